@@ -1,0 +1,244 @@
+package dev.outfall.api;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.util.BitSet;
+import java.util.List;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Appends values to the memory of an Arrow vector. The primitive methods make no objects, and trust
+ * their caller to match the {@link ColumnType}; {@link #put(Object)} checks.
+ */
+public final class ColumnBuilder implements AutoCloseable {
+  /** The largest value, in bytes. A larger one is a bad row. */
+  public static final int MAX_VALUE_BYTES = 256 << 20;
+
+  private static final byte[] NOTHING = {};
+  private static final VarHandle HALF =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+
+  private final Field field;
+  private final BufferAllocator allocator;
+  private final ColumnType type;
+  private final int width;
+  private final int spareBits;
+  private final GrowingBuffer data;
+  private final GrowingBuffer offsets;
+  private final BitSet nulls = new BitSet(0);
+  private final BitSet truths = new BitSet(0);
+  private int size;
+
+  public ColumnBuilder(Field field, BufferAllocator allocator) {
+    this.field = field;
+    this.allocator = allocator;
+    type = ColumnType.of(field);
+    width = type.width();
+    data = new GrowingBuffer(allocator, width <= 0 ? 1 : Math.min(width, 8));
+    offsets = new GrowingBuffer(allocator, 4);
+    spareBits = width == 2 || width == 4 ? 64 - 8 * width : 0;
+  }
+
+  public Field field() {
+    return field;
+  }
+
+  public ColumnType type() {
+    return type;
+  }
+
+  /** Returns the number of values so far. */
+  public int size() {
+    return size;
+  }
+
+  /** Returns the bytes of the values so far. */
+  public int bytes() {
+    return width == 0 ? size >> 3 : data.size() + offsets.size();
+  }
+
+  public void putNull() {
+    nulls.set(size);
+    if (width > 0) {
+      putLong(0);
+    } else if (width < 0) {
+      putBytes(NOTHING, 0, 0);
+    } else {
+      size++;
+    }
+  }
+
+  public void putBoolean(boolean value) {
+    truths.set(size++, value);
+  }
+
+  /** Appends any integer, a DATE, a time, the bits of a float, or a DECIMAL's unscaled value. */
+  public void putLong(long value) {
+    if (width <= 0 || (value << spareBits >> spareBits) != value) {
+      throw cannotHold(Long.toString(value));
+    }
+    data.put(value);
+    if (width == 16) {
+      data.put(value >> 63);
+    }
+    size++;
+  }
+
+  /** Appends several values as {@link #putLong} does. */
+  public void putLongs(long[] values, int from, int count) {
+    if (width == 8) {
+      data.put(values, from, count);
+      size += count;
+    } else {
+      for (int i = from; i < from + count; i++) {
+        putLong(values[i]);
+      }
+    }
+  }
+
+  /** Appends to a FLOAT32. */
+  public void putFloat(float value) {
+    putLong(Float.floatToRawIntBits(value));
+  }
+
+  /** Appends to a FLOAT64. */
+  public void putDouble(double value) {
+    putLong(Double.doubleToRawLongBits(value));
+  }
+
+  /** Appends the two halves of a DECIMAL's unscaled value. */
+  public void putDecimal(long high, long low) {
+    data.put(low);
+    data.put(high);
+    size++;
+  }
+
+  /** Appends to a NUMBER, TEXT, JSON, BINARY or UUID. */
+  public void putBytes(byte[] bytes, int offset, int length) {
+    if (width >= 0 || length > MAX_VALUE_BYTES) {
+      putSixteen(bytes, offset, length);
+      return;
+    }
+    data.put(bytes, offset, length);
+    if (size++ == 0) {
+      offsets.put(0);
+    }
+    offsets.put(data.size());
+  }
+
+  /**
+   * Appends several values as {@link #putBytes} does. They lie back to back: value {@code i} begins
+   * at {@code starts[i]} and ends at {@code starts[i + 1]}.
+   */
+  public void putAll(byte[] bytes, int[] starts, int from, int count) {
+    int first = starts[from];
+    int length = starts[from + count] - first;
+    if (width >= 0 || length > MAX_VALUE_BYTES) {
+      for (int i = from; i < from + count; i++) {
+        putBytes(bytes, starts[i], starts[i + 1] - starts[i]);
+      }
+    } else if (count > 0) {
+      int shift = data.size() - first;
+      data.put(bytes, first, length);
+      if (size == 0) {
+        offsets.put(0);
+      }
+      for (int i = from + 1; i <= from + count; i++) {
+        offsets.put(starts[i] + shift);
+      }
+      size += count;
+    }
+  }
+
+  public void putSpecial(Special value) {
+    boolean moment = type == ColumnType.TIMESTAMP || type == ColumnType.INSTANT;
+    boolean infinite = value == Special.INFINITY || value == Special.NEGATIVE_INFINITY;
+    if (value == Special.NAN && type == ColumnType.DECIMAL) {
+      putDecimal(Long.MIN_VALUE, 0);
+    } else if (value == Special.END_OF_DAY && type == ColumnType.TIME) {
+      putLong(Special.MICROS_PER_DAY);
+    } else if (infinite && (moment || type == ColumnType.DATE)) {
+      long greatest = moment ? Long.MAX_VALUE : Integer.MAX_VALUE;
+      putLong(value == Special.INFINITY ? greatest : ~greatest);
+    } else {
+      throw cannotHold(value.toString());
+    }
+  }
+
+  /**
+   * Appends an object of a kind that {@link Column#value} returns, which is simple but slow. One
+   * that the column would alter is refused as a bad row.
+   */
+  public void put(@Nullable Object value) {
+    if (value == null) {
+      putNull();
+    } else {
+      JavaValues.write(this, value);
+    }
+  }
+
+  /** Hands over the values so far, and starts afresh. */
+  public Column finish() {
+    int count = size;
+    int nullCount = nulls.cardinality();
+    nulls.flip(0, count);
+    FieldVector vector = field.createVector(allocator);
+    try (ArrowBuf validity = bitmap(nulls);
+        ArrowBuf starts = offsets.take();
+        ArrowBuf values = width == 0 ? bitmap(truths) : data.take()) {
+      if (count > 0) {
+        vector.loadFieldBuffers(
+            new ArrowFieldNode(count, nullCount),
+            width < 0 ? List.of(validity, starts, values) : List.of(validity, values));
+      }
+      return new Column(vector);
+    } catch (RuntimeException e) {
+      vector.close();
+      throw e;
+    } finally {
+      close();
+    }
+  }
+
+  /** Drops the values so far. */
+  @Override
+  public void close() {
+    data.close();
+    offsets.close();
+    nulls.clear();
+    truths.clear();
+    size = 0;
+  }
+
+  OutfallException cannotHold(String what) {
+    String shown =
+        field.getType() instanceof ArrowType.Decimal decimal
+            ? type + "(" + decimal.getPrecision() + "," + decimal.getScale() + ")"
+            : type.toString();
+    return new OutfallException(
+        ErrorCode.BAD_ROW,
+        "column \"" + field.getName() + "\" is " + shown + " and cannot hold " + what);
+  }
+
+  private void putSixteen(byte[] bytes, int offset, int length) {
+    if (width != 16 || length != 16) {
+      throw cannotHold("a value of " + length + " bytes")
+          .hint("The limit for one value is " + (MAX_VALUE_BYTES >> 20) + " MiB.");
+    }
+    putDecimal((long) HALF.get(bytes, offset + 8), (long) HALF.get(bytes, offset));
+  }
+
+  private ArrowBuf bitmap(BitSet bits) {
+    ArrowBuf buffer = allocator.buffer((size + 63L) / 64 * 8);
+    buffer.setZero(0, buffer.capacity());
+    buffer.setBytes(0, bits.toByteArray());
+    return buffer;
+  }
+}

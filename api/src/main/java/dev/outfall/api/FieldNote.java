@@ -1,0 +1,42 @@
+package dev.outfall.api;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
+
+/**
+ * A fact about a column that travels in its field's metadata. A sink that does not know the fact
+ * loses no value by ignoring it.
+ */
+public record FieldNote(String key) {
+  /** The most characters that a value of a TEXT column has. */
+  public static final FieldNote MAX_LENGTH = new FieldNote("outfall.max-length");
+
+  /** The column's type as the given system declares it, so that a like system can keep it. */
+  public static FieldNote typeIn(String system) {
+    return new FieldNote(system + ".type");
+  }
+
+  /** Returns the column's type as its own system declares it, whichever that is. */
+  public static Optional<String> anyType(Field field) {
+    return field.getMetadata().entrySet().stream()
+        .filter(note -> note.getKey().endsWith(".type") && !note.getKey().startsWith("outfall."))
+        .map(Map.Entry::getValue)
+        .findFirst();
+  }
+
+  public Optional<String> of(Field field) {
+    return Optional.ofNullable(field.getMetadata().get(key));
+  }
+
+  /** Returns the field with this note on it. */
+  public Field on(Field field, String value) {
+    Map<String, String> metadata = new HashMap<>(field.getMetadata());
+    metadata.put(key, value);
+    FieldType type =
+        new FieldType(field.isNullable(), field.getType(), field.getDictionary(), metadata);
+    return new Field(field.getName(), type, field.getChildren());
+  }
+}

@@ -1,0 +1,74 @@
+package dev.outfall.api;
+
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An error that a user can act on. It reads {@code Cannot ACTION: REASON.}, with what to do on the
+ * next line. A connector gives the reason and the hint; the engine adds the action and the table.
+ */
+public final class OutfallException extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  private final ErrorCode code;
+  private final String reason;
+  private @Nullable String action;
+  private @Nullable String hint;
+  private @Nullable String table;
+
+  /** Takes the reason as a clause without a full stop, such as "the file does not exist". */
+  public OutfallException(ErrorCode code, String reason) {
+    this(code, reason, null);
+  }
+
+  public OutfallException(ErrorCode code, String reason, @Nullable Throwable cause) {
+    super(reason, cause);
+    this.code = code;
+    this.reason = reason;
+  }
+
+  /** Says what to do, in whole sentences. */
+  public OutfallException hint(String sentences) {
+    hint = sentences;
+    return this;
+  }
+
+  /** Names what was being done, such as "read orders.csv", unless that is already named. */
+  public OutfallException during(String verbPhrase) {
+    if (action == null) {
+      action = verbPhrase;
+    }
+    return this;
+  }
+
+  /** Names the table concerned, unless one is already named. */
+  public OutfallException about(TableName name) {
+    if (table == null) {
+      table = name.toString();
+    }
+    return this;
+  }
+
+  public ErrorCode code() {
+    return code;
+  }
+
+  public String reason() {
+    return reason;
+  }
+
+  public Optional<String> table() {
+    return Optional.ofNullable(table);
+  }
+
+  /** Whether the same run may succeed later with nothing changed. */
+  public boolean retryable() {
+    return code.kind() == ErrorCode.Kind.TRY_AGAIN;
+  }
+
+  @Override
+  public String getMessage() {
+    String first = action == null ? reason : "Cannot " + action + ": " + reason;
+    return first + (first.endsWith(".") ? "" : ".") + (hint == null ? "" : "\n" + hint);
+  }
+}

@@ -1,0 +1,74 @@
+package dev.outfall.api;
+
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** Tells whether one column's type holds every value of another's. */
+public final class Widening {
+  private static final Pattern MODIFIERS = Pattern.compile("\\((\\d{1,9})(?:, ?(\\d{1,9}))?\\)");
+  private static final Map<ColumnType, Integer> INTEGER_DIGITS =
+      Map.of(ColumnType.INT16, 5, ColumnType.INT32, 10, ColumnType.INT64, 19);
+
+  private Widening() {}
+
+  /** Goes by the fields' types, and by their systems' own types where both name one. */
+  public static boolean holds(Field wide, Field narrow) {
+    ColumnType outer = ColumnType.of(wide);
+    ColumnType inner = ColumnType.of(narrow);
+    Optional<String> outerName = FieldNote.anyType(wide);
+    Optional<String> innerName = FieldNote.anyType(narrow);
+    boolean named = outerName.isPresent() && innerName.isPresent();
+    int digits = INTEGER_DIGITS.getOrDefault(inner, 0);
+    if (wide.getType() instanceof ArrowType.Decimal a) {
+      int whole = a.getPrecision() - a.getScale();
+      return narrow.getType() instanceof ArrowType.Decimal b
+          ? a.getScale() >= b.getScale() && whole >= b.getPrecision() - b.getScale()
+          : digits > 0 && whole >= digits;
+    }
+    if (outer == inner) {
+      return named ? holds(outerName.get(), innerName.get()) : maxLength(wide) >= maxLength(narrow);
+    }
+    return switch (outer) {
+      case INT32, INT64 -> digits > 0 && digits < INTEGER_DIGITS.getOrDefault(outer, 0);
+      case FLOAT64 -> inner == ColumnType.FLOAT32 || (digits > 0 && inner != ColumnType.INT64);
+      case NUMBER ->
+          (digits > 0 || inner == ColumnType.DECIMAL)
+              && (!named
+                  || !outerName.get().contains("(")
+                  || holds(outerName.get(), innerName.get()));
+      default -> false;
+    };
+  }
+
+  private static boolean holds(String wide, String narrow) {
+    Matcher outer = MODIFIERS.matcher(wide);
+    Matcher inner = MODIFIERS.matcher(narrow);
+    String outerBase = outer.replaceFirst("");
+    String innerBase = inner.replaceFirst("");
+    if (!outerBase.equals(innerBase)) {
+      return (outerBase.equals("text") && innerBase.equals("character varying"))
+          || (wide.equals("character varying") && narrow.equals("text"));
+    }
+    if (wide.equals(narrow) || wide.endsWith("]")) {
+      return wide.equals(narrow);
+    }
+    if (!outer.find(0)) {
+      return true;
+    }
+    return inner.find(0)
+        && number(outer, 2) >= number(inner, 2)
+        && number(outer, 1) - number(outer, 2) >= number(inner, 1) - number(inner, 2);
+  }
+
+  private static int number(Matcher modifiers, int group) {
+    return modifiers.group(group) == null ? 0 : Integer.parseInt(modifiers.group(group));
+  }
+
+  private static long maxLength(Field field) {
+    return FieldNote.MAX_LENGTH.of(field).map(Long::valueOf).orElse(Long.MAX_VALUE);
+  }
+}

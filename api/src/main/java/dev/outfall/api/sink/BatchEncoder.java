@@ -1,0 +1,10 @@
+package dev.outfall.api.sink;
+
+import dev.outfall.api.Batch;
+
+/** Serializes the batches of one resource. Several threads may use one at once. */
+@FunctionalInterface
+public interface BatchEncoder {
+  /** Appends every row of the batch, and seals the buffer. */
+  void encode(Batch batch, EncodedBuffer out);
+}

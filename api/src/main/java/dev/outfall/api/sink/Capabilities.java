@@ -1,0 +1,81 @@
+package dev.outfall.api.sink;
+
+import dev.outfall.api.Special;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * What a configured sink really does. What it cannot do is refused before the first row is read.
+ *
+ * @param preferredBatchRows the batch size for runs that set none
+ */
+public record Capabilities(
+    Set<WriteMode> modes,
+    Durability durability,
+    Set<Feature> features,
+    OptionalInt preferredBatchRows) {
+
+  /** When a write lasts. A checkpoint never passes that boundary. */
+  public enum Durability {
+    AFTER_APPLY,
+    AFTER_COMMIT
+  }
+
+  /** What a sink may promise beyond its modes. */
+  public enum Feature {
+    /** Every receipt has an encoded CRC; see {@link EncodedBuffer}. */
+    ENCODED_INTEGRITY,
+    /** Writing a batch twice leaves the same state as writing it once. */
+    IDEMPOTENT,
+    /** Writers in several processes can feed one commit. */
+    MANY_WRITERS,
+    /** Rows stay in the order in which they come, so parts are to be written one after another. */
+    ORDERED,
+    /** A commit shows all of its tables or none. */
+    ATOMIC_ACROSS_TABLES,
+    /** A value that a change did not send keeps what it held, also when the row's key changes. */
+    KEEPS_UNSENT_VALUES,
+    /** Merge works without a key: a delete removes one row that equals it in every column. */
+    MERGES_WITHOUT_KEY,
+    /** The checkpoint commits with the rows, under a fence, and {@code open} returns it. */
+    HOLDS_CHECKPOINT,
+    /** The keyed modes honour {@link VersionRule.HighestValue}. */
+    VERSION_COLUMN,
+    /** The keyed modes honour {@link WritePolicy#softDelete}. */
+    SOFT_DELETE,
+    /** The sink looks for {@link Special} values, and writes or refuses each. */
+    SPECIAL_VALUES,
+    /** Rows have no order there, and writing a table from several threads is faster. */
+    UNORDERED
+  }
+
+  public Capabilities {
+    if (modes.isEmpty() || preferredBatchRows.orElse(1) < 1) {
+      throw new IllegalArgumentException("A sink needs a mode, and batches of one row or more");
+    }
+    modes = Collections.unmodifiableSet(new TreeSet<>(modes));
+    features = Collections.unmodifiableSet(new TreeSet<>(features));
+  }
+
+  public static Capabilities of(Durability durability, WriteMode... modes) {
+    return new Capabilities(Set.of(modes), durability, Set.of(), OptionalInt.empty());
+  }
+
+  public Capabilities with(Feature... more) {
+    Set<Feature> all = new HashSet<>(features);
+    all.addAll(List.of(more));
+    return new Capabilities(modes, durability, all, preferredBatchRows);
+  }
+
+  public Capabilities preferringBatchesOf(int rows) {
+    return new Capabilities(modes, durability, features, OptionalInt.of(rows));
+  }
+
+  public boolean has(Feature feature) {
+    return features.contains(feature);
+  }
+}

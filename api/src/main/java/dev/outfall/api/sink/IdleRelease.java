@@ -1,0 +1,9 @@
+package dev.outfall.api.sink;
+
+import dev.outfall.api.TableName;
+
+/** An ability: letting go of what is held for a resource that has been idle. */
+public interface IdleRelease {
+  /** Its writes still commit. {@code ensureSchema} comes again before its next batch. */
+  void letGo(TableName resource);
+}

@@ -1,0 +1,20 @@
+package dev.outfall.api.sink;
+
+import dev.outfall.api.Column;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
+
+/** A change at the source that a destination can follow without losing a value. */
+public sealed interface SchemaChange {
+  /** A new column. Earlier rows may have no value for it, so it must take NULL. */
+  record Added(Field field) implements SchemaChange {}
+
+  /** What all earlier rows hold in a column that was just added, as {@link Column#value} has it. */
+  record Filled(Field field, @Nullable Object value) implements SchemaChange {}
+
+  /** A column whose new type holds every value of its old one. */
+  record Widened(Field field) implements SchemaChange {}
+
+  /** A column that may be NULL from now on, or that was dropped and so stays without values. */
+  record Relaxed(String column) implements SchemaChange {}
+}

@@ -1,0 +1,57 @@
+package dev.outfall.api.sink;
+
+import dev.outfall.api.Batch;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.LongAdder;
+import org.apache.arrow.memory.BufferAllocator;
+
+/** What the runner gives a sink. Any thread may use it. */
+public interface SinkContext {
+  /** Writers apply and prepare; one committer commits. On one machine an instance is both. */
+  enum Role {
+    WRITER,
+    COMMITTER,
+    BOTH
+  }
+
+  /** Returns the pipeline's identity, under which checkpoints and fences are kept. */
+  String pipeline();
+
+  Role role();
+
+  /**
+   * Whether the run's commits carry checkpoints. A full read's does not: it takes no fence, and is
+   * one epoch.
+   */
+  boolean checkpointed();
+
+  /** Returns this writer's number among its job's writers, from 0. */
+  int index();
+
+  /** Returns how often this writer has been started before. */
+  int attempt();
+
+  /** Returns the most threads that call {@code apply} at once. */
+  int parallelism();
+
+  BufferAllocator allocator();
+
+  Clock clock();
+
+  /** Runs a task later, unless the run has ended. If the task throws, the run fails. */
+  Future<?> schedule(Duration delay, Runnable task);
+
+  /** Returns the run's counter of this name. */
+  LongAdder counter(String name);
+
+  /**
+   * Gives up on one row, during {@code apply} or, with the batch retained, until {@code prepare}
+   * returns. A receipt does not count a row that was rejected before it was made.
+   */
+  void reject(Batch batch, int row, String reason);
+
+  /** Tells the user of something that does not fail the run. */
+  void warn(String message);
+}

@@ -1,0 +1,60 @@
+package dev.outfall.api.source;
+
+import dev.outfall.api.Checkpoint;
+import dev.outfall.api.VersionedBytes;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * One pipeline's changes. A run calls {@link #attach}, takes the destination's fence, and then
+ * calls {@link #snapshot} and {@link #stream}. The last three methods are asked without any of
+ * that.
+ */
+public interface ChangeFeed {
+  /**
+   * The tables that have no position, as they were at one point of the log.
+   *
+   * @param position that point, as {@link ChangeWriter#begin} counts
+   */
+  record Baseline(List<SourceTable> tables, long position, Instant time) {}
+
+  /**
+   * How far a checkpoint is behind the source.
+   *
+   * @param retainedBytes of its log that the source holds back for this pipeline
+   */
+  record Lag(Duration time, long bytes, long retainedBytes) {}
+
+  /**
+   * Finds the selected tables, with their key as {@link Capture} asks and no parts. It refuses what
+   * cannot be captured and a checkpoint that does not fit, keeps other runs out, and changes
+   * nothing.
+   */
+  List<SourceTable> attach(SourceContext context, Capture capture);
+
+  /** Makes the source keep its changes, and fixes a snapshot if any table needs one. */
+  Optional<Baseline> snapshot();
+
+  /**
+   * Reads the changes that the checkpoint and the snapshot lack. The first epoch ends no sooner
+   * than at the snapshot's point. It returns once the log is {@link ChangeLog#stopping}, when a run
+   * that does not follow has caught up, or when a new table needs a fresh feed.
+   */
+  void stream(ChangeLog log);
+
+  /** Learns that every destination has committed this checkpoint. Any thread may say so. */
+  void acknowledge(Checkpoint safe);
+
+  /** Undoes what {@link #snapshot} set up, for a run that is known to have committed nothing. */
+  void abandon();
+
+  /** Says where a position stands. */
+  String describe(VersionedBytes position);
+
+  Lag lag(Checkpoint committed);
+
+  /** Frees what the source holds for this pipeline. */
+  void release();
+}

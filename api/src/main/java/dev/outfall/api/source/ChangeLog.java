@@ -1,0 +1,35 @@
+package dev.outfall.api.source;
+
+import dev.outfall.api.Checkpoint;
+import dev.outfall.api.Column;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import java.util.Map;
+import java.util.Optional;
+
+/** Takes the changes of all tables, in their order, from one thread. */
+public interface ChangeLog {
+  /**
+   * Returns the writer of a table. Ask before its first change, and again when its columns change.
+   *
+   * @param added what earlier rows hold in each column that is new, as {@link Column#value} gives
+   *     it
+   */
+  ChangeWriter table(Resource resource, Map<String, Optional<Object>> added);
+
+  /** Whether an epoch should end. Ask between transactions, and often while there are none. */
+  boolean due();
+
+  /** Ends an epoch, between transactions, with the position of every selected table. */
+  void advance(Checkpoint checkpoint);
+
+  /** Whether the run has been asked to stop. It throws once the run has failed. */
+  boolean stopping();
+
+  /**
+   * Returns what to throw when a table has changed in a way that the log does not hold. The engine
+   * then takes a new snapshot of it, or refuses where that would leave a gap in a history.
+   */
+  OutfallException stale(TableName table, String reason);
+}

@@ -1,0 +1,28 @@
+package dev.outfall.api.source;
+
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.Operation;
+
+/**
+ * Takes the changes of one table: {@link #begin}, one value into each column, {@link #end}. A
+ * change of key is a delete and, directly after it, an insert. In a table without a key every
+ * update is one, and a delete carries the whole row.
+ */
+public interface ChangeWriter {
+  /** Returns the builder of the resource's field at this index, the same one for every row. */
+  ColumnBuilder column(int index);
+
+  /**
+   * Begins a change. It blocks while the sink is behind.
+   *
+   * @param position of its transaction in the log; it grows in order of commit
+   * @param ordinal counts the transaction's changes, from 0
+   * @param committedAt microseconds since 1970
+   */
+  void begin(Operation operation, long position, long ordinal, long committedAt);
+
+  /** Stands in for a value that is unchanged and was not sent. An insert's is the deleted row's. */
+  void unsent(int index);
+
+  void end();
+}

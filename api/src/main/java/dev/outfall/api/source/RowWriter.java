@@ -1,0 +1,38 @@
+package dev.outfall.api.source;
+
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.Operation;
+import dev.outfall.api.VersionedBytes;
+
+/**
+ * Takes the rows of one part: {@link #begin}, one value into each column, {@link #end}. The engine
+ * cuts them into batches. Wait for input only between rows, so that an idle source can be flushed.
+ */
+public interface RowWriter {
+  /** Returns the builder of the resource's field at this index, the same one for every row. */
+  ColumnBuilder column(int index);
+
+  /** Begins a row of a snapshot. It throws once the run has failed. */
+  default void begin() {
+    begin(Operation.SNAPSHOT);
+  }
+
+  void begin(Operation operation);
+
+  /**
+   * Begins as many of these rows of a snapshot as the batch has room for, and returns how many: at
+   * least one. Each column then takes that many values, and one {@link #end} ends them all.
+   *
+   * @param bytes about what all of the rows take
+   */
+  default int beginMany(int rows, long bytes) {
+    begin();
+    return 1;
+  }
+
+  /** Ends the row. It blocks while the sink is behind. */
+  void end();
+
+  /** Says, between rows, what the rows so far add to the checkpoint. An epoch may end here. */
+  void advance(VersionedBytes checkpointDelta);
+}

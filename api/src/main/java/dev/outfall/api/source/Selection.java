@@ -1,0 +1,118 @@
+package dev.outfall.api.source;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Spelling;
+import dev.outfall.api.TableName;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * What the user asked to read.
+ *
+ * @param tables names, in which {@code *} is a wildcard; empty for all tables
+ * @param query SQL whose one result is read instead, under the name {@link #QUERY}
+ */
+public record Selection(List<String> tables, Optional<String> query) {
+  public static final Selection ALL = new Selection(List.of(), Optional.empty());
+  public static final TableName QUERY = TableName.of("query");
+
+  private static final int MOST_LISTED = 10;
+
+  public Selection {
+    tables = List.copyOf(tables);
+    if (query.isPresent() && !tables.isEmpty()) {
+      throw new OutfallException(ErrorCode.USAGE, "--query and --table both say what to read")
+          .hint("Give one of them. To name the query's destination, use --into.");
+    }
+  }
+
+  /**
+   * Picks from what a source holds, and refuses a name that matches nothing. Case matters only
+   * where it tells names apart. Outfall's own tables are never picked.
+   *
+   * @param onlyByName views and the like, which a wildcard does not match
+   */
+  public List<TableName> pick(List<TableName> all, List<TableName> onlyByName) {
+    List<TableName> data = all.stream().filter(Selection::isData).toList();
+    if (tables.isEmpty()) {
+      return data;
+    }
+    List<TableName> named =
+        Stream.concat(data.stream(), onlyByName.stream().filter(Selection::isData)).toList();
+    Set<TableName> picked = new LinkedHashSet<>();
+    for (String pattern : tables) {
+      List<TableName> candidates = pattern.contains("*") ? data : named;
+      List<TableName> found = matching(pattern, candidates, 0);
+      if (found.isEmpty()) {
+        found = matching(pattern, candidates, Pattern.CASE_INSENSITIVE | Pattern.UNICODE_CASE);
+      }
+      if (found.isEmpty()) {
+        throw noMatch(pattern, named.stream().map(TableName::toString).toList());
+      }
+      picked.addAll(found);
+    }
+    return List.copyOf(picked);
+  }
+
+  /** Whether a table of this name would be read, if the source had it. */
+  public boolean covers(TableName table) {
+    if (query.isPresent()) {
+      return table.equals(QUERY);
+    }
+    int anyCase = Pattern.CASE_INSENSITIVE | Pattern.UNICODE_CASE;
+    return tables.isEmpty()
+        || tables.stream().anyMatch(name -> !matching(name, List.of(table), anyCase).isEmpty());
+  }
+
+  /** Picks the one table of a source that takes no SQL. */
+  public void requireOnly(TableName table) {
+    if (query.isPresent()) {
+      throw new OutfallException(ErrorCode.USAGE, "--query needs a database as the source")
+          .hint("Leave it out.");
+    }
+    if (!tables.isEmpty()) {
+      pick(List.of(table), List.of());
+    }
+  }
+
+  /** Whether a table is the user's, not one that Outfall keeps for itself. */
+  public static boolean isData(TableName table) {
+    return !table.name().startsWith("_outfall") && !"_outfall".equals(table.schema());
+  }
+
+  private static List<TableName> matching(String wildcard, List<TableName> candidates, int flags) {
+    // Atomic groups keep a pattern with many stars linear.
+    String[] pieces = wildcard.split("\\*", -1);
+    StringBuilder regex = new StringBuilder(Pattern.quote(pieces[0]));
+    for (int i = 1; i < pieces.length; i++) {
+      String piece = Pattern.quote(pieces[i]);
+      regex.append(i == pieces.length - 1 ? ".*" + piece : "(?>.*?" + piece + ")");
+    }
+    Predicate<String> matches =
+        Pattern.compile(regex.toString(), flags | Pattern.DOTALL).asMatchPredicate();
+    boolean withSchema = wildcard.contains(".");
+    return candidates.stream()
+        .filter(t -> matches.test(t.toString()) || (withSchema && matches.test(t.qualified())))
+        .toList();
+  }
+
+  private static OutfallException noMatch(String pattern, List<String> names) {
+    String listed = names.stream().limit(MOST_LISTED).collect(joining(", "));
+    return new OutfallException(ErrorCode.NOT_FOUND, "no table matches \"" + pattern + "\"")
+        .hint(
+            names.isEmpty()
+                ? "The source has no tables."
+                : Spelling.suggest(pattern, names)
+                    + "The source has: "
+                    + listed
+                    + (names.size() > MOST_LISTED ? ", and more." : "."));
+  }
+}

@@ -1,0 +1,54 @@
+package dev.outfall.api.source;
+
+import dev.outfall.api.Resource;
+import dev.outfall.api.sink.WritePolicy;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** One resource of an open source. */
+public interface SourceTable {
+  Resource resource();
+
+  /** Cuts the resource into parts that together hold each row once. */
+  List<Part> split();
+
+  /** Returns about how many rows there are, for progress. */
+  default OptionalLong estimatedRows() {
+    return OptionalLong.empty();
+  }
+
+  /** Returns the location that a sink's {@code TableLookup} would give this table, if any would. */
+  default Optional<String> location() {
+    return Optional.empty();
+  }
+
+  /** Whether a table without one {@link #location}, such as a glob, reads what is at this one. */
+  default boolean reads(String location) {
+    return false;
+  }
+
+  /** Whether the types were inferred from these rows, and so may be narrower than last time. */
+  default boolean typesAreInferred() {
+    return false;
+  }
+
+  /**
+   * Tells a resumed table how it is written, before it is split. Under a mode that needs a key, a
+   * changed row may be read again; under append it must not be.
+   */
+  default SourceTable writtenUnder(WritePolicy policy) {
+    return this;
+  }
+
+  /** Lets a source whose types are guesses take those of an existing destination table. */
+  default SourceTable conformTo(List<Field> destination) {
+    return this;
+  }
+
+  /** Tells a table that the order of its rows does not matter, so it may be cut into more parts. */
+  default SourceTable inAnyOrder() {
+    return this;
+  }
+}

@@ -1,0 +1,124 @@
+package dev.outfall.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Connector;
+import dev.outfall.api.Option;
+import dev.outfall.api.Options;
+import dev.outfall.api.Spelling;
+import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.engine.Connectors;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Parameters;
+
+/** Lists the connectors, with what their factories declare. */
+@Command(
+    name = "connectors",
+    description = "Lists the connectors, their capabilities and their options.",
+    customSynopsis = "outfall connectors [NAME] [FLAG...]")
+final class ConnectorsCommand extends Action {
+  @Parameters(arity = "0..1", hidden = true)
+  @Nullable String name;
+
+  @Override
+  int execute(Output output) {
+    List<Connector> all =
+        Stream.<Connector>concat(Connectors.sources().stream(), Connectors.sinks().stream())
+            .sorted(Comparator.comparing(Connector::name))
+            .toList();
+    List<Connector> picked =
+        all.stream()
+            .filter(c -> name == null || c.name().equals(name) || c.schemes().contains(name))
+            .toList();
+    if (name != null && picked.isEmpty()) {
+      List<String> names = all.stream().map(Connector::name).distinct().toList();
+      throw Mistakes.usage("there is no connector \"" + name + "\"")
+          .hint(
+              Spelling.suggest(name, names)
+                  + "The connectors are: "
+                  + String.join(", ", names)
+                  + ".");
+    }
+    output.result(
+        json
+            ? Json.text(
+                Json.object("connectors", picked.stream().map(ConnectorsCommand::asJson).toList()))
+            : picked.stream().map(ConnectorsCommand::asText).collect(joining("\n\n")));
+    return 0;
+  }
+
+  private static String asText(Connector connector) {
+    List<String> lines = new ArrayList<>();
+    lines.add(connector.name() + " (" + role(connector) + "): " + connector.help());
+    lines.add("  Address: " + connector.example());
+    if (connector instanceof SinkFactory factory) {
+      Capabilities can = capabilities(factory);
+      lines.add("  Write modes: " + String.join(", ", words(can.modes())));
+      List<String> promises = new ArrayList<>(List.of("durable " + Words.of(can.durability())));
+      promises.addAll(words(can.features()));
+      lines.add("  Capabilities: " + String.join(", ", promises).replace('_', ' '));
+    }
+    for (Option<?> option : connector.options()) {
+      lines.add(
+          "  --%s-option %s: %s%s"
+              .formatted(
+                  role(connector),
+                  option.name(),
+                  option.type(),
+                  option.defaultText().map(text -> "; default " + text).orElse("")));
+      lines.add("      " + option.help());
+    }
+    return String.join("\n", lines);
+  }
+
+  private static Object asJson(Connector connector) {
+    Map<String, @Nullable Object> json =
+        Json.object(
+            "name", connector.name(),
+            "role", role(connector),
+            "schemes", connector.schemes(),
+            "example", connector.example(),
+            "help", connector.help(),
+            "options", connector.options().stream().map(ConnectorsCommand::optionAsJson).toList());
+    if (connector instanceof SinkFactory factory) {
+      Capabilities can = capabilities(factory);
+      json.put("modes", words(can.modes()));
+      json.put("durability", Words.of(can.durability()));
+      json.put("features", words(can.features()));
+    }
+    return json;
+  }
+
+  private static Object optionAsJson(Option<?> option) {
+    return Json.object(
+        "name", option.name(),
+        "type", option.type(),
+        "default", option.defaultText().orElse(null),
+        "help", option.help());
+  }
+
+  private static Capabilities capabilities(SinkFactory factory) {
+    Options defaults = Options.of(factory.options(), Map.of());
+    try (Sink sink = factory.create(new Address(factory.example()), defaults)) {
+      return sink.capabilities();
+    }
+  }
+
+  private static String role(Connector connector) {
+    return connector instanceof SinkFactory ? "sink" : "source";
+  }
+
+  private static List<String> words(Set<? extends Enum<?>> constants) {
+    return constants.stream().map(Words::of).toList();
+  }
+}

@@ -1,0 +1,103 @@
+package dev.outfall.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs the real main class in a JVM of its own, in a fresh folder and the C locale. */
+abstract class CommandCase {
+  @TempDir Path folder;
+  final List<String> jvmOptions = new ArrayList<>();
+  private final List<Process> started = new ArrayList<>();
+
+  record Result(int exitCode, String out, String err) {}
+
+  @AfterEach
+  void endProcesses() throws InterruptedException {
+    for (Process process : started) {
+      process.destroyForcibly().waitFor();
+    }
+  }
+
+  Result outfall(String... arguments) throws Exception {
+    return finish(start(arguments));
+  }
+
+  Process start(String... arguments) throws IOException {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(
+        List.of("--add-opens=java.base/java.nio=ALL-UNNAMED", "-XX:TieredStopAtLevel=1"));
+    if (Runtime.version().feature() >= 23) {
+      command.addAll(
+          List.of("--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow"));
+    }
+    // A killed JVM leaves its temporary files behind.
+    command.add("-Djava.io.tmpdir=" + folder);
+    command.addAll(jvmOptions);
+    command.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName()));
+    command.addAll(List.of(arguments));
+    return launch(command);
+  }
+
+  Process launch(List<String> command) throws IOException {
+    ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
+    builder.environment().put("LC_ALL", "C");
+    builder.redirectError(errorFile(started.size()).toFile());
+    started.add(builder.start());
+    return started.get(started.size() - 1);
+  }
+
+  Result finish(Process process) throws Exception {
+    process.getOutputStream().close();
+    String out = new String(process.getInputStream().readAllBytes(), UTF_8);
+    return new Result(process.waitFor(), out, errors(process));
+  }
+
+  String errors(Process process) throws IOException {
+    return new String(Files.readAllBytes(errorFile(started.indexOf(process))), UTF_8);
+  }
+
+  void file(String name, String text) throws IOException {
+    Files.writeString(folder.resolve(name), text);
+  }
+
+  String sql(String database, String script) {
+    return Database.sqlite(folder.resolve(database)).sql(script);
+  }
+
+  /** Asks until the answer is yes, which must come while the process lives. */
+  void await(Process process, BooleanSupplier condition) throws IOException {
+    while (!condition.getAsBoolean()) {
+      assertThat(process.isAlive()).as("still running; it said: %s", errors(process)).isTrue();
+    }
+  }
+
+  /** Sends SIGTERM. Unlike the process's own method, the handle's leaves the pipes open. */
+  Result terminate(Process process) throws Exception {
+    process.toHandle().destroy();
+    return finish(process);
+  }
+
+  /** Reads values from a JSON report with another parser than the one that wrote it. */
+  String json(String report, String... paths) {
+    String values = Stream.of(paths).map(path -> "j ->> '$." + path + "'").collect(joining(", "));
+    return sql(
+        "json.db",
+        "SELECT %s FROM (SELECT '%s' AS j)".formatted(values, report.replace("'", "''")));
+  }
+
+  private Path errorFile(int process) {
+    return folder.resolve("stderr-" + process);
+  }
+}

@@ -1,0 +1,37 @@
+package dev.outfall.cli;
+
+import dev.outfall.fixtures.PostgresServer;
+import dev.outfall.fixtures.Programs;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.UnaryOperator;
+
+/** An address, and a client for it that is not ours. Rows come as lines, with | between values. */
+record Database(String address, UnaryOperator<String> client) {
+  enum Kind {
+    SQLITE,
+    POSTGRESQL;
+
+    Database create(Path folder) {
+      return this == SQLITE
+          ? sqlite(folder.resolve(UUID.randomUUID() + ".db"))
+          : on(PostgresServer.shared());
+    }
+  }
+
+  static Database sqlite(Path file) {
+    List<String> shell =
+        List.of(Programs.find("sqlite3"), "-bail", "-cmd", ".timeout 60000", file.toString());
+    return new Database("sqlite:" + file, script -> Programs.run(script, shell));
+  }
+
+  static Database on(PostgresServer server) {
+    PostgresServer.Database database = server.newDatabase();
+    return new Database(database.url(), database::sql);
+  }
+
+  String sql(String script) {
+    return client.apply(script + ";");
+  }
+}

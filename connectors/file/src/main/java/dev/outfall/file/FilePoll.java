@@ -1,0 +1,173 @@
+package dev.outfall.file;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.source.Resume;
+import dev.outfall.api.source.SourceTable;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the files that were not yet read and are no longer being written, and surveys them. */
+final class FilePoll {
+  private static final int MOST_WAITS = 10;
+  private static final Duration PAUSE = Duration.ofMillis(10);
+
+  private final FileSet table;
+  private final FilePosition position;
+  private final Resume resume;
+  private final Reading reading;
+  private final Cancellation cancellation;
+  private final Duration settleTime;
+  private final long started = System.nanoTime();
+  private final NavigableMap<String, NewFile> found = new TreeMap<>();
+  private boolean touched;
+
+  FilePoll(FileSet table, Resume resume, Reading reading, Cancellation cancellation) {
+    this.table = table;
+    this.resume = resume;
+    this.cancellation = cancellation;
+    position = FilePosition.of(resume, table.name(), FilePosition.nameOf(table.origin()));
+    this.reading = position.columns().isEmpty() ? reading : reading.lacking(name -> true);
+    settleTime = reading.options().get(FileOptions.SETTLE_TIME);
+  }
+
+  /** Returns no table if there is nothing to add to the position. */
+  Optional<SourceTable> run() {
+    List<DataFile> unsettled = examine(table.files());
+    for (int waits = 0; ; ) {
+      if (!unsettled.isEmpty() && !resume.following()) {
+        if (waits++ == MOST_WAITS) {
+          throw new OutfallException(
+                  ErrorCode.CONFLICT, unsettled.get(0).path() + " is still being written")
+              .hint("Run again once it is whole, or leave it for a later poll with --follow.");
+        }
+        await(afresh(unsettled));
+        unsettled = examine(afresh(unsettled));
+        continue;
+      }
+      try {
+        Optional<SourceTable> offered = offer(List.copyOf(found.values()));
+        unsettled = dropMoving();
+        if (unsettled.isEmpty()) {
+          return offered;
+        }
+      } catch (OutfallException e) {
+        // Half a row is no fault in a file that is still growing.
+        unsettled = dropMoving();
+        if (unsettled.isEmpty()) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private Optional<SourceTable> offer(List<NewFile> files) {
+    List<DataFile> data = files.stream().map(NewFile::file).toList();
+    // Without a row the types would be guesses that the destination then keeps.
+    Optional<FileTable> rows = table.openIfRows(data, reading);
+    if (rows.isEmpty() && !touched) {
+      return Optional.empty();
+    }
+    FileTable all =
+        rows.orElseGet(() -> new FileTable(table.name(), List.of(), List.of(), Contents.none(), 1));
+    return Optional.of(
+        new PolledFiles(
+            all.after(position.columns()),
+            rows.isEmpty() ? List.of() : files,
+            position,
+            resume.chunkRows()));
+  }
+
+  /** Returns the files that are still being written. */
+  private List<DataFile> examine(List<DataFile> files) {
+    List<DataFile> unsettled = new ArrayList<>();
+    for (DataFile file : files) {
+      cancellation.check();
+      StoredFile bytes = file.bytes();
+      FilePosition.Read read = position.files().get(FilePosition.nameOf(file.path()));
+      if (!bytes.isObject() && read != null && read.whole() && read.stamp().equals(bytes.stamp())) {
+        continue;
+      }
+      if (!timeToSettle(bytes).isZero() || !take(file, read)) {
+        unsettled.add(file);
+      }
+    }
+    return unsettled;
+  }
+
+  /** Returns whether the file held still. */
+  private boolean take(DataFile data, FilePosition.@Nullable Read read) {
+    StoredFile bytes = data.bytes();
+    long hash;
+    try {
+      hash = bytes.hash();
+    } catch (IOException e) {
+      throw Input.explain(e).during("read " + data.path());
+    } catch (OutfallException e) {
+      if (e.code() == ErrorCode.NOT_FOUND) {
+        return true;
+      }
+      throw e.during("read " + data.path());
+    }
+    boolean same = read != null && read.hash() == hash && read.stamp().size() == bytes.size();
+    if (!bytes.isObject() && bytes.hasChanged()) {
+      return false;
+    }
+    if (read == null || !same || !read.whole()) {
+      long done = read != null && same ? read.rows() : 0;
+      if (bytes.size() > 0) {
+        found.put(data.path(), new NewFile(data, hash, done, read != null && !same));
+      }
+    } else if (!bytes.isObject()) {
+      // With its new time in the position, later polls need not hash it.
+      position
+          .files()
+          .put(
+              FilePosition.nameOf(data.path()),
+              new FilePosition.Read(bytes.stamp(), hash, read.rows(), true));
+      touched = true;
+    }
+    return true;
+  }
+
+  private List<DataFile> dropMoving() {
+    List<DataFile> moving =
+        found.values().stream().filter(NewFile::isMoving).map(NewFile::file).toList();
+    moving.forEach(file -> found.remove(file.path()));
+    return moving;
+  }
+
+  private static List<DataFile> afresh(List<DataFile> files) {
+    return files.stream().flatMap(file -> file.again().stream()).toList();
+  }
+
+  /** A time far in the future is another clock's, and says nothing. */
+  private Duration timeToSettle(StoredFile file) {
+    Instant now = resume.now().plusNanos(System.nanoTime() - started);
+    Duration age = Duration.between(file.stamp().modified(), now);
+    boolean whole = file.isObject() || table.known().isPresent();
+    return whole || age.abs().compareTo(settleTime) >= 0 ? Duration.ZERO : settleTime.minus(age);
+  }
+
+  private void await(List<DataFile> files) {
+    Duration longest =
+        files.stream()
+            .map(file -> timeToSettle(file.bytes()))
+            .max(Comparator.naturalOrder())
+            .orElse(Duration.ZERO);
+    long since = System.nanoTime();
+    do {
+      cancellation.check();
+      LockSupport.parkNanos(PAUSE.toNanos());
+    } while (Duration.ofNanos(System.nanoTime() - since).compareTo(longest) < 0);
+  }
+}

@@ -1,0 +1,130 @@
+package dev.outfall.file;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.source.Resume;
+import dev.outfall.formats.text.TypeNames;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * The files of a pattern that have been read. One that is gone stays listed, as it may come back.
+ *
+ * @param columns those of all these files, which a later file that lacks one has as NULL
+ * @param files by absolute path
+ */
+record FilePosition(String pattern, List<Field> columns, NavigableMap<String, Read> files) {
+  private static final int VERSION = 1;
+
+  /**
+   * One file.
+   *
+   * @param rows how many of its rows were delivered
+   * @param whole whether those are all
+   */
+  record Read(Stamp stamp, long hash, long rows, boolean whole) {}
+
+  /** Returns a table's stored position, and refuses one of another pattern. */
+  static FilePosition of(Resume resume, TableName table, String pattern) {
+    FilePosition stored =
+        resume
+            .position(table)
+            .map(FilePosition::read)
+            .orElseGet(() -> new FilePosition(pattern, List.of(), new TreeMap<>()));
+    if (!stored.pattern.equals(pattern)) {
+      throw Resume.misfit(
+          table, "its checkpoint is of another source: " + stored.pattern + ", not " + pattern);
+    }
+    return stored;
+  }
+
+  static String nameOf(String path) {
+    return StoredFile.isObject(path) ? path : path(path).toAbsolutePath().normalize().toString();
+  }
+
+  static Path path(String text) {
+    try {
+      return Path.of(text);
+    } catch (InvalidPathException e) {
+      throw new OutfallException(ErrorCode.USAGE, "it is not a path: " + e.getReason(), e);
+    }
+  }
+
+  static FilePosition read(VersionedBytes stored) {
+    return stored.read(
+        VERSION,
+        in -> {
+          String pattern = in.readUTF();
+          List<Field> columns = new ArrayList<>();
+          for (int left = in.readInt(); left > 0; left--) {
+            String name = in.readUTF();
+            Field typed = requireNonNull(TypeNames.parse("c:" + in.readUTF()).get("c"));
+            columns.add(new Field(name, typed.getFieldType(), List.of()));
+          }
+          NavigableMap<String, Read> files = new TreeMap<>();
+          String name = "";
+          for (int left = in.readInt(); left > 0; left--) {
+            name = name.substring(0, in.readUnsignedShort()) + in.readUTF();
+            Stamp stamp =
+                new Stamp(in.readLong(), Instant.ofEpochSecond(in.readLong(), in.readInt()));
+            files.put(name, new Read(stamp, in.readLong(), in.readLong(), in.readBoolean()));
+          }
+          return new FilePosition(pattern, columns, files);
+        });
+  }
+
+  /** Each name is written as what it adds to the start of the one before it. */
+  VersionedBytes toBytes() {
+    return VersionedBytes.write(
+        VERSION,
+        out -> {
+          out.writeUTF(pattern);
+          out.writeInt(columns.size());
+          for (Field column : columns) {
+            out.writeUTF(column.getName());
+            out.writeUTF(TypeNames.of(column));
+          }
+          out.writeInt(files.size());
+          String before = "";
+          for (Map.Entry<String, Read> file : files.entrySet()) {
+            int shared = Arrays.mismatch(before.toCharArray(), file.getKey().toCharArray());
+            before = file.getKey();
+            out.writeShort(shared);
+            out.writeUTF(before.substring(shared));
+            Read read = file.getValue();
+            out.writeLong(read.stamp.size());
+            Instant modified = read.stamp.modified();
+            out.writeLong(modified.getEpochSecond());
+            out.writeInt(modified.getNano());
+            out.writeLong(read.hash);
+            out.writeLong(read.rows);
+            out.writeBoolean(read.whole);
+          }
+        });
+  }
+
+  String describe() {
+    List<String> whole =
+        files.keySet().stream().filter(name -> requireNonNull(files.get(name)).whole).toList();
+    StringBuilder text =
+        new StringBuilder(whole.size() + (whole.size() == 1 ? " file read" : " files read"));
+    if (!whole.isEmpty()) {
+      text.append(", up to ").append(whole.get(whole.size() - 1));
+    }
+    files.forEach(
+        (name, read) -> text.append(read.whole ? "" : "; " + read.rows + " rows of " + name));
+    return text.toString();
+  }
+}

@@ -1,0 +1,161 @@
+package dev.outfall.file;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Options;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.source.ResumableSource;
+import dev.outfall.api.source.Resume;
+import dev.outfall.api.source.SourceContext;
+import dev.outfall.api.source.SourceTable;
+import dev.outfall.storage.Storage;
+import java.io.FileInputStream;
+import java.io.FilterInputStream;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Offers what an address names as tables: a file, a glob, a folder or a pipe. */
+final class FileSource implements ResumableSource {
+  private static final String STDIN = "stdin";
+  // These may lead to a regular file, and still cannot be read twice everywhere.
+  private static final Pattern DESCRIPTOR = Pattern.compile("/dev/stdin|/(dev|proc/\\w+)/fd/\\d+");
+
+  private final Address address;
+  private final Options options;
+  private final InputStream standardInput;
+  private final Storage storage;
+  private final Cancellation cancellation = new Cancellation();
+  private @Nullable Pipe pipe;
+
+  FileSource(Address address, Options options, InputStream standardInput) {
+    this.address = address;
+    this.options = options;
+    this.standardInput = standardInput;
+    storage = Storage.of(address, options);
+  }
+
+  @Override
+  public List<SourceTable> open(SourceContext context) {
+    return read(context, false);
+  }
+
+  @Override
+  public List<SourceTable> openOnSample(SourceContext context) {
+    return read(context, true);
+  }
+
+  @Override
+  public List<SourceTable> resume(SourceContext context, Resume resume) {
+    if (!resume.cursors().isEmpty()) {
+      throw new OutfallException(
+              ErrorCode.USAGE, "--cursor would do nothing, as files are read by which are new")
+          .hint("Leave it out.");
+    }
+    if (!repeatable()) {
+      throw new OutfallException(ErrorCode.USAGE, "a pipe has no position to go on from")
+          .hint("Leave out --read incremental, or name files.");
+    }
+    Reading reading = reading(context, false);
+    Predicate<Optional<TableName>> mayBeNone =
+        table ->
+            resume.following()
+                || table
+                    .map(name -> resume.position(name).isPresent())
+                    .orElse(!resume.from().positions().isEmpty());
+    return finder(context).find(reading, mayBeNone).stream()
+        .flatMap(files -> new FilePoll(files, resume, reading, cancellation).run().stream())
+        .toList();
+  }
+
+  @Override
+  public String describe(VersionedBytes position) {
+    return FilePosition.read(position).describe();
+  }
+
+  @Override
+  public boolean repeatable() {
+    return Storage.isS3(address)
+        || !(isStandardInput() || isPipe(FilePosition.path(address.rest())));
+  }
+
+  @Override
+  public void cancel() {
+    cancellation.request();
+  }
+
+  @Override
+  public void close() {
+    if (pipe != null) {
+      pipe.close();
+    }
+    storage.close();
+  }
+
+  private List<SourceTable> read(SourceContext context, boolean onSample) {
+    options.refuseInert(FileOptions.SETTLE_TIME, "the read is not incremental");
+    if (isStandardInput()) {
+      InputStream borrowed =
+          new FilterInputStream(standardInput) {
+            @Override
+            public void close() {
+              // It belongs to the program.
+            }
+          };
+      return readPipe("standard input", STDIN, () -> borrowed, context);
+    }
+    if (!repeatable()) {
+      Path path = Path.of(address.rest());
+      String name = isDescriptor(path) ? STDIN : path.getFileName().toString();
+      return readPipe(path.toString(), name, () -> new FileInputStream(path.toFile()), context);
+    }
+    Reading reading = reading(context, onSample);
+    return finder(context).find(reading, table -> false).stream()
+        .<SourceTable>map(table -> table.open(reading))
+        .toList();
+  }
+
+  private List<SourceTable> readPipe(
+      String shown, String fileName, Pipe.Opener opener, SourceContext context) {
+    TableName table = Finder.select(Format.stem(fileName), context.selection());
+    Format format = Format.of(fileName, options).orElse(Format.JSON);
+    if (format == Format.PARQUET) {
+      throw new OutfallException(
+              ErrorCode.UNSUPPORTED, "Parquet is read from its end, which a pipe does not allow")
+          .hint("Save it to a file first.");
+    }
+    pipe = Pipe.start(opener, cancellation);
+    Input input = new Input(shown, pipe, format, options, context.warnings());
+    Reading reading = reading(context, false);
+    Contents contents = TextContents.infer(TextContents.survey(List.of(input), reading), reading);
+    return List.of(new FileTable(table, contents.fields(), List.of(), contents, 1));
+  }
+
+  private Finder finder(SourceContext context) {
+    return new Finder(storage, Storage.pathOf(address), context.selection(), cancellation);
+  }
+
+  private Reading reading(SourceContext context, boolean onSample) {
+    return new Reading(options, context.parallelism(), onSample, name -> false, context.warnings());
+  }
+
+  private boolean isStandardInput() {
+    return address.scheme().equals("-");
+  }
+
+  private static boolean isPipe(Path path) {
+    return Pipe.isSpecial(path)
+        || (isDescriptor(path) && Files.exists(path) && !Files.isDirectory(path));
+  }
+
+  private static boolean isDescriptor(Path path) {
+    return DESCRIPTOR.matcher(path.toString()).matches();
+  }
+}

@@ -1,0 +1,158 @@
+package dev.outfall.file;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.formats.text.Block;
+import dev.outfall.formats.text.CellParser;
+import dev.outfall.formats.text.Conventions;
+import dev.outfall.formats.text.Pieces;
+import dev.outfall.formats.text.Row;
+import dev.outfall.formats.text.RowReader;
+import dev.outfall.formats.text.TypeNames;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Parses the rows of a reader into a block, and writes block after block. */
+final class Filler implements Pieces.Worker {
+  /** What the columns' types rest on, which tells what a value that does not fit means. */
+  enum Seen {
+    /** The file has changed. */
+    ALL,
+    /** The run must start over. */
+    SAMPLE,
+    /** The run must fail: a pipe cannot be read again. */
+    START
+  }
+
+  /**
+   * How the rows of some inputs are parsed.
+   *
+   * @param names those of a row's cells, in place of what the input says
+   */
+  record Plan(
+      List<TypedColumn> columns,
+      Conventions conventions,
+      Seen seen,
+      Optional<List<String>> names) {}
+
+  private final Plan plan;
+  private final List<TypedColumn> columns;
+  private final Seen seen;
+  private final RowWriter out;
+  private final Block block;
+  private final Map<String, Integer> positions = new HashMap<>();
+  // For each column, its cell in the input at hand, or -1.
+  private final int[] cells;
+  // The columns in the input's order, if it has them all.
+  private CellParser @Nullable [] byCell;
+  private int matched;
+  private boolean more;
+
+  Filler(Plan plan, RowWriter out) {
+    this.plan = plan;
+    columns = plan.columns;
+    seen = plan.seen;
+    this.out = out;
+    block = new Block(columns.stream().map(column -> column.parser(plan.conventions)).toList());
+    cells = new int[columns.size()];
+    columns.forEach(column -> positions.put(column.name(), positions.size()));
+  }
+
+  @Override
+  public void start(RowReader rows) throws IOException {
+    Arrays.fill(cells, -1);
+    matched = 0;
+    byCell = null;
+    more = fill(rows);
+  }
+
+  @Override
+  public void finish(RowReader rows) throws IOException {
+    write();
+    while (more) {
+      more = fill(rows);
+      write();
+    }
+  }
+
+  boolean hasMore() {
+    return more;
+  }
+
+  void write() {
+    block.writeTo(out);
+  }
+
+  /** Returns whether there may be more rows. */
+  private boolean fill(RowReader reader) throws IOException {
+    while (true) {
+      if (byCell != null) {
+        reader.readPlain(byCell, block);
+      }
+      if (block.isFull() || (seen == Seen.START && block.rows() > 0)) {
+        return true;
+      }
+      if (!reader.next()) {
+        return false;
+      }
+      take(reader, reader.row());
+    }
+  }
+
+  private void take(RowReader reader, Row row) {
+    if (matched < row.width()) {
+      match(plan.names.orElse(reader.names()), row);
+    }
+    for (int i = 0; i < cells.length; i++) {
+      if (!block.column(i).take(row, cells[i])) {
+        TypedColumn column = columns.get(i);
+        throw explain(column.misfit(row, cells[i]), column.origin() == TypedColumn.Origin.OPTION);
+      }
+    }
+    block.endRow(row.size());
+  }
+
+  private void match(List<String> names, Row row) {
+    if (plan.names.isPresent() && names.size() != row.width()) {
+      throw StoredFile.changed();
+    }
+    for (; matched < row.width(); matched++) {
+      Integer position = positions.get(names.get(matched));
+      if (position == null) {
+        throw explain(newKey(names.get(matched), row, matched), false);
+      }
+      cells[position] = matched;
+    }
+    if (matched == cells.length) {
+      byCell = new CellParser[matched];
+      for (int i = 0; i < cells.length; i++) {
+        byCell[cells[i]] = block.column(i);
+      }
+    }
+  }
+
+  private OutfallException explain(OutfallException misfit, boolean neverTried) {
+    return switch (seen) {
+      case ALL -> neverTried ? misfit : StoredFile.changed();
+      case SAMPLE -> new OutfallException(ErrorCode.CONTRADICTED, misfit.reason(), misfit);
+      case START -> misfit;
+    };
+  }
+
+  private static OutfallException newKey(String name, Row row, int cell) {
+    ColumnType type = TypedColumn.typeOf(row, cell);
+    return new OutfallException(
+            ErrorCode.BAD_ROW,
+            "line %d has the key %s, which the first rows did not have"
+                .formatted(row.line(), Row.show(name)))
+        .hint(
+            "Name it in the option types, as in types=%s:%s.".formatted(name, TypeNames.of(type)));
+  }
+}

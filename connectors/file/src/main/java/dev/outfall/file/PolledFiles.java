@@ -1,0 +1,157 @@
+package dev.outfall.file;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.api.source.Part;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.api.source.SourceTable;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * The files of one poll, whose position moves every so many rows and after the last.
+ *
+ * @param files one for each input of the table's contents
+ */
+record PolledFiles(FileTable table, List<NewFile> files, FilePosition position, int chunkRows)
+    implements SourceTable {
+
+  @Override
+  public Resource resource() {
+    return table.resource();
+  }
+
+  @Override
+  public List<Part> split() {
+    return List.of(new Part("", estimatedRows().orElse(0), out -> new Copy(out).run()));
+  }
+
+  @Override
+  public OptionalLong estimatedRows() {
+    return OptionalLong.of(
+        table.estimatedRows().orElse(0) - files.stream().mapToLong(NewFile::done).sum());
+  }
+
+  @Override
+  public boolean reads(String location) {
+    return table.reads(location);
+  }
+
+  @Override
+  public boolean typesAreInferred() {
+    return true;
+  }
+
+  @Override
+  public SourceTable conformTo(List<Field> destination) {
+    try {
+      return new PolledFiles(table.conformTo(destination), files, position, chunkRows);
+    } catch (OutfallException e) {
+      files.forEach(NewFile::requireStill);
+      throw e;
+    }
+  }
+
+  @Override
+  public SourceTable writtenUnder(WritePolicy policy) {
+    for (NewFile file : files) {
+      if (file.changed() && !policy.mode().needsKey()) {
+        throw new OutfallException(
+                ErrorCode.CONFLICT,
+                file.path() + " has changed since it was read, and appending it would double rows")
+            .hint(
+                "Put it back as it was or move it away, or read it again with --write upsert and"
+                    + " --key. To start afresh, empty the table and run outfall reset --all with"
+                    + " the same arguments.");
+      }
+    }
+    return this;
+  }
+
+  /** Counts the rows on their way, to end an epoch after each chunk of them. */
+  private final class Copy extends Relay {
+    private final FilePosition next;
+    private int input;
+    private long delivered;
+    private long total;
+
+    private int undeclared;
+    private boolean advanced;
+
+    Copy(RowWriter out) {
+      super(out);
+      next =
+          new FilePosition(
+              position.pattern(), resource().fields(), new TreeMap<>(position.files()));
+    }
+
+    void run() {
+      Contents.Copier copier = table.copier(this);
+      for (; input < files.size(); input++) {
+        total = table.contents().rows(input);
+        // One without rows stays unread, so that it can still be filled.
+        if (total > 0) {
+          copy(files.get(input), copier);
+          passed(files.get(input), total, true);
+        }
+      }
+      if (undeclared > 0 || !advanced) {
+        out.advance(next.toBytes());
+      }
+    }
+
+    @Override
+    public int beginMany(int rows, long bytes) {
+      int allowed = Math.max(1, Math.min(rows, chunkRows - undeclared));
+      return super.beginMany(allowed, bytes * allowed / rows);
+    }
+
+    @Override
+    void end(int rows) {
+      out.end();
+      delivered += rows;
+      undeclared += rows;
+      // After its last row, the file is first checked against its hash.
+      if (undeclared >= chunkRows && delivered < total) {
+        files.get(input).requireStill();
+        passed(files.get(input), delivered, false);
+      }
+    }
+
+    private void copy(NewFile file, Contents.Copier copier) {
+      file.requireStill();
+      delivered = file.done();
+      long toSkip = file.done();
+      List<Long> slices = table.contents().slices(input);
+      try {
+        for (int slice = 0; slice < slices.size(); slice++) {
+          if (toSkip < slices.get(slice)) {
+            copier.copy(input, slice, toSkip);
+          }
+          toSkip = Math.max(0, toSkip - slices.get(slice));
+        }
+      } catch (OutfallException e) {
+        if (e.code() != ErrorCode.INTERRUPTED) {
+          file.requireStill();
+        }
+        throw e;
+      }
+    }
+
+    private void passed(NewFile file, long rows, boolean whole) {
+      next.files()
+          .put(
+              FilePosition.nameOf(file.path()),
+              new FilePosition.Read(file.file().bytes().stamp(), file.hash(), rows, whole));
+      if (undeclared >= chunkRows) {
+        out.advance(next.toBytes());
+        undeclared = 0;
+        advanced = true;
+      }
+    }
+  }
+}

@@ -1,0 +1,46 @@
+package dev.outfall.file;
+
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.Operation;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.source.RowWriter;
+
+/** A writer that passes rows on, and acts where they end. */
+abstract class Relay implements RowWriter {
+  final RowWriter out;
+  private int begun;
+
+  Relay(RowWriter out) {
+    this.out = out;
+  }
+
+  /** Ends these rows in {@link #out}. */
+  abstract void end(int rows);
+
+  @Override
+  public final void end() {
+    end(begun);
+  }
+
+  @Override
+  public ColumnBuilder column(int index) {
+    return out.column(index);
+  }
+
+  @Override
+  public final void begin(Operation operation) {
+    out.begin(operation);
+    begun = 1;
+  }
+
+  @Override
+  public int beginMany(int rows, long bytes) {
+    begun = out.beginMany(rows, bytes);
+    return begun;
+  }
+
+  @Override
+  public final void advance(VersionedBytes checkpointDelta) {
+    out.advance(checkpointDelta);
+  }
+}

@@ -1,0 +1,158 @@
+package dev.outfall.file;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.formats.parquet.read.ByteRanges;
+import dev.outfall.storage.Entry;
+import dev.outfall.storage.Storage;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.zip.CRC32;
+import java.util.zip.CRC32C;
+import java.util.zip.CheckedInputStream;
+import org.jspecify.annotations.Nullable;
+
+/** A file on disk or in a store, which must hold the same bytes each time it is read to its end. */
+final class StoredFile implements Bytes, ByteRanges {
+  private final Storage storage;
+  private final Entry entry;
+  private final Cancellation cancellation;
+  private long wholeSize = -1;
+  private long checksum;
+  private @Nullable Set<String> locations;
+  private volatile long lastRead;
+
+  StoredFile(Storage storage, Entry entry, Cancellation cancellation) {
+    this.storage = storage;
+    this.entry = entry;
+    this.cancellation = cancellation;
+  }
+
+  static OutfallException changed() {
+    return new OutfallException(ErrorCode.CONFLICT, "the file changed while it was being read")
+        .hint("Run again once nothing is writing to it.");
+  }
+
+  static boolean isObject(String path) {
+    return path.startsWith("s3://");
+  }
+
+  String path() {
+    return entry.path();
+  }
+
+  String name() {
+    return entry.name();
+  }
+
+  /** Whether a location that {@link Storage#locate} gave is this file, or a folder above it. */
+  boolean liesIn(String other) {
+    if (locations == null) {
+      locations = new HashSet<>();
+      String whole = isObject() ? path() : storage.locate(path());
+      for (int end = whole.length();
+          end > (isObject() ? "s3://".length() : 0);
+          end = whole.lastIndexOf('/', end - 1)) {
+        locations.add(
+            isObject() ? storage.locate(whole.substring(0, end)) : whole.substring(0, end));
+      }
+    }
+    return locations.contains(other);
+  }
+
+  /** An object is whole from the moment that it is seen, and its tag tells its content. */
+  boolean isObject() {
+    return isObject(path());
+  }
+
+  Stamp stamp() {
+    return new Stamp(entry.size(), entry.modified());
+  }
+
+  /** Returns the file as it is now, unless it is gone. */
+  Optional<StoredFile> again() {
+    return storage.find(path()).map(now -> new StoredFile(storage, now, cancellation));
+  }
+
+  boolean hasChanged() {
+    return again().filter(now -> now.entry.stamp().equals(entry.stamp())).isEmpty();
+  }
+
+  void requireUnchanged() {
+    if (hasChanged()) {
+      throw changed().during("read " + path());
+    }
+  }
+
+  /** Returns the part of the file that the last reading from its start has covered. */
+  double shareRead() {
+    return lastRead == 0 ? 1 : (double) lastRead / (double) Math.max(lastRead, size());
+  }
+
+  /** Returns 64 bits of two CRCs that the processor computes by itself, or of an object's tag. */
+  long hash() throws IOException {
+    if (isObject()) {
+      return UUID.nameUUIDFromBytes(entry.stamp().getBytes(UTF_8)).getLeastSignificantBits();
+    }
+    try (CheckedInputStream in = new CheckedInputStream(open(), new CRC32())) {
+      in.transferTo(OutputStream.nullOutputStream());
+      return (in.getChecksum().getValue() << Integer.SIZE) | checksum;
+    }
+  }
+
+  @Override
+  public long size() {
+    return entry.size();
+  }
+
+  @Override
+  public void read(long offset, byte[] target, int at, int length) {
+    cancellation.check();
+    try (InputStream in = storage.read(entry, offset, length)) {
+      if (in.readNBytes(target, at, length) < length) {
+        throw changed();
+      }
+    } catch (IOException e) {
+      throw Input.explain(e);
+    }
+  }
+
+  @Override
+  public InputStream open() {
+    InputStream in = storage.read(entry);
+    return new BlockStream() {
+      private final CRC32C crc = new CRC32C();
+      private long total;
+
+      @Override
+      public int read(byte[] target, int offset, int length) throws IOException {
+        cancellation.check();
+        int count = in.read(target, offset, length);
+        if (count >= 0) {
+          crc.update(target, offset, count);
+          total += count;
+          lastRead = total;
+        } else if (wholeSize < 0) {
+          wholeSize = total;
+          checksum = crc.getValue();
+        }
+        if (wholeSize >= 0 && (total > wholeSize || (count < 0 && crc.getValue() != checksum))) {
+          throw changed();
+        }
+        return count;
+      }
+
+      @Override
+      public void close() throws IOException {
+        in.close();
+      }
+    };
+  }
+}

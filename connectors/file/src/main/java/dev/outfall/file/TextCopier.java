@@ -1,0 +1,53 @@
+package dev.outfall.file;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.formats.text.BadEncoding;
+import dev.outfall.formats.text.Pieces;
+import dev.outfall.formats.text.RowReader;
+import java.io.IOException;
+import java.util.Optional;
+
+/** The last pass over text: parses rows, on several threads if there are many, and writes them. */
+final class TextCopier {
+  private final Filler.Plan plan;
+  private final RowWriter out;
+  private final int threads;
+  private final Filler filler;
+
+  TextCopier(Filler.Plan plan, RowWriter out, int threads) {
+    this.plan = plan;
+    this.out = out;
+    this.threads = threads;
+    filler = new Filler(plan, out);
+  }
+
+  void copy(Input input, long skipped) {
+    try {
+      input.read(reader -> copy(reader, skipped, input));
+    } catch (OutfallException e) {
+      if (plan.seen() == Filler.Seen.SAMPLE && e.getCause() instanceof BadEncoding) {
+        throw new OutfallException(ErrorCode.CONTRADICTED, e.reason(), e);
+      }
+      throw e;
+    }
+  }
+
+  private void copy(RowReader reader, long skipped, Input input) throws IOException {
+    long left = skipped;
+    while (left > 0 && reader.next()) {
+      left--;
+    }
+    filler.start(reader);
+    // A pipe's rows must flow as they come, and cannot wait for a piece to fill.
+    boolean shared = threads > 1 && filler.hasMore() && plan.seen() != Filler.Seen.START;
+    Optional<Pieces> rest = shared ? reader.rest() : Optional.empty();
+    if (rest.isEmpty()) {
+      filler.finish(reader);
+      return;
+    }
+    filler.write();
+    rest.get().run(threads, () -> new Filler(plan, out), input::warn);
+  }
+}

@@ -1,0 +1,107 @@
+package dev.outfall.file.sink;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.formats.output.OutputFormat;
+import dev.outfall.storage.Entry;
+import dev.outfall.storage.Storage;
+import java.io.BufferedReader;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.OutputStream;
+import java.io.Reader;
+import java.io.UncheckedIOException;
+import java.nio.charset.CharacterCodingException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.zip.GZIPInputStream;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** The file that a run finds at its destination. */
+record ExistingFile(Storage storage, Entry file, OutputFormat format, List<Field> fields) {
+  private static final int BLOCK_CHARS = 1 << 20;
+
+  /** A file is empty if it has no bytes, or is just what this run would write for no rows. */
+  boolean holdsRows() {
+    ByteArrayOutputStream empty = new ByteArrayOutputStream();
+    try (InputStream in = storage.read(file)) {
+      format.open(fields, empty).finish();
+      return file.size() > 0
+          && (file.size() != empty.size()
+              || !Arrays.equals(in.readAllBytes(), empty.toByteArray()));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Copies the file with a line end after it, once it proves to be what the new rows continue. */
+  void copyTo(OutputStream out) {
+    boolean endsLine = check();
+    try (InputStream in = storage.read(file)) {
+      byte[] block = new byte[BLOCK_CHARS];
+      for (int count = in.read(block); count >= 0; count = in.read(block)) {
+        out.write(block, 0, count);
+      }
+      if (!endsLine) {
+        format.codec().compress(new byte[] {'\n'}, 0, 1, out::write);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Reads all of the text, and says whether it ends with a line end. */
+  private boolean check() {
+    String header = new String(format.header(fields), UTF_8).replaceFirst("\n$", "");
+    try (InputStream raw = storage.read(file);
+        Reader text = new BufferedReader(new InputStreamReader(unpack(raw), UTF_8.newDecoder()))) {
+      char[] block = new char[BLOCK_CHARS + 2 * header.length()];
+      char last = '\n';
+      boolean first = true;
+      for (int count = text.read(block); count >= 0; count = text.read(block)) {
+        if (first) {
+          checkStart(new String(block, 0, count).replaceFirst("^\uFEFF", ""), header);
+        }
+        first = false;
+        last = block[count - 1];
+      }
+      return last == '\n';
+    } catch (CharacterCodingException e) {
+      throw unfit("it is not UTF-8");
+    } catch (IOException e) {
+      throw unfit("it is not whole " + format.codec() + " data");
+    }
+  }
+
+  private void checkStart(String start, String header) {
+    if (!format.kind().isCsv() && !start.isBlank() && !start.stripLeading().startsWith("{")) {
+      throw unfit("it does not hold a JSON object on each line");
+    }
+    // Other programs put every name in quotes.
+    String bare = start.replace("\"", "") + "\n";
+    String wanted = header.replace("\"", "");
+    if (!header.isEmpty() && !bare.startsWith(wanted + "\n") && !bare.startsWith(wanted + "\r\n")) {
+      throw unfit(
+          "its first line is not the header of the new rows, "
+              + header.substring(0, Math.min(header.length(), 200)));
+    }
+  }
+
+  private InputStream unpack(InputStream raw) throws IOException {
+    return switch (format.codec()) {
+      case GZIP -> new GZIPInputStream(raw, 64 << 10);
+      case ZSTD -> new ZstdInputStreamNoFinalizer(raw);
+      default -> raw;
+    };
+  }
+
+  private static OutfallException unfit(String why) {
+    return new OutfallException(ErrorCode.CONFLICT, "rows cannot be added to the file, as " + why)
+        .hint("Write to another file, or overwrite this one with --write replace.");
+  }
+}

@@ -1,0 +1,279 @@
+package dev.outfall.file.sink;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Durability;
+import dev.outfall.api.sink.Capabilities.Feature;
+import dev.outfall.api.sink.Commit;
+import dev.outfall.api.sink.CommitOutcome;
+import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.Progress;
+import dev.outfall.api.sink.ProgressStore;
+import dev.outfall.api.sink.Receipt;
+import dev.outfall.api.sink.SchemaChange;
+import dev.outfall.api.sink.SchemaFollower;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.SinkContext;
+import dev.outfall.api.sink.TableLookup;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes a subfolder of files for each table. Files are staged where no reader looks, and one
+ * record commits all of them with the checkpoint.
+ */
+final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollower {
+  private final Folder folder;
+  private final FolderSettings settings;
+  private final CommitLog log;
+  private final FolderCommitter committer;
+  private final Map<TableName, TableWriter> writers = new ConcurrentHashMap<>();
+  private final Map<TableName, WriteMode> modes = new HashMap<>();
+  private final Set<TableName> followed = new HashSet<>();
+  // What ensureSchema has asked for since the last prepare, by table.
+  private final Map<String, Prepared.Write> ensured = new LinkedHashMap<>();
+  private final Map<String, TableWriter> beginning = new HashMap<>();
+  // Prepared files that this instance is to commit, and so to drop if it does not.
+  private final List<String> uncommitted = new ArrayList<>();
+  private @Nullable SinkContext context;
+  private @Nullable OpenFiles files;
+  private @Nullable FolderState known;
+  private boolean checked;
+  private boolean committedOnce;
+
+  FolderSink(Folder folder, FolderSettings settings) {
+    this.folder = folder;
+    this.settings = settings;
+    log = new CommitLog(folder);
+    committer = new FolderCommitter(folder, log);
+  }
+
+  @Override
+  public Capabilities capabilities() {
+    return settings
+        .format()
+        .describe(Capabilities.of(Durability.AFTER_COMMIT, WriteMode.APPEND, WriteMode.REPLACE))
+        .with(
+            Feature.HOLDS_CHECKPOINT,
+            Feature.MANY_WRITERS,
+            Feature.ATOMIC_ACROSS_TABLES,
+            Feature.UNORDERED);
+  }
+
+  @Override
+  public Optional<Progress> open(SinkContext run) {
+    context = run;
+    Optional<Progress> stored =
+        run.checkpointed() && run.role() != SinkContext.Role.WRITER
+            ? committer.takeFence(run.pipeline())
+            : Optional.empty();
+    if (run.role() == SinkContext.Role.BOTH) {
+      sweep();
+    }
+    return stored;
+  }
+
+  @Override
+  public TableLookup.Entry lookUp(TableName name) {
+    // A checkpoint stays good where files are taken away as they come.
+    Optional<FolderTable> table =
+        state()
+            .table(name.toString())
+            .filter(found -> context().checkpointed() || folder.holdsRows(found));
+    return new TableLookup.Entry(
+        folder.storage().locate(folder.path(PathNames.ofTable(name.toString()))),
+        table.map(FolderTable::fields).orElse(List.of()));
+  }
+
+  @Override
+  public void follow(TableName table, List<SchemaChange> changes) {
+    // Each file has its own columns, so ensureSchema learns all that it needs from the resource.
+    followed.add(table);
+  }
+
+  @Override
+  public void ensureSchema(Resource resource, WritePolicy policy) {
+    String name = resource.name().toString();
+    WriteMode before = modes.put(resource.name(), policy.mode());
+    // A replace lasts for the epoch in which it is first asked for.
+    boolean replace =
+        policy.mode() == WriteMode.REPLACE
+            && (before != WriteMode.REPLACE
+                || (ensured.containsKey(name) && ensured.get(name).replace()));
+    boolean onlyIfEmpty = policy.onlyIfEmpty() && !committedOnce;
+    FolderTable wanted =
+        new FolderTable(
+            name,
+            settings.format().layout(),
+            settings.partitionsOf(resource),
+            resource.fields(),
+            List.of());
+    ExistingTable existing = new ExistingTable(folder, name, state().table(name), context()::warn);
+    Optional<FolderTable> base = existing.admit(replace, onlyIfEmpty, context().checkpointed());
+    FolderTable table = base.map(old -> old.widenedFor(wanted)).orElse(wanted);
+    if (!followed.remove(resource.name())) {
+      base.ifPresent(old -> existing.warnOfChanges(old, wanted));
+    }
+    TableWriter writer = new TableWriter(resource, table);
+    writers.put(resource.name(), writer);
+    ensured.merge(name, new Prepared.Write(table, replace, onlyIfEmpty), Prepared.Write::and);
+    if (base.isEmpty()) {
+      beginning.put(name, writer);
+    }
+  }
+
+  @Override
+  public Receipt apply(Batch batch, WritePolicy policy) {
+    TableWriter writer = requireNonNull(writers.get(batch.resource().name()));
+    return unlessFenced(() -> writer.write(batch, files(), context().allocator()));
+  }
+
+  @Override
+  public Optional<VersionedBytes> prepare(Epoch epoch) {
+    List<OpenFiles.Finished> finished = unlessFenced(this::finishFiles);
+    Map<String, List<DataFile>> added = new HashMap<>();
+    finished.forEach(
+        file -> added.computeIfAbsent(file.table(), unused -> new ArrayList<>()).add(file.file()));
+    List<Prepared.Write> writes = new ArrayList<>();
+    for (TableWriter writer : writers.values()) {
+      String name = writer.table().name();
+      if (added.containsKey(name) || ensured.containsKey(name)) {
+        Prepared.Write asked =
+            ensured.getOrDefault(name, new Prepared.Write(writer.table(), false, false));
+        FolderTable table = asked.table().withFiles(added.getOrDefault(name, List.of()));
+        writes.add(new Prepared.Write(table, asked.replace(), asked.onlyIfEmpty()));
+      }
+      writer.endEpoch();
+    }
+    if (context().role() == SinkContext.Role.BOTH) {
+      uncommitted.addAll(files().close());
+    }
+    files = null;
+    known = null;
+    ensured.clear();
+    beginning.clear();
+    return Optional.of(
+        new Prepared(writes, finished.stream().map(OpenFiles.Finished::staged).toList()).toBytes());
+  }
+
+  @Override
+  public CommitOutcome commit(Commit commit) {
+    List<String> staged = List.copyOf(uncommitted);
+    // From here on a record may name these files, unless the outcome says that none does.
+    uncommitted.clear();
+    known = null;
+    CommitOutcome outcome = committer.commit(commit, context().clock().instant());
+    if (outcome instanceof CommitOutcome.Failed || outcome instanceof CommitOutcome.Fenced) {
+      uncommitted.addAll(staged);
+    } else if (outcome instanceof CommitOutcome.Committed) {
+      if (!committedOnce && context().role() == SinkContext.Role.COMMITTER) {
+        sweep();
+      }
+      committedOnce = true;
+    }
+    return outcome;
+  }
+
+  @Override
+  public void abort() {
+    if (files != null) {
+      uncommitted.addAll(files.close());
+      files = null;
+    }
+    Parallel.forEach(uncommitted, folder.storage()::discard);
+    uncommitted.clear();
+  }
+
+  @Override
+  public void close() {
+    if (files != null) {
+      files.close();
+    }
+    folder.storage().close();
+  }
+
+  @Override
+  public List<Progress> peek() {
+    return new CommitLog(folder)
+        .read().pipelines().values().stream().flatMap(each -> each.progress().stream()).toList();
+  }
+
+  @Override
+  public void forget(String pipeline, Predicate<TableName> tables) {
+    committer.forget(pipeline, tables);
+  }
+
+  private List<OpenFiles.Finished> finishFiles() {
+    files().finishAll().forEach(file -> beginning.remove(file.table()));
+    for (TableWriter writer : beginning.values()) {
+      if (context().role() == SinkContext.Role.BOTH && writer.table().partitionBy().isEmpty()) {
+        files().writeEmpty(writer);
+      }
+    }
+    return files().finishAll();
+  }
+
+  private synchronized OpenFiles files() {
+    if (!checked && !writers.isEmpty() && context().role() == SinkContext.Role.BOTH) {
+      settings.requireUsed(writers.values().stream().map(TableWriter::resource).toList());
+      checked = true;
+    }
+    if (files == null) {
+      files = new OpenFiles(folder, settings, Owner.of(context(), committer.fence()), context());
+    }
+    return files;
+  }
+
+  /** A successor clears away what this run staged, which is then not the fault to report. */
+  private <T> T unlessFenced(Supplier<T> step) {
+    try {
+      return step.get();
+    } catch (OutfallException e) {
+      boolean fenced =
+          e.code() == ErrorCode.NOT_FOUND
+              && committer.isFenced(new CommitLog(folder).read(), context().pipeline());
+      throw fenced ? CommitOutcome.Fenced.error() : e;
+    }
+  }
+
+  private void sweep() {
+    try {
+      committer.sweep(Owner.of(context(), committer.fence()), context().clock().instant());
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.IO) {
+        throw e;
+      }
+      context().warn("What an earlier run staged could not be removed, as " + e.reason() + ".");
+    }
+  }
+
+  private FolderState state() {
+    if (known == null) {
+      known = log.settled();
+    }
+    return known;
+  }
+
+  private SinkContext context() {
+    return requireNonNull(context, "the sink is not open");
+  }
+}

@@ -1,0 +1,61 @@
+package dev.outfall.file.sink;
+
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.storage.Staged;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** What one writer has staged in an epoch. */
+record Prepared(List<Write> writes, List<Staged> staged) {
+  private static final int VERSION = 1;
+
+  /** A table as its writer knows it, with the files that it adds. */
+  record Write(FolderTable table, boolean replace, boolean onlyIfEmpty) {
+    /** Joins two writes of one commit. */
+    Write and(Write later) {
+      FolderTable both =
+          table.followedBy(table.widenedFor(later.table).withFiles(later.table.files()));
+      return new Write(both, replace || later.replace, onlyIfEmpty || later.onlyIfEmpty);
+    }
+  }
+
+  /** Joins what several writers staged, with one write for each table. */
+  static Prepared of(List<VersionedBytes> parts) {
+    Map<String, Write> writes = new LinkedHashMap<>();
+    List<Staged> staged = new ArrayList<>();
+    for (VersionedBytes bytes : parts) {
+      Prepared part = bytes.read(VERSION, Prepared::readFrom);
+      part.writes.forEach(write -> writes.merge(write.table.name(), write, Write::and));
+      staged.addAll(part.staged);
+    }
+    return new Prepared(List.copyOf(writes.values()), staged);
+  }
+
+  VersionedBytes toBytes() {
+    return VersionedBytes.write(
+        VERSION,
+        out -> {
+          Stored.writeList(
+              out,
+              writes,
+              (to, write) -> {
+                write.table.writeTo(to);
+                to.writeBoolean(write.replace);
+                to.writeBoolean(write.onlyIfEmpty);
+              });
+          Stored.writeList(out, staged, Stored::writeStaged);
+        });
+  }
+
+  private static Prepared readFrom(DataInputStream in) throws IOException {
+    return new Prepared(
+        Stored.readList(
+            in,
+            from -> new Write(FolderTable.readFrom(from), from.readBoolean(), from.readBoolean())),
+        Stored.readList(in, Stored::readStaged));
+  }
+}

@@ -1,0 +1,82 @@
+package dev.outfall.jdbc;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.api.source.Resume;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * One poll of one table by its cursor. The connector reads the rows from {@link #floor} on in the
+ * database's order of the cursor, on a first read with the NULLs ahead of them, and lets a {@link
+ * CursorWindow} say which are new.
+ *
+ * @param source the source's own identity
+ * @param stored see {@link CursorPosition#of}
+ * @param open empty where the database cannot tell
+ */
+public record CursorPoll(
+    Resource resource,
+    String source,
+    String cursor,
+    Optional<CursorPosition> stored,
+    List<OpenTransaction> open,
+    Resume resume,
+    Lateness lateness,
+    Consumer<String> warnings) {
+
+  /** Refuses a cursor that is not a number, a time or text. */
+  public static void checkType(TableName table, Field cursor) {
+    if (EnumSet.of(ColumnType.BOOLEAN, ColumnType.JSON, ColumnType.BINARY, ColumnType.UUID)
+        .contains(ColumnType.of(cursor))) {
+      throw wrongType(table, cursor.getName());
+    }
+  }
+
+  public static OutfallException wrongType(TableName table, String cursor) {
+    return new OutfallException(
+            ErrorCode.USAGE, "the cursor " + cursor + " is not a number, a time or text")
+        .hint("Name a column that grows with --cursor.")
+        .about(table);
+  }
+
+  public boolean isFirst() {
+    return stored.isEmpty();
+  }
+
+  /** Returns the least value to read, if there is one. */
+  public Optional<String> floor() {
+    return stored.flatMap(CursorPosition::floor);
+  }
+
+  /** Returns the highest value that was read before, if any was. */
+  public Optional<String> last() {
+    return stored.flatMap(CursorPosition::last);
+  }
+
+  /**
+   * Returns the columns whose hash tells rows apart. A keyed mode wants a row again when any value
+   * changes. Append must not take a changed row for a new one, so it goes by the key if there is
+   * one, and keeps to its columns when the table gains others.
+   */
+  public List<String> hashedColumns(WritePolicy policy) {
+    List<String> all = resource.fields().stream().map(Field::getName).toList();
+    if (policy.mode().needsKey()) {
+      return all;
+    }
+    List<String> identity =
+        Stream.concat(policy.key().stream(), Stream.of(cursor)).distinct().toList();
+    return stored
+        .map(CursorPosition::hashed)
+        .filter(all::containsAll)
+        .orElse(policy.key().isEmpty() ? all : identity);
+  }
+}

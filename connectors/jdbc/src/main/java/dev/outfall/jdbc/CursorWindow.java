@@ -1,0 +1,199 @@
+package dev.outfall.jdbc;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.api.source.RowWriter;
+import java.util.ArrayDeque;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.LongUnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Picks the new rows of a {@link CursorPoll}, and moves its position. A row may commit late, below
+ * or beside the highest cursor that was read. So the position keeps a window of the latest rows, as
+ * hashes, which each poll reads again. Rows leave it when {@link Lateness} has passed and no
+ * transaction that was open when they were read still is.
+ */
+public final class CursorWindow {
+  /** The rows that an open transaction can keep in the window. */
+  static final int HELD_ROWS = 250_000;
+
+  static final int MAX_TIES = 5_000_000;
+
+  private static final long NEVER = Long.MAX_VALUE;
+
+  private final CursorPoll poll;
+  private final RowWriter out;
+  private final List<String> hashed;
+  private final LongUnaryOperator seenBefore;
+  private final boolean hashesLost;
+  private final long now;
+  private final Map<String, Long> open = new HashMap<>();
+  private final SeenRows rows = new SeenRows();
+  private final Deque<Group> groups = new ArrayDeque<>();
+  private long openSince = NEVER;
+  private long writingSince = NEVER;
+  // The latest group with a row that was read before any open transaction, or any writer, began.
+  private long beforeOpen = Long.MIN_VALUE;
+  private long beforeWriting = Long.MIN_VALUE;
+  private Optional<String> floor;
+  private Optional<String> last;
+  private int undeclared;
+  private boolean moved;
+  private boolean warnedOfNulls;
+  private boolean warnedOfOpen;
+
+  /** The rows that share one value of the cursor. */
+  private static final class Group {
+    final long rank;
+    final String value;
+    int size;
+
+    Group(long rank, String value) {
+      this.rank = rank;
+      this.value = value;
+    }
+  }
+
+  public CursorWindow(CursorPoll poll, WritePolicy policy, RowWriter out) {
+    this.poll = poll;
+    this.out = out;
+    hashed = poll.hashedColumns(policy);
+    boolean sameHashes = poll.stored().map(old -> old.hashed().equals(hashed)).orElse(true);
+    // A keyed mode takes the window again without harm. Append can only go by the cursor.
+    hashesLost = !sameHashes && !policy.mode().needsKey();
+    seenBefore =
+        poll.stored().filter(old -> sameHashes).map(old -> old.seen().matcher()).orElse(h -> -1);
+    long before = poll.stored().map(CursorPosition::polledAt).orElse(0L);
+    now = Math.max(poll.resume().now().toEpochMilli(), before + 1);
+    floor = poll.floor();
+    last = poll.last();
+    moved = poll.isFirst() || !sameHashes;
+    Map<String, Long> known = poll.stored().map(CursorPosition::open).orElse(Map.of());
+    for (OpenTransaction transaction : poll.open()) {
+      long since = known.getOrDefault(transaction.id(), now);
+      open.put(transaction.id(), since);
+      openSince = Math.min(openSince, since);
+      writingSince = transaction.writes() ? Math.min(writingSince, since) : writingSince;
+    }
+    if (hashesLost) {
+      warn(
+          "lost a column that told its rows apart, so this once it reads only past "
+              + last.orElse(""));
+    }
+  }
+
+  /**
+   * Takes the next row, before it is written.
+   *
+   * @param rank grows from one value of the cursor to the next, as the database compares them
+   * @param value the cursor
+   * @param pastLast whether the database finds it above {@link CursorPoll#last}, or there is none
+   * @param hash of the values in {@link CursorPoll#hashedColumns}
+   * @return whether to write the row
+   */
+  public boolean accept(long rank, @Nullable String value, boolean pastLast, long hash) {
+    if (value == null) {
+      if (!warnedOfNulls) {
+        warnedOfNulls = true;
+        warn(
+            "has rows whose cursor is NULL: this first run reads them, but later ones cannot be seen");
+      }
+      return true;
+    }
+    if (groups.isEmpty() || groups.getLast().rank != rank) {
+      // Only past the old window, which the position could not otherwise replace.
+      if (pastLast && undeclared >= poll.resume().chunkRows()) {
+        advance();
+      }
+      groups.add(new Group(rank, value));
+      last = pastLast ? Optional.of(value) : last;
+    }
+    long seenAt = pastLast ? -1 : hashesLost ? now : seenBefore.applyAsLong(hash);
+    remember(rank, hash, seenAt < 0 ? now : seenAt);
+    undeclared += seenAt < 0 ? 1 : 0;
+    return seenAt < 0;
+  }
+
+  /** Comes after the last row. */
+  public void finish() {
+    if (groups.isEmpty() && poll.stored().filter(old -> old.seen().size() > 0).isPresent()) {
+      moved = true;
+      warn(
+          "no longer has the rows up to "
+              + last.orElse("")
+              + "; if it starts over below that, reset it");
+    }
+    if (moved || undeclared > 0) {
+      advance();
+    }
+  }
+
+  private void remember(long rank, long hash, long seenAt) {
+    rows.add(hash, seenAt);
+    if (++groups.getLast().size > MAX_TIES) {
+      throw new OutfallException(
+              ErrorCode.UNSUPPORTED, "over " + MAX_TIES + " rows share one value of the cursor")
+          .hint("Name a finer column with --cursor.");
+    }
+    beforeOpen = seenAt < openSince ? rank : beforeOpen;
+    beforeWriting = seenAt < writingSince ? rank : beforeWriting;
+    boolean ripe = seenAt < Math.min(openSince, now - poll.lateness().time().toMillis());
+    while (groups.size() > 1 && (ripe || firstMayGo())) {
+      rows.dropFirst(groups.removeFirst().size);
+      floor = Optional.of(groups.getFirst().value);
+      moved = true;
+    }
+  }
+
+  private boolean firstMayGo() {
+    Group first = groups.getFirst();
+    int behind = rows.size() - first.size;
+    if (behind < poll.lateness().rows()) {
+      return false;
+    } else if (first.rank < beforeOpen) {
+      return true;
+    } else if (behind < HELD_ROWS) {
+      return false;
+    } else if (first.rank >= beforeWriting) {
+      throw new OutfallException(
+              ErrorCode.LOCK_TIMEOUT,
+              "reading on could miss rows that " + holder(true) + " has not yet committed")
+          .hint("Run again when that transaction has ended.");
+    }
+    if (!warnedOfOpen) {
+      warnedOfOpen = true;
+      warn(
+          "was read far past an open transaction of "
+              + holder(false)
+              + "; rows that it adds with an old cursor would be missed");
+    }
+    return true;
+  }
+
+  private String holder(boolean writing) {
+    return poll.open().stream()
+        .filter(transaction -> transaction.writes() || !writing)
+        .min(Comparator.comparing(transaction -> open.getOrDefault(transaction.id(), now)))
+        .orElseThrow()
+        .holder();
+  }
+
+  private void advance() {
+    out.advance(
+        new CursorPosition(poll.source(), poll.cursor(), floor, last, hashed, now, open, rows)
+            .toBytes());
+    undeclared = 0;
+    moved = false;
+  }
+
+  private void warn(String what) {
+    poll.warnings().accept("Table " + poll.resource().name() + " " + what + ".");
+  }
+}

@@ -1,0 +1,99 @@
+package dev.outfall.jdbc;
+
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.WritePolicy;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** One connection, whose errors come out as the dialect explains them. One thread uses it. */
+public class Session implements AutoCloseable {
+  private final Connection connection;
+  private final Function<SQLException, OutfallException> explain;
+
+  /** Reads the current row of a result. */
+  @FunctionalInterface
+  public interface RowReader<T> {
+    T read(ResultSet row) throws SQLException;
+  }
+
+  /** Anything else that needs the connection itself. */
+  @FunctionalInterface
+  public interface Work<T> {
+    T on(Connection connection) throws SQLException;
+  }
+
+  public Session(Connection connection, Function<SQLException, OutfallException> explain) {
+    this.connection = connection;
+    this.explain = explain;
+  }
+
+  public <T> T call(Work<T> work) {
+    try {
+      return work.on(connection);
+    } catch (SQLException e) {
+      throw explain.apply(e);
+    }
+  }
+
+  /** Runs SQL that takes no parameters, and returns the number of rows that it changed. */
+  public long execute(String sql) {
+    return call(
+        open -> {
+          try (Statement statement = open.createStatement()) {
+            statement.setEscapeProcessing(false);
+            statement.execute(sql);
+            return statement.getLargeUpdateCount();
+          }
+        });
+  }
+
+  public <T> List<T> query(String sql, RowReader<T> reader, Object... parameters) {
+    return call(
+        open -> {
+          try (PreparedStatement statement = open.prepareStatement(sql)) {
+            for (int i = 0; i < parameters.length; i++) {
+              statement.setObject(i + 1, parameters[i]);
+            }
+            List<T> rows = new ArrayList<>();
+            try (ResultSet result = statement.executeQuery()) {
+              while (result.next()) {
+                rows.add(reader.read(result));
+              }
+            }
+            return rows;
+          }
+        });
+  }
+
+  /** Returns the first value of the first row, as text, if there is a row and it is not NULL. */
+  public Optional<String> first(String sql, Object... parameters) {
+    return query(sql, row -> Optional.ofNullable(row.getString(1)), parameters).stream()
+        .findFirst()
+        .flatMap(value -> value);
+  }
+
+  /** Counts a table's rows as far as {@link WritePolicy#checkExistingRows} needs. */
+  public long countRows(String from) {
+    String sql =
+        "SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %s) AS some_rows"
+            .formatted(from, WritePolicy.ENOUGH_ROWS);
+    return query(sql, row -> row.getLong(1)).get(0);
+  }
+
+  /** Closes the connection, which rolls back what is open. */
+  @Override
+  public void close() {
+    try {
+      connection.close();
+    } catch (SQLException e) {
+      throw explain.apply(e);
+    }
+  }
+}

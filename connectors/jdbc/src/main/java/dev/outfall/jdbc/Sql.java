@@ -1,0 +1,48 @@
+package dev.outfall.jdbc;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** Pieces of standard SQL. Every name goes through {@link #quote}, so that it stays a name. */
+public final class Sql {
+  private Sql() {}
+
+  public static String quote(String name) {
+    if (name.indexOf('\0') >= 0) {
+      throw new OutfallException(
+              ErrorCode.BAD_INPUT, "the name \"" + name.replace("\0", "\\0") + "\" holds a NUL")
+          .hint("Rename it at the source.");
+    }
+    return '"' + name.replace("\"", "\"\"") + '"';
+  }
+
+  /** Returns {@code "a", "b"}. */
+  public static String list(List<String> names) {
+    return list("", names);
+  }
+
+  /** Returns {@code t."a", t."b"} for the prefix {@code t.}. */
+  public static String list(String prefix, List<String> names) {
+    return names.stream().map(name -> prefix + quote(name)).collect(joining(", "));
+  }
+
+  /** Returns {@code a."x" = b."y" AND ...}, pairing the names in order. */
+  public static String equal(String a, List<String> ofA, String b, List<String> ofB) {
+    return IntStream.range(0, ofA.size())
+        .mapToObj(i -> a + "." + quote(ofA.get(i)) + " = " + b + "." + quote(ofB.get(i)))
+        .collect(joining(" AND "));
+  }
+
+  /** Returns the fields as the inside of CREATE TABLE, with their NOT NULL but without a key. */
+  public static String columnDefinitions(List<Field> fields, Function<Field, String> type) {
+    return fields.stream()
+        .map(f -> quote(f.getName()) + " " + type.apply(f) + (f.isNullable() ? "" : " NOT NULL"))
+        .collect(joining(", "));
+  }
+}

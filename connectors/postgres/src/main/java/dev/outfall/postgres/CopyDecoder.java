@@ -1,0 +1,133 @@
+package dev.outfall.postgres;
+
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.source.RowWriter;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.UUID;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.jspecify.annotations.Nullable;
+
+/** Decodes the rows of a binary COPY straight into columns. */
+final class CopyDecoder {
+  private static final int SIGNATURE_AND_FLAGS = 15;
+
+  private final RowWriter out;
+  private final ColumnBuilder[] columns;
+  private final ColumnType[] types;
+  private final int[] scales;
+  private final @Nullable Predicate<ByteBuffer> filter;
+  private boolean pastHeader;
+  private long rows;
+
+  /**
+   * A filter reads the fields that come before the resource's, and says whether to take the row.
+   */
+  CopyDecoder(Resource resource, RowWriter out, @Nullable Predicate<ByteBuffer> filter) {
+    this.filter = filter;
+    this.out = out;
+    int count = resource.fields().size();
+    columns = IntStream.range(0, count).mapToObj(out::column).toArray(ColumnBuilder[]::new);
+    types = Arrays.stream(columns).map(ColumnBuilder::type).toArray(ColumnType[]::new);
+    scales =
+        resource.fields().stream()
+            .mapToInt(field -> field.getType() instanceof ArrowType.Decimal d ? d.getScale() : 0)
+            .toArray();
+  }
+
+  /** Takes one message. The server sends one per row, with the header on the first. */
+  void decode(byte[] message) {
+    int at = 0;
+    if (!pastHeader) {
+      pastHeader = true;
+      at = SIGNATURE_AND_FLAGS + 4 + intAt(message, SIGNATURE_AND_FLAGS);
+    }
+    if (shortAt(message, at) < 0) {
+      return;
+    }
+    at += 2;
+    rows++;
+    if (filter != null) {
+      ByteBuffer fields = ByteBuffer.wrap(message).position(at);
+      if (!filter.test(fields)) {
+        return;
+      }
+      at = fields.position();
+    }
+    out.begin();
+    for (int i = 0; i < columns.length; i++) {
+      int length = intAt(message, at);
+      at += 4;
+      if (length < 0) {
+        columns[i].putNull();
+      } else {
+        decodeValue(i, message, at, length);
+        at += length;
+      }
+    }
+    if (at != message.length) {
+      throw new OutfallException(ErrorCode.INTEGRITY, "a row of COPY has an unexpected shape");
+    }
+    out.end();
+  }
+
+  void finish(long rowsSent) {
+    if (rowsSent != rows) {
+      throw new OutfallException(
+          ErrorCode.INTEGRITY, "the server sent " + rowsSent + " rows, but " + rows + " arrived");
+    }
+  }
+
+  private void decodeValue(int index, byte[] message, int at, int length) {
+    ColumnBuilder column = columns[index];
+    switch (types[index]) {
+      case BOOLEAN -> column.putBoolean(message[at] != 0);
+      case INT16 -> column.putLong(shortAt(message, at));
+      case INT32, FLOAT32 -> column.putLong(intAt(message, at));
+      case INT64, FLOAT64, TIME -> column.putLong(longAt(message, at));
+      case DECIMAL -> NumericDecoder.decode(message, at, scales[index], column);
+      case NUMBER, TEXT, JSON, BINARY, UUID -> column.putBytes(message, at, length);
+      case DATE -> {
+        // The infinities have the same bits on both sides.
+        int days = intAt(message, at);
+        boolean infinite = days == Integer.MAX_VALUE || days == Integer.MIN_VALUE;
+        column.putLong(infinite ? days : (long) days + PgTypes.EPOCH_DAYS);
+      }
+      case TIMESTAMP, INSTANT -> column.putLong(moment(longAt(message, at), column));
+    }
+  }
+
+  /** Takes microseconds since 2000. */
+  static long moment(long micros, ColumnBuilder column) {
+    if (micros == Long.MAX_VALUE || micros == Long.MIN_VALUE) {
+      return micros;
+    }
+    if (micros >= Long.MAX_VALUE - PgTypes.EPOCH_MICROS) {
+      String name = column.field().getName();
+      throw new OutfallException(
+              ErrorCode.BAD_ROW,
+              "column \"" + name + "\" holds a time past 294247-01-10, where Arrow's times end")
+          .hint("Carry that column as text, with --source-option as-text=" + name + ".");
+    }
+    return micros + PgTypes.EPOCH_MICROS;
+  }
+
+  // Plain shifts: with a VarHandle at each use, the JIT spends seconds on this loop.
+  private static short shortAt(byte[] bytes, int at) {
+    return (short) (bytes[at] << 8 | (bytes[at + 1] & 0xff));
+  }
+
+  private static int intAt(byte[] bytes, int at) {
+    return shortAt(bytes, at) << 16 | (shortAt(bytes, at + 2) & 0xffff);
+  }
+
+  private static long longAt(byte[] bytes, int at) {
+    return (long) intAt(bytes, at) << 32 | Integer.toUnsignedLong(intAt(bytes, at + 4));
+  }
+}

@@ -1,0 +1,249 @@
+package dev.outfall.postgres;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.SchemaChange;
+import dev.outfall.api.sink.TableLookup;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.jdbc.ColumnMatch;
+import dev.outfall.jdbc.Sql;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** The destination database as the committer sees it. It refuses early what would fail late. */
+final class Destination {
+  private final PgSession session;
+  private final Locks locks;
+  private final Consumer<String> warnings;
+  private final String identity;
+  private final Optional<String> defaultSchema;
+  private final Map<String, Optional<Relation>> lookedUp = new HashMap<>();
+  private final Map<TableName, String> schemas = new HashMap<>();
+  private boolean inTransaction = true;
+
+  Destination(Server server, Consumer<String> warnings) {
+    this.warnings = warnings;
+    session = server.connect().begin();
+    locks = new Locks(server);
+    if (session.test("SELECT current_setting('transaction_read_only')::boolean")) {
+      boolean standby = session.test("SELECT pg_is_in_recovery()");
+      throw new OutfallException(
+              ErrorCode.CONFLICT, standby ? "it is a hot standby" : "it is read-only for this user")
+          .hint(standby ? "Write to its primary." : "Turn default_transaction_read_only off.");
+    }
+    identity = session.identity();
+    defaultSchema = session.first("SELECT current_schema()");
+  }
+
+  /** Returns the committer's connection, in a transaction. */
+  PgSession session() {
+    if (!inTransaction) {
+      inTransaction = true;
+      session.begin();
+    }
+    return session;
+  }
+
+  /** Comes once the transaction has made or altered some. */
+  void forgetTables() {
+    lookedUp.clear();
+  }
+
+  void commit() {
+    forgetTables();
+    inTransaction = false;
+    session.execute("COMMIT");
+  }
+
+  /** Rolls back, so that a run that waits holds nothing. */
+  void rest() {
+    if (inTransaction) {
+      inTransaction = false;
+      session.execute("ROLLBACK");
+    }
+  }
+
+  /** Rolls back after an error, which may have been the loss of the connection. */
+  void abandon() {
+    try {
+      rest();
+    } catch (OutfallException e) {
+      session.cutOff();
+    }
+  }
+
+  Locks locks() {
+    return locks;
+  }
+
+  Optional<String> defaultSchema() {
+    return defaultSchema;
+  }
+
+  void warn(String message) {
+    warnings.accept(message);
+  }
+
+  TableLookup.Entry lookUp(TableName name) {
+    String table = PgNames.qualify(schemas.computeIfAbsent(name, this::schemaOf), name.name());
+    List<Field> fields =
+        existing(table).stream()
+            .flatMap(relation -> relation.columns().stream())
+            .map(Relation.Attribute::field)
+            .toList();
+    return new TableLookup.Entry(identity + "/" + table, fields);
+  }
+
+  Target check(Resource resource, WritePolicy policy, List<SchemaChange> changes) {
+    String schema = schemas.computeIfAbsent(resource.name(), this::schemaOf);
+    Optional<Relation> existing = existing(PgNames.qualify(schema, resource.name().name()));
+    List<String> key = policy.mode().needsKey() ? policy.key() : resource.key();
+    Resource stored = shortenNames(resource).withKey(key.stream().map(PgNames::truncate).toList());
+    Target target = new Target(stored, policy, schema, changes, existing.isPresent());
+    if (existing.isPresent()) {
+      checkExisting(target, existing.get());
+    } else if (policy.mode() == WriteMode.DELETE) {
+      throw new OutfallException(ErrorCode.NOT_FOUND, "there is no such table to delete from")
+          .hint("Name the table with --into.");
+    } else {
+      session().trying(() -> new NewTables(session(), List.of()).rehearse(target));
+    }
+    return target;
+  }
+
+  /** Describes tables as they are now. */
+  Map<String, Relation> describe(Collection<String> tables) {
+    TypeCatalog types = new TypeCatalog(session());
+    Map<String, Relation> found = new HashMap<>();
+    return session()
+        .qualifying(
+            () -> {
+              tables.forEach(
+                  t -> Relation.find(session(), types, t).ifPresent(r -> found.put(t, r)));
+              return found;
+            });
+  }
+
+  /** Locks the table, and says whether it exists. */
+  boolean lock(Target target) {
+    if (target.policy().onlyIfEmpty() || !exists(target)) {
+      // Of two runs that both found nothing there, the second must see what the first wrote.
+      locks.waiting(
+          List.of(target.sql()),
+          Locks.Mode.CHANGE,
+          () ->
+              session()
+                  .first(
+                      "SELECT pg_advisory_xact_lock(?, ?)",
+                      Locks.ADVISORY_CLASS,
+                      target.sql().hashCode()));
+      if (!exists(target)) {
+        return false;
+      }
+    }
+    Locks.Mode mode = target.replaces() ? Locks.Mode.CHANGE : Locks.Mode.ADD;
+    locks.take(session(), target.sql(), mode);
+    return true;
+  }
+
+  private boolean exists(Target target) {
+    return session()
+        .test(
+            "SELECT true FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+                + " WHERE nspname = ? AND relname = ?",
+            target.schema(),
+            target.resource().name().name());
+  }
+
+  private void checkExisting(Target target, Relation table) {
+    if (!table.isTable()) {
+      throw new OutfallException(ErrorCode.CONFLICT, "that name is taken, and not by a table")
+          .hint("Choose another with --into.");
+    }
+    List<String> columns = new ArrayList<>(table.columnNames());
+    for (SchemaChange change : target.changes()) {
+      if (change instanceof SchemaChange.Added added
+          && table.column(added.field().getName()).isEmpty()) {
+        columns.add(PgNames.truncate(added.field().getName()));
+      }
+    }
+    ColumnMatch.toExisting(target.needed(), columns);
+    if (target.keyed() && !target.resource().key().isEmpty()) {
+      KeyedWrite.requireUniqueIndex(session(), target, table);
+    }
+    for (String right : rightsFor(target.policy())) {
+      if (!session().test("SELECT has_table_privilege(?, ?)", table.name(), right)) {
+        throw new OutfallException(ErrorCode.ACCESS_DENIED, "the user may not " + right + " there")
+            .hint("Grant that right, or connect as another user.");
+      }
+    }
+    Supplier<Long> count = () -> session().trying(() -> session().countRows(table.ownRows()));
+    target
+        .policy()
+        .checkExistingRows(() -> locks.waiting(List.of(table.name()), Locks.Mode.READ, count));
+  }
+
+  private static List<String> rightsFor(WritePolicy policy) {
+    return switch (policy.mode()) {
+      case APPEND -> List.of("INSERT");
+      case REPLACE -> List.of("INSERT", "DELETE");
+      case UPSERT, MERGE -> List.of("INSERT", "UPDATE");
+      case DELETE -> List.of(policy.softDelete() ? "UPDATE" : "DELETE");
+    };
+  }
+
+  private Optional<Relation> existing(String table) {
+    return lookedUp.computeIfAbsent(
+        table, name -> Optional.ofNullable(describe(List.of(name)).get(name)));
+  }
+
+  private String schemaOf(TableName name) {
+    // Cut short, the name could be that of another table, which replace would then empty.
+    for (String part : new String[] {name.name(), name.schema()}) {
+      if (part != null && !PgNames.truncate(part).equals(part)) {
+        throw new OutfallException(
+                ErrorCode.UNSUPPORTED, "PostgreSQL's names end at " + PgNames.MAX_BYTES + " bytes")
+            .hint("Choose a shorter one with --into.");
+      }
+    }
+    if (name.schema() != null) {
+      return name.schema();
+    }
+    // A bare name means what it would in psql: the first such table on the search path.
+    return session()
+        .first(
+            "SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+                + " WHERE c.oid = to_regclass(?) AND nspname !~ '^pg_'",
+            Sql.quote(name.name()))
+        .or(() -> defaultSchema)
+        .orElseThrow(
+            () ->
+                new OutfallException(ErrorCode.NOT_FOUND, "the search path has no schema to use")
+                    .hint("Name one, as in --into 'myschema.{_table}'."));
+  }
+
+  private Resource shortenNames(Resource resource) {
+    ColumnMatch.refuseCollisions(resource, PgNames::truncate);
+    List<Field> fields = new ArrayList<>();
+    for (Field field : resource.fields()) {
+      String name = PgNames.truncate(field.getName());
+      if (!name.equals(field.getName())) {
+        warn(
+            "In %s, column \"%s\" is called \"%s\": PostgreSQL's names end at %s bytes."
+                .formatted(resource.name(), field.getName(), name, PgNames.MAX_BYTES));
+      }
+      fields.add(new Field(name, field.getFieldType(), field.getChildren()));
+    }
+    return new Resource(resource.name(), fields, List.of());
+  }
+}

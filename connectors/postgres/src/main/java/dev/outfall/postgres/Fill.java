@@ -1,0 +1,106 @@
+package dev.outfall.postgres;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Resource;
+import dev.outfall.jdbc.ColumnMatch;
+import dev.outfall.jdbc.Sql;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * A staging table whose rows go into a table that exists.
+ *
+ * @param conversions one for each column that is written, which a generated one is not
+ */
+record Fill(Load load, Relation table, List<Conversion> conversions) {
+  static Fill of(Load load, Relation table) {
+    Resource resource = load.target().needed();
+    List<String> staged = load.target().columns();
+    List<String> matches = ColumnMatch.toExisting(resource, table.columnNames());
+    Map<String, Relation.Attribute> columns = new HashMap<>();
+    table.columns().forEach(column -> columns.put(column.name(), column));
+    List<Conversion> conversions = new ArrayList<>();
+    for (int i = 0; i < matches.size(); i++) {
+      Relation.Attribute column = requireNonNull(columns.get(matches.get(i)));
+      Field field = resource.fields().get(i);
+      if (!column.generated()) {
+        conversions.add(
+            Conversion.of(
+                field, load.stage().types().get(staged.indexOf(field.getName())), column));
+      }
+    }
+    return new Fill(load, table, conversions);
+  }
+
+  Target target() {
+    return load.target();
+  }
+
+  List<String> columns() {
+    return conversions.stream().map(conversion -> conversion.column().name()).toList();
+  }
+
+  /** Returns a subquery of the staged rows, with the table's column names and types. */
+  String rows() {
+    return target().keyed()
+        ? keyedRows("NOT " + KeyedRows.GONE)
+        : "(SELECT " + values() + " FROM " + load.stage().sql() + ")";
+  }
+
+  /** Returns the same for some rows of a keyed mode, with the columns of {@link KeyedRows}. */
+  String keyedRows(String condition) {
+    return "(SELECT %s, %s, %s FROM %s WHERE %3$s IS NOT NULL AND %5$s)"
+        .formatted(values(), KeyedRows.BATCH, KeyedRows.GONE, load.stage().sql(), condition);
+  }
+
+  private String values() {
+    BitSet unsent = load.keyed().map(KeyedRows::unsentColumns).orElseGet(BitSet::new);
+    StringJoiner values = new StringJoiner(", ");
+    for (Conversion conversion : conversions) {
+      String name = Sql.quote(conversion.column().name());
+      String value = conversion.value();
+      int index = unsent.isEmpty() ? -1 : target().columns().indexOf(conversion.source());
+      if (index >= 0 && unsent.get(index)) {
+        value =
+            "CASE WHEN %s THEN (SELECT former.%s %s) ELSE %s END"
+                .formatted(UnsentValues.lacks("", index), name, formerRow(), value);
+      }
+      values.add(value + " AS " + name);
+    }
+    return values.toString();
+  }
+
+  /** Returns the FROM and WHERE that find a staged row's former self, which they call former. */
+  String formerRow() {
+    List<String> key = target().resource().key();
+    StringJoiner same = new StringJoiner(" AND ");
+    for (int i = 0; i < key.size(); i++) {
+      int index = target().columns().indexOf(key.get(i));
+      Field was =
+          new Field(
+              KeyedRows.formerKey(key).get(i),
+              target().resource().fields().get(index).getFieldType(),
+              List.of());
+      Relation.Attribute column = table.column(key.get(i)).orElseThrow();
+      same.add(
+          "former."
+              + Sql.quote(column.name())
+              + " = "
+              + Conversion.of(was, load.stage().types().get(index), column).value());
+    }
+    return "FROM " + table.ownRows() + " AS former WHERE " + same;
+  }
+
+  /** Returns an INSERT of the staged rows, which it calls {@code s}. */
+  String insert() {
+    String columns = conversions.isEmpty() ? "" : "(" + Sql.list(columns()) + ")";
+    return "INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT * FROM %s AS s"
+        .formatted(table.name(), columns, rows());
+  }
+}

@@ -1,0 +1,101 @@
+package dev.outfall.postgres;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.Changes;
+import dev.outfall.api.Operation;
+import dev.outfall.api.sink.WritePolicy;
+import java.util.BitSet;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * What one epoch has staged under a keyed mode. Each staged row has two more columns: the number of
+ * its batch, which orders a key's rows, and whether it deletes. A truncate is staged with NULL
+ * there. Under merge there are further ones, for a row that lacks values: which, and its former
+ * key.
+ */
+final class KeyedRows {
+  static final String BATCH = "_outfall_batch";
+  static final String GONE = "_outfall_gone";
+
+  static final String UNSENT = "_outfall_unsent";
+
+  private final WritePolicy policy;
+  private final BitSet unsentColumns = new BitSet();
+  private final BitSet unsentIn = new BitSet();
+  private long writesSinceTruncate;
+  private int batches;
+  private int truncatedIn;
+  private boolean deletes;
+  private boolean writes;
+
+  KeyedRows(WritePolicy policy) {
+    this.policy = policy;
+  }
+
+  static List<String> formerKey(List<String> key) {
+    return IntStream.range(0, key.size()).mapToObj(i -> "_outfall_was_" + i).toList();
+  }
+
+  static boolean hasUnsent(Batch batch) {
+    return batch.changes().flatMap(Changes::unsent).isPresent();
+  }
+
+  WritePolicy policy() {
+    return policy;
+  }
+
+  /** Takes note of a batch, and returns its number. */
+  synchronized int admit(Batch batch) {
+    batches++;
+    for (int row = 0; row < batch.rowCount(); row++) {
+      if (batch.operation(row) == Operation.TRUNCATE) {
+        truncatedIn = batches;
+        writesSinceTruncate = 0;
+      } else if (policy.deletes(batch, row)) {
+        deletes = true;
+      } else {
+        writes = true;
+        writesSinceTruncate++;
+      }
+    }
+    if (hasUnsent(batch)) {
+      for (int row = 0; row < batch.rowCount(); row++) {
+        unsentColumns.or(batch.changes().orElseThrow().unsentIn(row));
+      }
+      unsentIn.set(batches);
+    }
+    return batches;
+  }
+
+  /** Returns the batch that began with the last truncate, or 0. */
+  synchronized int truncatedIn() {
+    return truncatedIn;
+  }
+
+  synchronized boolean deletes() {
+    return deletes;
+  }
+
+  synchronized boolean writes() {
+    return writes;
+  }
+
+  synchronized int batches() {
+    return batches;
+  }
+
+  synchronized long writesSinceTruncate() {
+    return writesSinceTruncate;
+  }
+
+  /** Returns the columns that some row lacks. */
+  synchronized BitSet unsentColumns() {
+    return (BitSet) unsentColumns.clone();
+  }
+
+  /** Returns the numbers of the batches with such rows. */
+  synchronized BitSet unsentIn() {
+    return (BitSet) unsentIn.clone();
+  }
+}

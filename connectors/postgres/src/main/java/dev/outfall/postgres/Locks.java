@@ -1,0 +1,90 @@
+package dev.outfall.postgres;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import java.util.Collection;
+import java.util.List;
+import java.util.function.Supplier;
+
+/** Takes table locks, and names who is in the way when one cannot be had. */
+final class Locks {
+  /** The modes that Outfall takes, each with a pattern for the modes of others that block it. */
+  enum Mode {
+    READ("ACCESS SHARE", "^AccessExclusive"),
+    ADD("ROW EXCLUSIVE", "^(Share|ShareRowExclusive|Exclusive|AccessExclusive)Lock"),
+    /** Keeps writers out and lets readers in. */
+    CHANGE("EXCLUSIVE", "^(?!AccessShare|SIRead)"),
+    ALTER("ACCESS EXCLUSIVE", "^(?!SIRead)");
+
+    private final String sql;
+    private final String blockers;
+
+    Mode(String sql, String blockers) {
+      this.sql = sql;
+      this.blockers = blockers;
+    }
+  }
+
+  /** The first half of the advisory locks on names. */
+  static final int ADVISORY_CLASS = 0x6f757466;
+
+  private static final String HOLDERS =
+      """
+      WITH named AS (SELECT to_regclass(name) AS id FROM unnest(?::text[]) AS name),
+        family AS (SELECT id FROM named UNION SELECT relid FROM named, pg_partition_tree(id))
+      SELECT format('%s %s %s on %s%s',
+          coalesce('process ' || l.pid, 'a prepared transaction'),
+          CASE WHEN l.granted THEN 'holds' ELSE 'is waiting for' END, l.mode, l.relation::regclass,
+          ' (' || nullif(concat_ws(', ', 'user ' || a.usename, nullif(a.application_name, ''),
+            nullif(a.backend_type, 'client backend'), a.state,
+            'for ' || round(extract(epoch FROM now() - a.xact_start)) || ' s'), '') || ')')
+      FROM pg_locks l LEFT JOIN pg_stat_activity a USING (pid)
+      WHERE (l.relation IN (SELECT id FROM family) OR NOT EXISTS (SELECT FROM named))
+        AND l.mode ~ ?
+        AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+      ORDER BY l.granted DESC, a.xact_start LIMIT 3""";
+
+  private final Server server;
+
+  Locks(Server server) {
+    this.server = server;
+  }
+
+  /** Locks a table, with its partitions. */
+  void take(PgSession session, String table, Mode mode) {
+    waiting(
+        List.of(table), mode, () -> session.execute("LOCK " + table + " IN " + mode.sql + " MODE"));
+  }
+
+  /**
+   * Does work that may wait for locks on these tables or, with none given, on any. For locks on
+   * rows, pass CHANGE.
+   */
+  <T> T waiting(Collection<String> tables, Mode mode, Supplier<T> work) {
+    try {
+      return work.get();
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.LOCK_TIMEOUT) {
+        throw e;
+      }
+      List<String> holders = holders(tables, mode, e);
+      throw new OutfallException(
+              ErrorCode.LOCK_TIMEOUT,
+              "the wait for a lock timed out"
+                  + (holders.isEmpty() ? "" : ", as " + String.join(" and ", holders)),
+              e)
+          .hint("Run again when that has ended, or raise the option lock-timeout.");
+    }
+  }
+
+  private List<String> holders(Collection<String> tables, Mode mode, OutfallException timeout) {
+    try (PgSession aside = server.connectAside()) {
+      return aside
+          .begin()
+          .query(HOLDERS, row -> row.getString(1), tables.toArray(String[]::new), mode.blockers);
+    } catch (OutfallException e) {
+      timeout.addSuppressed(e);
+      return List.of();
+    }
+  }
+}

@@ -1,0 +1,158 @@
+package dev.outfall.postgres;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import java.net.UnknownHostException;
+import java.sql.SQLException;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLException;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
+
+/** Turns the driver's and the server's errors into ours. */
+final class PgErrors {
+  private static final int LONGEST_MESSAGE = 500;
+  private static final String PASSWORD_HINT =
+      "Give the password in PGPASSWORD, in ~/.pgpass, or with the option password-env.";
+
+  /** By SQLSTATE, else by its class. */
+  private static final Map<String, ErrorCode> CODES =
+      Map.ofEntries(
+          Map.entry("08", ErrorCode.UNAVAILABLE),
+          Map.entry("0A", ErrorCode.UNSUPPORTED),
+          Map.entry("22", ErrorCode.BAD_ROW),
+          Map.entry("23", ErrorCode.BAD_ROW),
+          Map.entry("25", ErrorCode.CONFLICT),
+          Map.entry("28", ErrorCode.ACCESS_DENIED),
+          Map.entry("3D", ErrorCode.NOT_FOUND),
+          Map.entry("3F", ErrorCode.NOT_FOUND),
+          Map.entry("40", ErrorCode.UNAVAILABLE),
+          Map.entry("42", ErrorCode.CONFLICT),
+          Map.entry("42501", ErrorCode.ACCESS_DENIED),
+          Map.entry("42P01", ErrorCode.NOT_FOUND),
+          Map.entry("53300", ErrorCode.UNAVAILABLE),
+          Map.entry("54", ErrorCode.UNSUPPORTED),
+          Map.entry("55006", ErrorCode.UNAVAILABLE),
+          Map.entry("55P03", ErrorCode.LOCK_TIMEOUT),
+          Map.entry("57", ErrorCode.UNAVAILABLE),
+          Map.entry("P0", ErrorCode.CONFLICT));
+
+  private PgErrors() {}
+
+  static OutfallException explain(SQLException e) {
+    String state = String.valueOf(e.getSQLState());
+    ErrorCode code =
+        CODES.getOrDefault(state, CODES.getOrDefault(state.substring(0, 2), ErrorCode.IO));
+    ServerErrorMessage server = serverMessage(e).orElse(null);
+    if (server == null) {
+      String reason = code == ErrorCode.UNAVAILABLE ? "the connection was lost" : e.getMessage();
+      return new OutfallException(code, String.valueOf(reason), e);
+    }
+    String message = shorten(String.valueOf(server.getMessage()));
+    if (message.contains("statement pooling")) {
+      return new OutfallException(
+              ErrorCode.UNSUPPORTED, "PgBouncer is in statement mode, which has no transactions", e)
+          .hint("Set its pool_mode to transaction or session, or connect to the server itself.");
+    }
+    if (message.equals("query_wait_timeout")) {
+      return poolExhausted(e);
+    }
+    String detail = server.getDetail();
+    OutfallException error =
+        new OutfallException(
+            code, detail == null ? message : message + " (" + shorten(detail) + ")", e);
+    hint(state, message).or(() -> Optional.ofNullable(server.getHint())).ifPresent(error::hint);
+    return error;
+  }
+
+  static OutfallException connecting(SQLException e, String place) {
+    String message = String.valueOf(e.getMessage());
+    if (message.contains("authentication failed") && serverMessage(e).isPresent()) {
+      // PgBouncer reports this as a protocol error.
+      return new OutfallException(ErrorCode.ACCESS_DENIED, explain(e).reason(), e)
+          .hint("Check the user and the password. " + PASSWORD_HINT);
+    } else if (serverMessage(e).isPresent()) {
+      return explain(e);
+    } else if (message.contains("password") && message.contains("requested")) {
+      return new OutfallException(ErrorCode.ACCESS_DENIED, "the server wants a password", e)
+          .hint(PASSWORD_HINT);
+    } else if (message.contains("hostnameverifier")) {
+      return new OutfallException(
+              ErrorCode.ACCESS_DENIED,
+              "the TLS certificate of " + place + " is for another host",
+              e)
+          .hint("With sslmode=verify-full, connect by the name that the certificate gives.");
+    } else if (causedBy(e, SSLException.class) || message.contains("SSL")) {
+      return new OutfallException(
+              ErrorCode.ACCESS_DENIED, "TLS with " + place + " failed (" + rootMessage(e) + ")", e)
+          .hint("Check sslmode, and that sslrootcert names the root of the server's certificate.");
+    } else if (causedBy(e, UnknownHostException.class)) {
+      return new OutfallException(ErrorCode.UNAVAILABLE, "the host " + place + " is not known", e)
+          .hint("Check its spelling.");
+    }
+    return new OutfallException(
+            ErrorCode.UNAVAILABLE, "no server answers at " + place + " (" + rootMessage(e) + ")", e)
+        .hint("Check that it is running, and the host and port.");
+  }
+
+  static OutfallException poolExhausted(Throwable cause) {
+    return new OutfallException(
+            ErrorCode.UNAVAILABLE, "the server did not begin a transaction in time", cause)
+        .hint(
+            "If PgBouncer is in between, its pool is too small: a run needs --parallelism"
+                + " connections to read, and one more than that to write.");
+  }
+
+  /** Returns what the server said, if that is what caused an error. */
+  static Optional<ServerErrorMessage> serverMessage(Throwable error) {
+    return causes(error)
+        .filter(PSQLException.class::isInstance)
+        .flatMap(cause -> Stream.ofNullable(((PSQLException) cause).getServerErrorMessage()))
+        .findFirst();
+  }
+
+  /** Returns the SQLSTATE that the server gave, or nothing. */
+  static String state(Throwable error) {
+    return serverMessage(error).map(ServerErrorMessage::getSQLState).orElse("");
+  }
+
+  static boolean causedBy(Throwable error, Class<? extends Throwable> kind) {
+    return causes(error).anyMatch(kind::isInstance);
+  }
+
+  private static Optional<String> hint(String state, String message) {
+    if (message.contains("conflict with recovery")) {
+      return Optional.of(
+          "The hot standby cut the read short. Turn on its hot_standby_feedback, raise its"
+              + " max_standby_streaming_delay, or read from the primary.");
+    } else if (message.contains("row-level security") && message.contains("would be affected")) {
+      return Optional.of(
+          "Connect as a user who sees all rows, or accept the policy with the option"
+              + " row-security=true.");
+    }
+    return Optional.ofNullable(
+        switch (state) {
+          case "3D000" -> "Check its name, or create it first.";
+          case "42501" -> "Grant that right, or connect as another user.";
+          case "53300" -> "Lower --parallelism, or try again later.";
+          default -> null;
+        });
+  }
+
+  private static Stream<Throwable> causes(Throwable error) {
+    return Stream.iterate(error, Objects::nonNull, Throwable::getCause);
+  }
+
+  private static String rootMessage(Throwable error) {
+    return shorten(
+        causes(error).map(Throwable::getMessage).filter(Objects::nonNull).reduce("", (a, b) -> b));
+  }
+
+  private static String shorten(String text) {
+    String line = text.replaceAll("\\p{Cntrl}+", " ").replaceFirst("\\.$", "");
+    return line.length() > LONGEST_MESSAGE ? line.substring(0, LONGEST_MESSAGE) + "..." : line;
+  }
+}

@@ -1,0 +1,251 @@
+package dev.outfall.postgres;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Options;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.source.ChangeFeed;
+import dev.outfall.api.source.ResumableSource;
+import dev.outfall.api.source.Resume;
+import dev.outfall.api.source.Selection;
+import dev.outfall.api.source.SourceContext;
+import dev.outfall.api.source.SourceTable;
+import dev.outfall.api.source.StreamingSource;
+import dev.outfall.jdbc.CursorPoll;
+import dev.outfall.jdbc.CursorPosition;
+import dev.outfall.jdbc.Lateness;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads tables side by side, with every connection in one exported snapshot. */
+final class PostgresSource implements ResumableSource, StreamingSource {
+  static final String READ_ONLY = "REPEATABLE READ, READ ONLY";
+
+  private static final String IDENTITY =
+      "SELECT format('database %s of system %s', current_database(), system_identifier)"
+          + " FROM pg_control_system()";
+
+  private final Server server;
+  private final Options options;
+  private final Locks locks;
+  private final TextColumns asText;
+  private @Nullable PgFeed feed;
+
+  /** Offers a table's or a query's rows to the engine. */
+  private interface Offer {
+    SourceTable of(TableReader reader, TableReader.Rows rows, Optional<Relation> relation);
+  }
+
+  PostgresSource(Server server, Options options, List<String> asText) {
+    this.options = options;
+    this.server = server;
+    this.locks = new Locks(server);
+    this.asText = new TextColumns(asText);
+  }
+
+  @Override
+  public List<SourceTable> open(SourceContext context) {
+    refuseCursorOptions();
+    refuseCaptureOptions();
+    PgSession session = server.connect();
+    return snapshot(
+        session,
+        context,
+        select(session, context.selection()),
+        (reader, rows, relation) ->
+            relation
+                .map(table -> reader.table(session, rows, table))
+                .orElseGet(() -> reader.query(rows)));
+  }
+
+  @Override
+  public List<SourceTable> resume(SourceContext context, Resume resume) {
+    refuseCaptureOptions();
+    resume.from().positions().values().forEach(PostgresSource::refuseLogPosition);
+    PgSession session = server.connect();
+    List<Listed> tables = select(session, context.selection());
+    Map<TableName, CursorBound> bounds = bounds(session, context, tables, resume);
+    Lateness lateness = Lateness.of(options);
+    // Fewer rows fit the cursor's window, whatever is open.
+    boolean many = bounds.values().stream().anyMatch(bound -> bound.rows() > lateness.rows());
+    OpenTransactions open = OpenTransactions.list(session, many);
+    session.execute("ROLLBACK");
+    return snapshot(
+        session,
+        context,
+        tables,
+        (reader, rows, relation) -> {
+          CursorBound bound = requireNonNull(bounds.get(rows.resource().name()));
+          CursorPoll poll =
+              new CursorPoll(
+                  rows.resource(),
+                  bound.source(),
+                  bound.cursor().name(),
+                  bound.stored(),
+                  open.of(bound.table(), bound.stored()),
+                  resume,
+                  lateness,
+                  context.warnings());
+          return new CursorTable(reader, rows, bound, poll, Optional.empty());
+        });
+  }
+
+  @Override
+  public ChangeFeed feed(String pipeline) {
+    refuseCursorOptions();
+    feed = new PgFeed(server, options, asText, pipeline);
+    return feed;
+  }
+
+  @Override
+  public String describe(VersionedBytes stored) {
+    refuseLogPosition(stored);
+    CursorPosition position = CursorPosition.read(stored);
+    return position.last().map(last -> position.cursor() + " = " + last).orElse("no rows yet");
+  }
+
+  @Override
+  public boolean repeatable() {
+    return true;
+  }
+
+  private List<SourceTable> snapshot(
+      PgSession session, SourceContext context, List<Listed> tables, Offer offer) {
+    // Locks come before the snapshot: a table that is rewritten after it would read as empty.
+    session.begin(READ_ONLY, () -> tables.forEach(table -> lock(session, table)));
+    TableReader reader = new TableReader(readers(server, session), locks, asText, context);
+    TypeCatalog types = new TypeCatalog(session);
+    List<SourceTable> found = new ArrayList<>();
+    context
+        .selection()
+        .query()
+        .map(sql -> reader.rows(UserQuery.describe(session, types, locks, sql)))
+        .ifPresent(rows -> found.add(offer.of(reader, rows, Optional.empty())));
+    String database = session.identity();
+    session.qualifying(
+        () -> {
+          for (Listed table : tables) {
+            Relation relation = TableReader.describe(session, types, table.name());
+            TableReader.Rows rows = reader.rows(types, database, table.name(), relation);
+            found.add(offer.of(reader, rows, Optional.of(relation)));
+          }
+          return found;
+        });
+    asText.refuseUnmatched();
+    return found;
+  }
+
+  /** Leaves its transaction open. */
+  private Map<TableName, CursorBound> bounds(
+      PgSession session, SourceContext context, List<Listed> tables, Resume resume) {
+    session.begin("READ COMMITTED, READ ONLY", () -> tables.forEach(table -> lock(session, table)));
+    String source = session.first(IDENTITY).orElseThrow();
+    TypeCatalog types = new TypeCatalog(session);
+    Map<TableName, CursorBound> bounds = new HashMap<>();
+    Optional<String> sql = context.selection().query();
+    if (sql.isPresent()) {
+      UserQuery query = UserQuery.describe(session, types, locks, sql.get());
+      String words = query.from().replaceAll("\\s+", " ");
+      String asked = source + ", query " + UUID.nameUUIDFromBytes(words.getBytes(UTF_8));
+      bounds.put(
+          Selection.QUERY,
+          CursorBound.find(
+              session,
+              asked,
+              Selection.QUERY,
+              query.from(),
+              query.columns(),
+              resume,
+              context.warnings()));
+    }
+    for (Listed table : tables) {
+      TableName name = table.name();
+      Relation relation = session.qualifying(() -> TableReader.describe(session, types, name));
+      String from = relation.ownRows() + " AS query";
+      try {
+        bounds.put(
+            name,
+            CursorBound.find(
+                session, source, name, from, relation.columns(), resume, context.warnings()));
+      } catch (OutfallException e) {
+        throw e.about(name);
+      }
+    }
+    return bounds;
+  }
+
+  @Override
+  public void cancel() {
+    server.cancel();
+  }
+
+  @Override
+  public void close() {
+    if (feed != null) {
+      feed.close();
+    }
+    server.close();
+  }
+
+  private static void refuseLogPosition(VersionedBytes stored) {
+    if (LogPosition.is(stored)) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT, "the pipeline's checkpoint is of change capture")
+          .hint("Pass --read cdc, or choose another --name.");
+    }
+  }
+
+  private void refuseCursorOptions() {
+    Stream.of(Lateness.TIME, Lateness.ROWS)
+        .forEach(o -> options.refuseInert(o, "the read is not incremental"));
+  }
+
+  private void refuseCaptureOptions() {
+    Stream.of(PgFeed.SLOT, PgFeed.PUBLICATION, PgFeed.HEARTBEAT)
+        .forEach(o -> options.refuseInert(o, "the read is not cdc"));
+  }
+
+  /** Returns sessions that all see what the first one does. */
+  static SessionPool readers(Server server, PgSession first) {
+    String snapshot = first.first("SELECT pg_export_snapshot()").orElseThrow();
+    SessionPool pool =
+        new SessionPool(
+            () -> {
+              PgSession next = server.connect();
+              return next.begin(
+                  READ_ONLY, () -> next.execute("SET TRANSACTION SNAPSHOT '" + snapshot + "'"));
+            });
+    pool.add(first);
+    return pool;
+  }
+
+  private void lock(PgSession session, Listed table) {
+    try {
+      if (table.lockable()) {
+        locks.take(session, TableReader.quoted(table.name()), Locks.Mode.READ);
+      }
+    } catch (OutfallException e) {
+      throw e.about(table.name());
+    }
+  }
+
+  private static List<Listed> select(PgSession session, Selection selection) {
+    if (selection.query().isPresent()) {
+      return List.of();
+    }
+    session.begin(READ_ONLY, () -> {});
+    List<Listed> all = Listed.all(session);
+    session.execute("ROLLBACK");
+    return Listed.pick(all, selection);
+  }
+}

@@ -1,0 +1,45 @@
+package dev.outfall.postgres;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Option;
+import dev.outfall.api.Options;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceFactory;
+import dev.outfall.jdbc.Lateness;
+import java.util.List;
+
+/** Serves {@code postgresql://} as a source. */
+public final class PostgresSourceFactory implements SourceFactory, PostgresConnector {
+  private static final long serialVersionUID = 1L;
+
+  private static final Option<List<String>> AS_TEXT =
+      Option.list(
+          "as-text", "Columns, as column or table.column, that travel in PostgreSQL's text form.");
+
+  @Override
+  public String help() {
+    return "Reads tables in parallel from one snapshot, or one query; past a cursor; or changes.";
+  }
+
+  @Override
+  public List<Option<?>> options() {
+    return List.of(
+        PASSWORD_ENV,
+        LOCK_TIMEOUT,
+        ROW_SECURITY,
+        AS_TEXT,
+        Lateness.TIME,
+        Lateness.ROWS,
+        PgFeed.SLOT,
+        PgFeed.PUBLICATION,
+        PgFeed.HEARTBEAT);
+  }
+
+  @Override
+  public Source create(Address address, Options options) {
+    return new PostgresSource(
+        new Server(address, options, System.getenv()),
+        options,
+        options.find(AS_TEXT).orElse(List.of()));
+  }
+}

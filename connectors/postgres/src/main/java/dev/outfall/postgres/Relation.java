@@ -1,0 +1,94 @@
+package dev.outfall.postgres;
+
+import dev.outfall.jdbc.Session;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * A table or a view, as the catalog describes it.
+ *
+ * @param name quoted, with its schema
+ * @param kind {@code pg_class.relkind}
+ * @param key the primary key
+ */
+record Relation(String name, char kind, List<Attribute> columns, List<String> key) {
+  // Only a table enforces NOT NULL.
+  private static final String COLUMNS =
+      """
+      SELECT attname, atttypid, atttypmod, attnotnull AND relkind IN ('r', 'p'),
+        attgenerated <> '', attidentity = 'a'
+      FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+      WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped
+      ORDER BY attnum""";
+
+  private static final String KEY =
+      """
+      SELECT attname FROM pg_constraint, unnest(conkey) WITH ORDINALITY AS k (number, place)
+      JOIN pg_attribute ON attnum = number
+      WHERE conrelid = ?::regclass AND contype = 'p' AND attrelid = conrelid ORDER BY place""";
+
+  /** One column. */
+  record Attribute(
+      String name,
+      TypeCatalog.Type type,
+      boolean notNull,
+      boolean generated,
+      boolean alwaysIdentity) {
+
+    Field field() {
+      return PgTypes.field(name, type.base(), !notNull);
+    }
+  }
+
+  /** Call it within {@link PgSession#qualifying}. */
+  static Optional<Relation> find(PgSession session, TypeCatalog types, String name) {
+    Session.RowReader<Relation> reader =
+        row ->
+            new Relation(
+                name,
+                row.getString(1).charAt(0),
+                columns(session, types, row.getLong(2)),
+                session.query(KEY, key -> key.getString(1), name));
+    return session
+        .query("SELECT relkind, oid FROM pg_class WHERE oid = to_regclass(?)", reader, name)
+        .stream()
+        .findFirst();
+  }
+
+  /** Call it within {@link PgSession#qualifying}. */
+  static List<Attribute> columns(PgSession session, TypeCatalog types, long table) {
+    return session.query(
+        COLUMNS,
+        row ->
+            new Attribute(
+                row.getString(1),
+                types.type(row.getLong(2), row.getLong(3)),
+                row.getBoolean(4),
+                row.getBoolean(5),
+                row.getBoolean(6)),
+        table);
+  }
+
+  List<String> columnNames() {
+    return columns.stream().map(Attribute::name).toList();
+  }
+
+  /** Finds a column by a source's name for it, which may differ in case. */
+  Optional<Attribute> column(String source) {
+    String name = PgNames.truncate(source);
+    return columns.stream()
+        .filter(column -> column.name().equalsIgnoreCase(name))
+        .min(Comparator.comparing(column -> !column.name().equals(name)));
+  }
+
+  boolean isTable() {
+    return kind == 'r' || kind == 'p';
+  }
+
+  /** Returns SQL for its own rows: with its partitions, without tables that inherit from it. */
+  String ownRows() {
+    return kind == 'r' ? "ONLY " + name : name;
+  }
+}

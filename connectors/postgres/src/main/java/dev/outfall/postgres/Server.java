@@ -1,0 +1,125 @@
+package dev.outfall.postgres;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Options;
+import dev.outfall.api.OutfallException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Properties;
+import java.util.Set;
+import org.postgresql.Driver;
+
+/** Opens one run's connections to a server, and can cut them all off. */
+final class Server implements AutoCloseable {
+  private final DriverSettings settings;
+  private final Duration lockTimeout;
+  private final boolean rowSecurity;
+  private final Set<PgSession> cancellable = new HashSet<>();
+  private final List<PgSession> open = new ArrayList<>();
+  private boolean cancelled;
+
+  Server(Address address, Options options, Map<String, String> environment) {
+    settings =
+        new DriverSettings(
+            new Libpq(address, environment), options.find(PostgresConnector.PASSWORD_ENV));
+    lockTimeout = options.get(PostgresConnector.LOCK_TIMEOUT);
+    rowSecurity = options.get(PostgresConnector.ROW_SECURITY);
+  }
+
+  /** Returns one spelling of an address, without its user and secrets. */
+  static String normalize(Address address) {
+    Libpq libpq = new Libpq(address, System.getenv());
+    return "postgresql://%s:%s/%s"
+        .formatted(
+            libpq.find("host").orElse("").toLowerCase(Locale.ROOT),
+            libpq.find("port").orElse("5432"),
+            libpq.database());
+  }
+
+  /** Opens a connection that {@link #cancel} cuts off and {@link #close} closes. */
+  PgSession connect() {
+    return track(connectAside());
+  }
+
+  /** The same, for the replication protocol. */
+  PgSession connectForReplication() {
+    Properties properties = new Properties();
+    properties.putAll(settings.properties());
+    properties.put("replication", "database");
+    properties.put("preferQueryMode", "simple");
+    return track(connect(properties));
+  }
+
+  private PgSession track(PgSession session) {
+    synchronized (this) {
+      open.removeIf(PgSession::isClosed);
+      cancellable.retainAll(open);
+      open.add(session);
+      cancellable.add(session);
+      checkNotCancelled();
+    }
+    return session;
+  }
+
+  /** Opens a connection for cleaning up or explaining, which the caller closes. */
+  PgSession connectAside() {
+    return connect(settings.properties());
+  }
+
+  private PgSession connect(Properties properties) {
+    try {
+      Connection connection = new Driver().connect(settings.url(), properties);
+      if (connection == null) {
+        throw Libpq.wrong("the driver does not accept the address");
+      }
+      return new PgSession(connection, lockTimeout, rowSecurity);
+    } catch (SQLException e) {
+      throw PgErrors.connecting(e, settings.place());
+    }
+  }
+
+  /** Keeps {@link #cancel} from a session that is about to commit, or throws if that has come. */
+  synchronized void shield(PgSession session) {
+    checkNotCancelled();
+    cancellable.remove(session);
+  }
+
+  synchronized void unshield(PgSession session) {
+    cancellable.add(session);
+    if (cancelled) {
+      cancel();
+    }
+  }
+
+  synchronized void cancel() {
+    cancelled = true;
+    for (PgSession session : cancellable) {
+      Thread thread = new Thread(session::cutOff, "outfall-cancel");
+      thread.setDaemon(true);
+      thread.start();
+    }
+    cancellable.clear();
+  }
+
+  /** Closes every connection, which rolls back its transaction. */
+  @Override
+  public synchronized void close() {
+    // After a cancel a connection may be in mid-COPY, where a polite close would wait for it.
+    open.forEach(cancelled ? PgSession::cutOff : PgSession::close);
+    open.clear();
+    cancellable.clear();
+  }
+
+  private void checkNotCancelled() {
+    if (cancelled) {
+      throw new OutfallException(ErrorCode.INTERRUPTED, "the run has stopped");
+    }
+  }
+}

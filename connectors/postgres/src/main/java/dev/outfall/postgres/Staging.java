@@ -1,0 +1,203 @@
+package dev.outfall.postgres;
+
+import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.Sql;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.StringJoiner;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * Makes and clears one epoch's staging tables. Their names hold a number on which the committer
+ * keeps an advisory lock, so a table whose lock is free belongs to a run that is dead.
+ */
+final class Staging {
+  private static final String PREFIX = "_outfall_stage_";
+
+  private static final String LEFTOVERS =
+      """
+      SELECT format('%I.%I', nspname, relname), substr(relname, 16, 16)
+      FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE relname ~ '^_outfall_stage_[0-9a-f]{16}_[0-9]+$' AND relkind = 'r'
+        AND relpersistence <> 't' AND pg_has_role(relowner, 'USAGE')""";
+
+  private final Server server;
+  private final Destination destination;
+  private final SessionPool writers;
+  private final boolean temporary;
+  private final boolean parallel;
+  private final long run = UUID.randomUUID().getLeastSignificantBits();
+  private final List<String> shared = new ArrayList<>();
+  private int count;
+
+  /**
+   * An ordered run has one writer, so temporary tables serve it, and leave nothing behind. The
+   * exception is a table's first load, if that is parallel.
+   */
+  Staging(Server server, Destination destination, boolean ordered, boolean parallel) {
+    this.parallel = parallel;
+    this.server = server;
+    this.destination = destination;
+    writers = new SessionPool(() -> begin(server.connect()));
+    PgSession committer = destination.session();
+    committer.execute("SELECT pg_advisory_xact_lock(" + run + "), txid_current()");
+    temporary =
+        ordered && committer.test("SELECT has_database_privilege(current_database(), 'TEMPORARY')");
+  }
+
+  /** Drops what dead runs staged. What cannot be dropped is left to the next run. */
+  static void clearLeftovers(Server server, Destination destination) {
+    Session.RowReader<Map.Entry<String, Long>> reader =
+        row -> Map.entry(row.getString(1), Long.parseUnsignedLong(row.getString(2), 16));
+    List<Map.Entry<String, Long>> leftovers = destination.session().query(LEFTOVERS, reader);
+    if (!leftovers.isEmpty()) {
+      try (PgSession session = begin(server.connect())) {
+        leftovers.forEach(left -> dropIfDead(session, left.getKey(), left.getValue(), destination));
+      }
+    }
+  }
+
+  Stage create(Target target) {
+    String name = PREFIX + HexFormat.of().toHexDigits(run) + "_" + count++;
+    List<Field> fields = target.resource().fields();
+    List<String> natural = fields.stream().map(PgTypes::natural).toList();
+    StringJoiner plain = new StringJoiner(", ");
+    fields.forEach(field -> plain.add(Sql.quote(field.getName()) + " " + PgTypes.natural(field)));
+    if (target.keyed()) {
+      plain.add(KeyedRows.BATCH + " integer").add(KeyedRows.GONE + " boolean");
+    }
+    if (target.merges()) {
+      List<String> key = target.resource().key();
+      plain.add(KeyedRows.UNSENT + " bytea");
+      for (int i = 0; i < key.size(); i++) {
+        plain.add(
+            KeyedRows.formerKey(key).get(i)
+                + " "
+                + natural.get(target.columns().indexOf(key.get(i))));
+      }
+    }
+    boolean shares =
+        !temporary || (parallel && (target.policy().onlyIfEmpty() || target.replaces()));
+    PgSession committer = destination.session();
+    // Its own schema if possible, so that it gets that schema's default privileges.
+    Optional<String> schema =
+        Stream.concat(Stream.of(target.schema()), destination.defaultSchema().stream())
+            .filter(candidate -> shares && NewTables.mayCreateIn(committer, candidate))
+            .findFirst();
+    if (schema.isEmpty()) {
+      committer.execute("CREATE TEMPORARY TABLE " + Sql.quote(name) + " (" + plain + ")");
+      return new Stage("pg_temp", name, natural, false, this::onCommitter);
+    }
+    boolean becomesTable =
+        !target.expected()
+            && !target.keyed()
+            && fields.stream().allMatch(f -> PgTypes.isBinary(f, PgTypes.declared(f)));
+    List<String> types = becomesTable ? fields.stream().map(PgTypes::declared).toList() : natural;
+    Stage stage = new Stage(schema.get(), name, types, becomesTable, writers::run);
+    String sql =
+        becomesTable
+            ? "CREATE TABLE %s (%s)"
+                .formatted(stage.sql(), Sql.columnDefinitions(fields, PgTypes::declared))
+            : "CREATE UNLOGGED TABLE %s (%s) WITH (autovacuum_enabled = off)"
+                .formatted(stage.sql(), plain);
+    // Once a later transaction is on disk, no crash hands out the committer's number again.
+    String flush = shared.isEmpty() ? "; SET LOCAL synchronous_commit = local" : "";
+    shared.add(stage.sql());
+    writers.run(session -> commit(session, sql + flush));
+    return stage;
+  }
+
+  boolean hasSharedTables() {
+    return !shared.isEmpty();
+  }
+
+  /** Commits what was copied, then builds the keys of new tables, the largest first. */
+  void finish(Collection<Load> loads) {
+    List<PgSession> sessions = writers.drain();
+    sessions.forEach(session -> commit(session, ""));
+    Queue<Load> keyed =
+        loads.stream()
+            .filter(load -> load.stage().becomesTable())
+            .filter(load -> !load.target().resource().key().isEmpty())
+            .sorted(Comparator.comparingLong(load -> -load.rows()))
+            .collect(Collectors.toCollection(ConcurrentLinkedQueue::new));
+    Concurrently.run(
+        sessions,
+        session -> {
+          for (Load load = keyed.poll(); load != null; load = keyed.poll()) {
+            String sql = NewTables.addKey(load.stage().sql(), load.target());
+            load.target().naming(() -> commit(session, sql));
+          }
+        },
+        server::cancel);
+    sessions.forEach(PgSession::close);
+    if (hasSharedTables()) {
+      // A run that was killed just before this one began may have ended only by now.
+      clearLeftovers(server, destination);
+    }
+  }
+
+  /** Drops this run's tables, over a new connection, since the others may be broken. */
+  void dropAll() {
+    if (!shared.isEmpty()) {
+      try (PgSession session = begin(server.connectAside())) {
+        shared.forEach(table -> commit(session, "DROP TABLE IF EXISTS " + table));
+      } catch (OutfallException e) {
+        throw e.hint("The next run drops the staging tables that remain.");
+      }
+      shared.clear();
+    }
+  }
+
+  private static void dropIfDead(PgSession session, String table, long owner, Destination at) {
+    try {
+      if (session.test("SELECT pg_try_advisory_xact_lock(?)", owner)) {
+        session.execute("DROP TABLE IF EXISTS " + table);
+        commit(session, "");
+      }
+    } catch (OutfallException e) {
+      at.warn(e.during("drop the leftover " + table).getMessage());
+      commit(session, "");
+    }
+  }
+
+  /** Does work on a table itself, where another writer's rows may be in the way. */
+  void onCommitter(Target target, Consumer<PgSession> work) {
+    destination
+        .locks()
+        .waiting(
+            List.of(target.sql()),
+            Locks.Mode.CHANGE,
+            () -> {
+              onCommitter(work);
+              return target;
+            });
+  }
+
+  private synchronized void onCommitter(Consumer<PgSession> work) {
+    work.accept(destination.session());
+  }
+
+  private static void commit(PgSession session, String lastStatement) {
+    session.execute(lastStatement + "; COMMIT");
+    begin(session);
+  }
+
+  private static PgSession begin(PgSession session) {
+    // The committer's own commit comes later in the log, and so makes all of this durable.
+    return session.begin(
+        "READ COMMITTED", () -> session.execute("SET LOCAL synchronous_commit = off"));
+  }
+}

@@ -1,0 +1,235 @@
+package dev.outfall.postgres;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.source.Part;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.api.source.Selection;
+import dev.outfall.api.source.SourceContext;
+import dev.outfall.api.source.SourceTable;
+import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.Sql;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.StringJoiner;
+import java.util.function.Predicate;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyOut;
+
+/** Describes tables to the engine, cuts them into ranges of pages, and reads those by COPY. */
+final class TableReader {
+  private static final long LEAST_PAGES_PER_PART = 2_048;
+  private static final int PARTS_PER_THREAD = 4;
+
+  // Ranges need the TID range scans of PostgreSQL 14, and pages to be what rows live in.
+  private static final String SIZE =
+      """
+      SELECT max(pages), sum(pages), sum(reltuples) FILTER (WHERE reltuples > 0),
+        bool_and(amname IS NOT DISTINCT FROM 'heap')
+          AND current_setting('server_version_num')::integer >= 140000,
+        string_agg(c.oid::text, ','), bool_or(relhassubclass)
+      FROM pg_class c LEFT JOIN pg_am a ON a.oid = relam,
+        LATERAL (SELECT pg_relation_size(c.oid) / current_setting('block_size')::integer) s (pages)
+      WHERE relkind <> 'p' AND c.oid = ANY (
+        ARRAY(SELECT relid FROM pg_partition_tree(?::regclass)) || ?::regclass)""";
+
+  private final SessionPool sessions;
+  private final Locks locks;
+  private final TextColumns asText;
+  private final SourceContext context;
+
+  /** What is known of a table's storage, over all of its partitions. */
+  private record Size(
+      long longest, long pages, long rows, boolean splits, String leaves, boolean inherited) {}
+
+  record Table(
+      Resource resource, List<Part> split, OptionalLong estimatedRows, Optional<String> location)
+      implements SourceTable {}
+
+  /**
+   * A table's or a query's rows.
+   *
+   * @param select yields the resource's fields in binary
+   * @param from an item of FROM that is called {@code query}
+   * @param tables those that reading may wait for; empty if they are not known
+   */
+  record Rows(
+      Resource resource,
+      List<Relation.Attribute> columns,
+      String select,
+      String from,
+      List<String> tables,
+      Optional<String> location) {
+    Rows withFields(List<Field> fields) {
+      return new Rows(
+          new Resource(resource.name(), fields, resource.key()),
+          columns,
+          select,
+          from,
+          tables,
+          location);
+    }
+  }
+
+  TableReader(SessionPool sessions, Locks locks, TextColumns asText, SourceContext context) {
+    this.sessions = sessions;
+    this.locks = locks;
+    this.asText = asText;
+    this.context = context;
+  }
+
+  static String quoted(TableName name) {
+    return PgNames.qualify(requireNonNull(name.schema()), name.name());
+  }
+
+  /** Call it within {@link PgSession#qualifying}. */
+  static Relation describe(PgSession session, TypeCatalog types, TableName name) {
+    return Relation.find(session, types, quoted(name))
+        .orElseThrow(() -> new OutfallException(ErrorCode.NOT_FOUND, "it was dropped").about(name));
+  }
+
+  /** Call it within {@link PgSession#qualifying}. */
+  Rows rows(TypeCatalog types, String database, TableName name, Relation relation) {
+    return project(
+        types,
+        name,
+        relation.columns(),
+        relation.key(),
+        relation.ownRows() + " AS query",
+        Optional.of(database));
+  }
+
+  Rows rows(UserQuery query) {
+    return query
+        .session()
+        .qualifying(
+            () ->
+                project(
+                    query.types(),
+                    Selection.QUERY,
+                    query.columns(),
+                    List.of(),
+                    query.from(),
+                    Optional.empty()));
+  }
+
+  /** Reads all of a table. */
+  SourceTable table(PgSession session, Rows all, Relation relation) {
+    TableName name = all.resource().name();
+    Size size = locks.waiting(all.tables(), Locks.Mode.READ, () -> size(session, relation.name()));
+    if (size.inherited() && !context.selection().tables().isEmpty()) {
+      context
+          .warnings()
+          .accept("Tables that inherit from " + name + " are not part of it; select them too.");
+    }
+    long ranges = 1;
+    if (size.splits() && context.parallelism() > 1) {
+      long most = (long) PARTS_PER_THREAD * context.parallelism();
+      ranges = Math.max(1, Math.min(size.longest() / LEAST_PAGES_PER_PART, most));
+    }
+    List<Part> parts = new ArrayList<>();
+    for (long i = 0; i < ranges; i++) {
+      long first = size.longest() * i / ranges;
+      StringJoiner where = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
+      if (i > 0) {
+        where.add("ctid >= '(" + first + ",0)'");
+      }
+      if (i < ranges - 1) {
+        where.add("ctid < '(" + size.longest() * (i + 1) / ranges + ",0)'");
+      }
+      if (relation.kind() == 'p' && ranges > 1) {
+        // A partition that is attached meanwhile would show in some ranges and not in others.
+        where.add("tableoid IN (" + size.leaves() + ")");
+      }
+      parts.add(
+          new Part(
+              ranges > 1 ? "the pages from " + first : "",
+              size.pages() / ranges,
+              out -> copy(all, "", where.toString(), out, null)));
+    }
+    OptionalLong rows = size.rows() > 0 ? OptionalLong.of(size.rows()) : OptionalLong.empty();
+    return new Table(all.resource(), parts, rows, all.location());
+  }
+
+  SourceTable query(Rows all) {
+    Part part = new Part("", 0, out -> copy(all, "", "", out, null));
+    return new Table(all.resource(), List.of(part), OptionalLong.empty(), Optional.empty());
+  }
+
+  private Rows project(
+      TypeCatalog types,
+      TableName name,
+      List<Relation.Attribute> columns,
+      List<String> key,
+      String from,
+      Optional<String> database) {
+    List<Field> fields = new ArrayList<>();
+    StringJoiner select = new StringJoiner(", ");
+    for (Relation.Attribute column : columns) {
+      Field field = asText.field(types, name, column);
+      fields.add(field);
+      ColumnType type = ColumnType.of(field);
+      String value = Sql.quote(column.name());
+      if (type == ColumnType.NUMBER || type == ColumnType.JSON) {
+        select.add(value + "::text");
+      } else {
+        select.add(PgTypes.isBinary(field, column.type().base()) ? value : PgTypes.printed(value));
+      }
+    }
+    return new Rows(
+        new Resource(name, fields, key),
+        columns,
+        select.toString(),
+        from,
+        database.isPresent() ? List.of(quoted(name)) : List.of(),
+        database.map(place -> place + "/" + quoted(name)));
+  }
+
+  /** Reads some rows. A filter takes the {@code leading} fields of the select list. */
+  void copy(
+      Rows rows,
+      String leading,
+      String where,
+      RowWriter out,
+      @Nullable Predicate<ByteBuffer> filter) {
+    String sql =
+        "COPY (SELECT %s%s FROM %s%s) TO STDOUT (FORMAT binary)"
+            .formatted(leading, rows.select(), rows.from(), where);
+    CopyDecoder decoder = new CopyDecoder(rows.resource(), out, filter);
+    Session.Work<CopyOut> work =
+        connection -> {
+          CopyOut copy = connection.unwrap(PGConnection.class).getCopyAPI().copyOut(sql);
+          for (byte[] row = copy.readFromCopy(); row != null; row = copy.readFromCopy()) {
+            decoder.decode(row);
+          }
+          decoder.finish(copy.getHandledRowCount());
+          return copy;
+        };
+    locks.waiting(
+        rows.tables(), Locks.Mode.READ, () -> sessions.call(session -> session.call(work)));
+  }
+
+  private static Size size(PgSession session, String table) {
+    Session.RowReader<Size> reader =
+        row ->
+            new Size(
+                row.getLong(1),
+                row.getLong(2),
+                (long) row.getDouble(3),
+                row.getBoolean(4),
+                Objects.toString(row.getString(5), ""),
+                row.getBoolean(6));
+    return session.query(SIZE, reader, table, table).get(0);
+  }
+}

@@ -1,0 +1,5 @@
+/** Reads and writes PostgreSQL with binary COPY. */
+@NullMarked
+package dev.outfall.postgres;
+
+import org.jspecify.annotations.NullMarked;

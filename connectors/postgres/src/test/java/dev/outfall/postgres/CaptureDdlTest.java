@@ -1,0 +1,271 @@
+package dev.outfall.postgres;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.outfall.engine.Report;
+import dev.outfall.engine.Run;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** DDL at the source, of which the log says nothing. */
+class CaptureDdlTest extends WithCapture {
+  private static final String PARTITIONED =
+      """
+      create table p (id int primary key, v text) partition by range (id);
+      create table p1 partition of p for values from (0) to (10);
+      create table p2 (v text, id int primary key);
+      alter table p attach partition p2 for values from (10) to (20);
+      insert into p values (1, 'a'), (11, 'b');""";
+
+  @BeforeEach
+  void aTable() {
+    from.sql("create table t (id int primary key, v text not null); insert into t values (1, 'a')");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "alter table t add c text",
+        "alter table t add c text not null default 'it''s \\ $1 ?'; insert into t values (2, 'b', 'x')",
+        "alter table t add c timestamptz default now(); alter table t alter c drop default",
+        "alter table t add c int; alter table t alter c set default 5; insert into t values (2, 'b')",
+        "alter table t add a int[] default '{1,NULL}', add b bytea default '\\x00', add c date default"
+            + " '0044-03-15 BC', add d numeric(5,2) default 'NaN', add e real default 0.1, add f bool"
+            + " default true, add g jsonb default '{}', add h timestamp default '-infinity', add i uuid"
+            + " default 'ffffffff-0000-0000-0000-000000000001', add j time default '24:00', add k"
+            + " numeric default 1e-30",
+        "begin; insert into t values (2, 'b'); alter table t add c int default 7;"
+            + " insert into t values (3, 'c', null); alter table t add d text default 'd';"
+            + " update t set v = 'B' where id = 2; commit",
+        "alter table t alter id type bigint; insert into t values (9000000000, 'b')",
+        "alter table t alter v drop not null; insert into t values (2, null);"
+            + " update t set v = 'b' where id = 2; alter table t alter v set not null",
+      })
+  void theDestinationFollowsWithoutCopyingAgain(String ddl) {
+    assertThat(afterSnapshot(this::capture, ddl).warnings()).isEmpty();
+    assertSameRows("t");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "alter table t add c float8 default random()",
+        "alter table t add c serial; insert into t values (2, 'b')",
+        "alter table t add c int default 5; alter table t alter c drop default; vacuum full t",
+        "alter table t drop v; alter table t add v text default 'other'",
+      })
+  void aTableWhoseNewValuesWereNotLoggedIsCopiedAfresh(String ddl) {
+    to.sql("create table t (id int primary key, v text)");
+    assertThat(afterSnapshot(this::capture, ddl).warnings().toString()).contains("t afresh");
+    assertSameRows("t");
+  }
+
+  @Test
+  void aRenamedColumnKeepsItsValues() {
+    afterSnapshot(this::capture, "alter table t rename v to w; insert into t values (2, 'b')");
+    assertSame("select id, w from t order by 1");
+  }
+
+  @Test
+  void aDroppedColumnStaysAndBecomesNullable() {
+    afterSnapshot(this::capture, "alter table t drop v; insert into t values (2)");
+    assertThat(to.sql("table t order by 1")).isEqualTo("1|a\n2|");
+  }
+
+  @Test
+  void anyOtherChangeStopsTheRunAndIsNamed() {
+    capture().run();
+    from.sql("alter table t alter v type int using 1; insert into t values (2, 2)");
+    assertThat(refusedCapture(capture())).hasMessageContaining("from text to integer");
+  }
+
+  @Test
+  void aTableThatWasMadeAnewIsRefused() {
+    capture().run();
+    from.sql("drop table t; create table t (id int primary key)");
+    assertThat(refusedCapture(capture())).hasMessageContainingAll("taken its name", "reset");
+  }
+
+  @Test
+  void generatedColumnsAreLeftOutWithAWarning() {
+    from.sql("alter table t add g int generated always as (id * 2) stored");
+    assertThat(capture().run().warnings().toString()).contains("generated");
+    afterSnapshot(this::capture, "insert into t values (2, 'b')");
+    assertThat(to.sql("table t order by 1")).isEqualTo("1|a\n2|b");
+  }
+
+  @Test
+  void partitionsArriveUnderTheirTablesName() {
+    from.sql(PARTITIONED);
+    Report report =
+        afterSnapshot(
+            this::capture,
+            """
+            truncate p; insert into p values (2, 'c'), (12, 'd'); update p set id = 13 where id = 2;
+            alter table p add c int default 3;
+            create table p3 partition of p for values from (20) to (30); insert into p values (21, 'e')""");
+    assertSameRows("p");
+    assertThat(to.sql("select to_regclass('p1')")).isEmpty();
+    assertThat(report.rowsRead()).isPositive();
+  }
+
+  @Test
+  void aTruncateOfAllPartitionsNeedsNoNewSnapshot() {
+    from.sql(PARTITIONED);
+    assertThat(
+            afterSnapshot(this::capture, "truncate p; insert into p values (12, 'd')").warnings())
+        .isEmpty();
+    assertSameRows("p");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "truncate p1",
+        "create table p3 (id int primary key, v text); insert into p3 values (21, 'c');"
+            + " alter table p attach partition p3 for values from (20) to (30)",
+        "begin; create table p3 (like p); insert into p3 values (21, 'c');"
+            + " alter table p attach partition p3 default; commit",
+        "create table q (like p) partition by range (id); create table q1 partition of q default;"
+            + " insert into q values (21, 'c'); alter table p attach partition q default",
+        "alter table p detach partition p1; delete from p1;"
+            + " alter table p attach partition p1 for values from (0) to (10)"
+      })
+  void rowsThatAPartitionBringsOrLosesAreNeverMissed(String ddl) {
+    from.sql(PARTITIONED);
+    history().into("h_{_table}").run();
+    afterSnapshot(this::capture, ddl);
+    assertSameRows("p");
+    assertThat(refusedCapture(history().into("h_{_table}"))).hasMessageContaining("--table p.");
+  }
+
+  @Test
+  void newColumnsAndTablesArriveWhileItFollows() {
+    Run run = follow(capture());
+    awaitSame(run, "t");
+    from.sql("alter table t add c int default 4");
+    awaitSame(run, "t");
+    from.sql("create table u (id int primary key); insert into u values (1)");
+    awaitSame(run, "u");
+    from.sql("insert into u values (2); insert into t values (2, 'b')");
+    awaitSame(run, "u");
+    awaitSame(run, "t");
+    run.stop();
+    assertThat(run.await().error()).isEmpty();
+    assertThat(run.await().rowsWritten()).isEqualTo(4);
+  }
+
+  @Test
+  void aNewTableWaitsForItsKeyWithoutStoppingTheOthers() {
+    Run run = follow(capture());
+    awaitSame(run, "t");
+    from.sql("create table u as select 1 id");
+    awaitWhile(run, () -> run.progress().warnings().toString().contains("the new table u"));
+    from.sql("alter table u add primary key (id)");
+    awaitSame(run, "u");
+  }
+
+  @Test
+  void publishingATableWithGeneratedColumnsNeverBreaksItsUpdates() {
+    from.sql("alter table t add g int generated always as (id * 2) stored, replica identity full");
+    boolean forbidden = Integer.parseInt(from.sql("show server_version_num")) >= 180_000;
+    assertThat(capture().start().await().error().isPresent()).isEqualTo(forbidden);
+    assertThat(from.sql("update t set id = 2 returning g")).isEqualTo("4");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aGeneratedColumnThatBecomesPlainBringsItsValues(boolean afterTheSnapshot) {
+    if (afterTheSnapshot) {
+      capture().run();
+    }
+    from.sql("alter table t add g int generated always as (id * 2) stored");
+
+    afterSnapshot(this::capture, "alter table t alter g drop expression");
+    assertSameRows("t");
+  }
+
+  @Test
+  void tablesThatSwapNamesStopARunThatFollows() {
+    from.sql("create table u (like t including all)");
+    Run run = follow(capture());
+    awaitSame(run, "t");
+    from.sql(
+        "begin; alter table t rename to x; alter table u rename to t; alter table x rename to u; commit");
+
+    assertThat(run.await().error().orElseThrow()).hasMessageContaining("taken its name");
+  }
+
+  @Test
+  void aFreshCopyThatIsCutOffStartsOver() {
+    capture().run();
+    from.sql("alter table t add c serial");
+    to.sql("alter table t add constraint never check (id < 0) not valid");
+    assertThat(refusedCapture(capture())).hasMessageContaining("never");
+
+    to.sql("alter table t drop constraint never");
+    capture().run();
+    assertSameRows("t");
+  }
+
+  @Test
+  void aPartitionThatIsCreatedAsOneNeedsNoNewSnapshot() {
+    from.sql(
+        PARTITIONED
+            + "alter table p alter v set default 'v'; create table q (like p) partition by range (id);"
+            + "alter table p attach partition q for values from (30) to (40)");
+
+    Report report =
+        afterSnapshot(
+            this::history,
+            """
+            create table p3 partition of p for values from (20) to (30);
+            create table q1 partition of q default; insert into p values (21), (31);
+            vacuum (full, freeze) pg_inherits, pg_type""");
+
+    assertThat(report.rowsWritten()).isEqualTo(2);
+  }
+
+  @Test
+  void theNewPartitionsOfATableWithoutAKeyAreWarnedOf() {
+    from.sql("create table p (a int) partition by list (a)");
+
+    assertThat(capture().run().warnings().toString()).contains("new partition of p");
+  }
+
+  @Test
+  void aDetachedPartitionGetsItsOwnChanges() throws SQLException {
+    from.sql(PARTITIONED);
+    capture().run();
+    from.sql("delete from p1; alter table p detach partition p1");
+    Run run;
+    try (Connection writer = hold(from, "select txid_current()")) {
+      run = follow(capture());
+      // It is published by now, and its snapshot waits for the writer.
+      await(from, "exists (select from pg_locks where not granted)");
+      from.sql("insert into p1 values (2, 'c')");
+      writer.rollback();
+    }
+    awaitSame(run, "p1");
+    from.sql("insert into p1 values (3, 'd')");
+
+    awaitSame(run, "p1");
+    assertSameRows("p");
+  }
+
+  @Test
+  void aTableThatBecomesAPartitionSendsItsChangesToItsParent() {
+    from.sql(PARTITIONED + "create table p3 (like p including all)");
+    Run run = follow(capture());
+    awaitSame(run, "p");
+    from.sql("alter table p attach partition p3 default");
+    awaitWhile(run, () -> run.progress().warnings().toString().contains("p afresh"));
+    from.sql("insert into p values (21, 'c')");
+
+    awaitSame(run, "p");
+  }
+}

@@ -1,0 +1,45 @@
+package dev.outfall.sqlite;
+
+import dev.outfall.api.Batch;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+
+/** Inserts batches into one table, many rows to a statement. */
+final class Appender implements Consumer<Batch> {
+  private final Database database;
+  private final BulkStatement insert;
+
+  Appender(Target target) {
+    database = target.database();
+    List<Encoder> encoders = target.writable();
+    // OR FAIL leaves a count that points at the bad row. Triggers, and the type checks of a strict
+    // table, leave none, so those tables take one row at a time.
+    boolean single = target.table().hasTriggers(database) || target.table().strict();
+    int mostRows = single ? 1 : BulkStatement.MOST_ROWS;
+    insert = new BulkStatement(database, encoders, mostRows, target.insertInto(encoders), "");
+  }
+
+  @Override
+  public void accept(Batch batch) {
+    insert(batch, IntStream.range(0, batch.rowCount()).toArray());
+  }
+
+  void insert(Batch batch, int[] rows) {
+    insert.run(
+        batch,
+        rows,
+        (statement, parameters, first, count) -> {
+          try {
+            if (database.driver().executeUpdate(statement, parameters) != count) {
+              throw batch.badRow(rows[first], Target.DROPPED);
+            }
+          } catch (SQLException e) {
+            String reason = SqliteErrors.brokenConstraint(e);
+            throw batch.badRow(
+                rows[first + (count == 1 ? 0 : (int) database.driver().changes())], reason);
+          }
+        });
+  }
+}

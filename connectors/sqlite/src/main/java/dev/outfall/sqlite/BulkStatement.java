@@ -1,0 +1,84 @@
+package dev.outfall.sqlite;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.Batch;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.sqlite.core.CoreStatement;
+
+/** A statement around a list of VALUES, which takes many rows of a batch at a time. */
+final class BulkStatement {
+  // Longer statements are no faster, and take longer to prepare.
+  static final int MOST_ROWS = 64;
+  private static final int MOST_PARAMETERS = 2_000;
+
+  private final Database database;
+  private final List<Encoder> encoders;
+  private final int rowsPerStatement;
+  private final String head;
+  private final String tail;
+  private final boolean utf8;
+
+  /** Runs the statement for {@code count} of the rows, of which {@code at} is the first's index. */
+  @FunctionalInterface
+  interface Execution {
+    void run(CoreStatement statement, @Nullable Object[] parameters, int at, int count)
+        throws SQLException;
+  }
+
+  BulkStatement(Database database, List<Encoder> encoders, int mostRows, String head, String tail) {
+    this.database = database;
+    this.encoders = encoders;
+    this.head = head;
+    this.tail = tail;
+    utf8 = database.first("PRAGMA encoding").orElse("").equals("UTF-8");
+    rowsPerStatement = Math.max(1, Math.min(mostRows, MOST_PARAMETERS / encoders.size()));
+  }
+
+  void run(Batch batch, int[] rows, Execution execution) {
+    int bulk = rows.length - rows.length % rowsPerStatement;
+    run(batch, rows, 0, bulk, execution);
+    run(batch, rows, bulk, rows.length, execution);
+  }
+
+  private void run(Batch batch, int[] rows, int from, int to, Execution execution) {
+    if (from == to) {
+      return;
+    }
+    int step = Math.min(rowsPerStatement, to - from);
+    int width = encoders.size();
+    // The plus takes the cast's affinity away, with which SQLite reads a list of rows more slowly.
+    String row =
+        encoders.stream()
+            .map(encoder -> asBytes(encoder) ? "+CAST(? AS TEXT)" : "?")
+            .collect(joining(",", "(", ")"));
+    String sql = head + " VALUES " + row + ("," + row).repeat(step - 1) + tail;
+    @Nullable Object[] parameters = new Object[step * width];
+    database.call(
+        connection -> {
+          try (PreparedStatement statement = connection.prepareStatement(sql)) {
+            for (int at = from; at < to; at += step) {
+              for (int i = 0; i < width; i++) {
+                Encoder encoder = encoders.get(i);
+                if (asBytes(encoder)) {
+                  encoder.copyBytes(batch, rows, at, parameters, i, width);
+                } else {
+                  encoder.encode(batch, rows, at, parameters, i, width);
+                }
+              }
+              execution.run((CoreStatement) statement, parameters, at, step);
+              database.failIfAWaitTimedOut();
+            }
+            return to;
+          }
+        });
+  }
+
+  /** The driver would decode and encode a string, and copy it once more than it does bytes. */
+  private boolean asBytes(Encoder encoder) {
+    return utf8 && encoder.isPlainText();
+  }
+}

@@ -1,0 +1,21 @@
+package dev.outfall.sqlite;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Options;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.SinkFactory;
+
+/** Serves the destination {@code sqlite:PATH}. */
+public final class SqliteSinkFactory extends SqliteConnector implements SinkFactory {
+  private static final long serialVersionUID = 1L;
+
+  @Override
+  public String help() {
+    return "Writes tables to a SQLite file, with the checkpoint in the same transaction.";
+  }
+
+  @Override
+  public Sink create(Address address, Options options) {
+    return new SqliteSink(path(address), lockTimeout(options));
+  }
+}

@@ -1,0 +1,29 @@
+package dev.outfall.sqlite;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Option;
+import dev.outfall.api.Options;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceFactory;
+import dev.outfall.jdbc.Lateness;
+import java.util.List;
+
+/** Serves the source {@code sqlite:PATH}. */
+public final class SqliteSourceFactory extends SqliteConnector implements SourceFactory {
+  private static final long serialVersionUID = 1L;
+
+  @Override
+  public String help() {
+    return "Reads tables, views or a query from one snapshot of a SQLite file, whole or by a cursor.";
+  }
+
+  @Override
+  public List<Option<?>> options() {
+    return List.of(LOCK_TIMEOUT, Lateness.TIME, Lateness.ROWS);
+  }
+
+  @Override
+  public Source create(Address address, Options options) {
+    return new SqliteSource(path(address), options);
+  }
+}

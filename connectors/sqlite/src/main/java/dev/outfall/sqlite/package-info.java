@@ -1,0 +1,5 @@
+/** Reads and writes SQLite files. */
+@NullMarked
+package dev.outfall.sqlite;
+
+import org.jspecify.annotations.NullMarked;

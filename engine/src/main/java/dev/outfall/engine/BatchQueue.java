@@ -1,0 +1,100 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
+
+/** Hands batches from a reader to a writer, and holds the reader back when the writer is behind. */
+final class BatchQueue<T extends BatchQueue.Item> {
+  static final int MAX_BATCHES = 2;
+  static final long MAX_BYTES = 16L << 20;
+
+  private final int capacity;
+  private final Deque<T> entries = new ArrayDeque<>();
+  private long bytes;
+  private boolean finished;
+
+  /** A batch, or a step that keeps its place among batches. */
+  interface Item {
+    default long bytes() {
+      return 0;
+    }
+
+    default void discard() {}
+  }
+
+  /** A batch, with the checksum that was taken as it was built. */
+  record Entry(Route route, Batch batch, int checksum, long bytes) implements ChangeReader.Step {
+    @Override
+    public void discard() {
+      batch.release();
+    }
+  }
+
+  BatchQueue(int capacity) {
+    this.capacity = capacity;
+  }
+
+  /** Takes over the batch, also when it throws. An empty queue takes a batch of any size. */
+  synchronized void put(T entry) {
+    try {
+      while (!finished
+          && !entries.isEmpty()
+          && (entries.size() >= capacity || bytes + entry.bytes() > MAX_BYTES)) {
+        wait();
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw refuse(entry);
+    }
+    if (finished) {
+      throw refuse(entry);
+    }
+    entries.add(entry);
+    bytes += entry.bytes();
+    notifyAll();
+  }
+
+  /** Returns the next batch, or null if none comes in about this time. */
+  @SuppressWarnings("WaitNotInLoop") // The caller loops.
+  synchronized @Nullable T poll(long millis) throws InterruptedException {
+    if (entries.isEmpty() && !finished) {
+      wait(millis);
+    }
+    T entry = entries.poll();
+    if (entry != null) {
+      bytes -= entry.bytes();
+      notifyAll();
+    }
+    return entry;
+  }
+
+  synchronized boolean isEmpty() {
+    return entries.isEmpty();
+  }
+
+  synchronized boolean isDone() {
+    return finished && entries.isEmpty();
+  }
+
+  /** Says that no more will come. */
+  synchronized void finish() {
+    finished = true;
+    notifyAll();
+  }
+
+  /** Releases what is queued, and refuses more. */
+  synchronized void discard() {
+    entries.forEach(Item::discard);
+    entries.clear();
+    finish();
+  }
+
+  private static OutfallException refuse(Item entry) {
+    entry.discard();
+    return new OutfallException(ErrorCode.INTERRUPTED, "the run has stopped");
+  }
+}

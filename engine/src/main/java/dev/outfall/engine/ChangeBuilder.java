@@ -1,0 +1,169 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.Changes;
+import dev.outfall.api.Column;
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.Operation;
+import dev.outfall.api.Resource;
+import dev.outfall.api.source.ChangeWriter;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
+
+/** Cuts the changes of one table into batches, of changes or of rows of its history. */
+final class ChangeBuilder implements ChangeWriter, AutoCloseable {
+  private static final VarHandle LONG =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
+  private static final List<Field> BESIDE =
+      List.of(
+          ColumnType.BINARY.field("position", false),
+          ColumnType.INSTANT.field("committed_at", false),
+          ColumnType.BINARY.field("unsent", true));
+
+  private final Resource resource;
+  private final Tuning.Limits limits;
+  private final Listener listener;
+  // The resource's, and then those of BESIDE.
+  private final ColumnBuilder[] columns;
+  private final int width;
+  private final @Nullable History history;
+  private final List<Operation> operations = new ArrayList<>();
+  private final BitSet unsent = new BitSet();
+  private final byte[] place = new byte[16];
+  private Operation operation = Operation.SNAPSHOT;
+  private long position;
+  private long ordinal;
+  private long committedAt;
+  private boolean anyUnsent;
+  private long bytes;
+  private long sequence;
+  private long earlierRows;
+
+  /** Hears of all that a builder does. */
+  interface Listener {
+    /** A change is about to begin, at a point where any batch may end. */
+    void beforeChange();
+
+    void held(long moreBytes);
+
+    /** Takes over a batch. */
+    void built(Batch batch);
+  }
+
+  ChangeBuilder(
+      Route route,
+      boolean asHistory,
+      Tuning.Limits limits,
+      BufferAllocator allocator,
+      Listener listener) {
+    resource = route.to;
+    this.limits = limits;
+    this.listener = listener;
+    width = resource.fields().size();
+    columns =
+        Stream.concat(resource.fields().stream(), asHistory ? Stream.empty() : BESIDE.stream())
+            .map(field -> new ColumnBuilder(field, allocator))
+            .toArray(ColumnBuilder[]::new);
+    history = asHistory ? new History(route.from.resource().fields(), this::column) : null;
+  }
+
+  @Override
+  public ColumnBuilder column(int index) {
+    return columns[index];
+  }
+
+  @Override
+  public void begin(Operation next, long nextPosition, long nextOrdinal, long time) {
+    // The two halves of a change of key stay in one batch, for the values that were not sent.
+    if (operation != Operation.DELETE || next != Operation.INSERT) {
+      if (operations.size() >= limits.rows() || bytes >= limits.bytes()) {
+        flush();
+      }
+      listener.beforeChange();
+    }
+    operation = next;
+    position = nextPosition;
+    ordinal = nextOrdinal + History.FIRST_CHANGE;
+    committedAt = time;
+  }
+
+  @Override
+  public void unsent(int index) {
+    unsent.set(index);
+    columns[index].putNull();
+  }
+
+  @Override
+  public void end() {
+    operations.add(operation);
+    if (history != null) {
+      history.put(operation, position, ordinal, committedAt, unsent);
+    } else {
+      putBeside();
+    }
+    unsent.clear();
+    long now = 0;
+    for (ColumnBuilder column : columns) {
+      now += column.bytes();
+    }
+    listener.held(now - bytes);
+    bytes = now;
+  }
+
+  void flush() {
+    int rows = operations.size();
+    if (rows == 0) {
+      return;
+    }
+    List<Column> all = BatchBuilder.finish(columns);
+    Changes changes = null;
+    if (history == null) {
+      if (!anyUnsent) {
+        all.get(width + 2).close();
+      }
+      changes =
+          new Changes(
+              operations,
+              List.of(),
+              Optional.of(all.get(width)),
+              Optional.of(all.get(width + 1)),
+              anyUnsent ? Optional.of(all.get(width + 2)) : Optional.empty(),
+              Optional.empty());
+    }
+    Batch.Origin origin = new Batch.Origin("", sequence++, earlierRows);
+    earlierRows += rows;
+    operations.clear();
+    anyUnsent = false;
+    bytes = 0;
+    listener.built(new Batch(resource, origin, rows, all.subList(0, width), changes, null));
+  }
+
+  @Override
+  public void close() {
+    Arrays.stream(columns).forEach(ColumnBuilder::close);
+  }
+
+  private void putBeside() {
+    LONG.set(place, 0, position);
+    LONG.set(place, 8, ordinal);
+    columns[width].putBytes(place, 0, place.length);
+    columns[width + 1].putLong(committedAt);
+    if (unsent.isEmpty()) {
+      columns[width + 2].putNull();
+    } else {
+      anyUnsent = true;
+      columns[width + 2].put(unsent.toByteArray());
+    }
+  }
+}

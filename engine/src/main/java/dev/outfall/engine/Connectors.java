@@ -1,0 +1,80 @@
+package dev.outfall.engine;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Connector;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Options;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Spelling;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceFactory;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.ServiceLoader;
+
+/** The connectors that {@link ServiceLoader} finds through the thread's context class loader. */
+public final class Connectors {
+  private Connectors() {}
+
+  public static List<SourceFactory> sources() {
+    return load(SourceFactory.class);
+  }
+
+  public static List<SinkFactory> sinks() {
+    return load(SinkFactory.class);
+  }
+
+  static Source source(Address address, Map<String, String> options) {
+    SourceFactory factory = find(sources(), address, "reads");
+    return factory.create(address, Options.of(factory.options(), options));
+  }
+
+  static Sink sink(Address address, Map<String, String> options) {
+    SinkFactory factory = find(sinks(), address, "writes");
+    return factory.create(address, Options.of(factory.options(), options));
+  }
+
+  static String normalizeSource(Address address) {
+    return find(sources(), address, "reads").normalize(address);
+  }
+
+  static String normalizeSink(Address address) {
+    return find(sinks(), address, "writes").normalize(address);
+  }
+
+  private static <F extends Connector> List<F> load(Class<F> kind) {
+    return ServiceLoader.load(kind).stream()
+        .map(ServiceLoader.Provider::get)
+        .sorted(Comparator.comparing(Connector::name))
+        .toList();
+  }
+
+  private static <F extends Connector> F find(List<F> factories, Address address, String verb) {
+    String scheme = address.scheme();
+    List<F> found = factories.stream().filter(f -> f.schemes().contains(scheme)).toList();
+    if (found.size() > 1) {
+      throw new OutfallException(ErrorCode.USAGE, "several connectors claim \"" + scheme + ":\"")
+          .hint("Keep one of " + found.stream().map(f -> f.getClass().getName()).toList() + ".");
+    }
+    if (found.isEmpty()) {
+      List<String> schemes =
+          factories.stream()
+              .flatMap(f -> f.schemes().stream())
+              .filter(s -> s.length() > 1)
+              .toList();
+      String examples = factories.stream().map(Connector::example).collect(joining("  "));
+      String what = scheme.equals("file") ? "files" : "\"" + scheme + ":\" addresses";
+      throw new OutfallException(ErrorCode.USAGE, "no connector " + verb + " " + what)
+          .hint(
+              factories.isEmpty()
+                  ? "Put a connector on the class path."
+                  : Spelling.suggest(scheme, schemes) + "Addresses look like:  " + examples);
+    }
+    return found.get(0);
+  }
+}

@@ -1,0 +1,55 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import java.io.UncheckedIOException;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** Says in an error which end of the pipeline it came from, and which table. */
+record Endpoints(String source, String sink) {
+  OutfallException reading(Throwable thrown) {
+    OutfallException error = typed(thrown);
+    // A file is its own table, and naming both would stutter.
+    Optional<String> table = error.table().filter(name -> !source.contains(name + "."));
+    return error.during("read " + table.map(name -> name + " from ").orElse("") + source);
+  }
+
+  OutfallException writing(Throwable thrown) {
+    OutfallException error = typed(thrown);
+    return error.during("write " + error.table().map(name -> name + " ").orElse("") + "to " + sink);
+  }
+
+  OutfallException reading(Throwable thrown, TableName table) {
+    return reading(typed(thrown).about(table));
+  }
+
+  OutfallException writing(Throwable thrown, TableName table) {
+    return writing(typed(thrown).about(table));
+  }
+
+  static <T> T attempt(Supplier<T> step, Function<Throwable, OutfallException> explain) {
+    try {
+      return step.get();
+    } catch (RuntimeException | VirtualMachineError e) {
+      throw explain.apply(e);
+    }
+  }
+
+  static OutfallException typed(Throwable thrown) {
+    if (thrown instanceof OutfallException error) {
+      return error;
+    }
+    if (thrown instanceof UncheckedIOException io) {
+      return new OutfallException(ErrorCode.IO, String.valueOf(io.getCause()), io);
+    }
+    if (thrown instanceof OutOfMemoryError
+        || thrown instanceof org.apache.arrow.memory.OutOfMemoryException) {
+      return new OutfallException(ErrorCode.IO, "there is not enough memory", thrown)
+          .hint("Lower --parallelism or --batch-bytes, or give the JVM more.");
+    }
+    return new OutfallException(ErrorCode.INTERNAL, thrown.toString(), thrown);
+  }
+}

@@ -1,0 +1,78 @@
+package dev.outfall.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.OutfallException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the first error, and makes whatever is running give up. */
+final class Failure {
+  private final List<Runnable> alarms = new ArrayList<>();
+  private volatile @Nullable OutfallException first;
+
+  /** Once it is closed, it is not running and will not run. */
+  interface Alarm extends AutoCloseable {
+    @Override
+    void close();
+  }
+
+  /** Later errors are dropped: they are mostly what giving up causes. */
+  synchronized void report(OutfallException error) {
+    if (first == null) {
+      first = error;
+      alarms.forEach(this::sound);
+    }
+  }
+
+  /** Adds something to do at the first error, or now if there has been one. */
+  synchronized Alarm onFailure(Runnable alarm) {
+    alarms.add(alarm);
+    if (first != null) {
+      sound(alarm);
+    }
+    return () -> remove(alarm);
+  }
+
+  /** Does some work with an alarm set. */
+  <T> T armed(Runnable alarm, Supplier<T> work) {
+    Alarm set = onFailure(alarm);
+    try {
+      return work.get();
+    } finally {
+      set.close();
+    }
+  }
+
+  /** Closes all alarms. */
+  synchronized void disarm() {
+    alarms.clear();
+  }
+
+  Optional<OutfallException> error() {
+    return Optional.ofNullable(first);
+  }
+
+  void check() {
+    OutfallException error = first;
+    if (error != null) {
+      throw error;
+    }
+  }
+
+  private synchronized void remove(Runnable alarm) {
+    alarms.remove(alarm);
+  }
+
+  private void sound(Runnable alarm) {
+    try {
+      alarm.run();
+    } catch (Throwable thrown) {
+      // The alarms after this one must still sound, or the run would never end.
+      requireNonNull(first).addSuppressed(thrown);
+    }
+  }
+}

@@ -1,0 +1,80 @@
+package dev.outfall.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Checkpoint;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.sink.Progress;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** A pipeline's checkpoint, as it grows during an epoch. */
+final class Positions {
+  private final Map<TableName, Position> byTable = new TreeMap<>(Positions::compare);
+
+  Positions(Checkpoint stored) {
+    stored.positions().forEach((table, bytes) -> byTable.put(table, Position.read(bytes)));
+  }
+
+  static Positions of(Optional<Progress> progress) {
+    return new Positions(progress.map(Progress::checkpoint).orElse(Checkpoint.START));
+  }
+
+  List<TableName> tables() {
+    return byTable.keySet().stream().filter(table -> find(table).isPresent()).toList();
+  }
+
+  Stream<TableName> destinations() {
+    return byTable.values().stream()
+        .filter(position -> !position.isForgotten())
+        .map(position -> position.written().name());
+  }
+
+  Optional<Position> find(TableName table) {
+    return Optional.ofNullable(byTable.get(table)).filter(position -> !position.isForgotten());
+  }
+
+  /** Returns how a table that has been reset since was last written. */
+  Optional<Resource> forgotten(TableName table) {
+    return Optional.ofNullable(byTable.get(table))
+        .filter(Position::isForgotten)
+        .map(Position::written);
+  }
+
+  void forget(TableName table) {
+    byTable.computeIfPresent(table, (name, old) -> Position.forgotten(old.written()));
+  }
+
+  void put(TableName table, Position position) {
+    byTable.put(table, position);
+  }
+
+  /** Returns what the destination stores. */
+  Checkpoint whole() {
+    return map(byTable.keySet(), Position::toBytes);
+  }
+
+  /** Returns what the source understands. */
+  Checkpoint ofSource() {
+    return map(tables(), Position::source);
+  }
+
+  private Checkpoint map(Collection<TableName> tables, Function<Position, VersionedBytes> part) {
+    Map<TableName, VersionedBytes> positions = new HashMap<>();
+    tables.forEach(table -> positions.put(table, part.apply(requireNonNull(byTable.get(table)))));
+    return new Checkpoint(positions);
+  }
+
+  private static int compare(TableName a, TableName b) {
+    int byName = a.qualified().compareTo(b.qualified());
+    return byName != 0 ? byName : a.name().compareTo(b.name());
+  }
+}

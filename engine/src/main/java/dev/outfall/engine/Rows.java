@@ -1,0 +1,113 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.source.Part;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceTable;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
+
+/** Makes a source of a program's own rows. They are taken lazily, on a thread of the engine's. */
+public final class Rows {
+  private Rows() {}
+
+  /** Each row lists one value per field, of the kinds that {@link ColumnBuilder#put} takes. */
+  public static Source of(Resource resource, Iterable<? extends List<?>> rows) {
+    return source(resource, out -> write(resource, rows, Function.identity(), out));
+  }
+
+  /**
+   * Each component of the record is a column: a primitive or its box, a String, an enum, byte[],
+   * BigDecimal, BigInteger, UUID, LocalDate, LocalTime, LocalDateTime, Instant or OffsetDateTime.
+   */
+  public static <R extends Record> Source ofRecords(String table, Class<R> type, Iterable<R> rows) {
+    RecordColumns<R> columns = new RecordColumns<>(type);
+    Resource resource = new Resource(TableName.of(table), columns.fields(), List.of());
+    return source(resource, out -> write(resource, rows, columns::values, out));
+  }
+
+  /**
+   * Copies Arrow batches, which stay the caller's. A type that is not a {@link ColumnType} is
+   * widened to one, and a nested one becomes JSON. A value that would change is refused.
+   */
+  public static Source ofArrow(String table, Schema schema, Iterable<VectorSchemaRoot> batches) {
+    ArrowColumns columns = new ArrowColumns(schema);
+    Resource resource = new Resource(TableName.of(table), columns.fields(), List.of());
+    return source(resource, out -> batches.forEach(batch -> columns.copy(batch, out)));
+  }
+
+  /** Copies the batches of a reader in the same way. The caller closes the reader. */
+  public static Source ofArrow(String table, ArrowReader reader) throws IOException {
+    VectorSchemaRoot root = reader.getVectorSchemaRoot();
+    BooleanSupplier load =
+        () -> {
+          try {
+            return reader.loadNextBatch();
+          } catch (IOException e) {
+            throw new UncheckedIOException(e);
+          }
+        };
+    return ofArrow(
+        table,
+        root.getSchema(),
+        () -> Stream.iterate(root, r -> load.getAsBoolean(), r -> r).iterator());
+  }
+
+  private static Source source(Resource resource, Consumer<RowWriter> reader) {
+    return context -> {
+      context.selection().requireOnly(resource.name());
+      return List.of(new Whole(resource, reader));
+    };
+  }
+
+  private static <T> void write(
+      Resource resource,
+      Iterable<? extends T> rows,
+      Function<T, ? extends List<?>> toValues,
+      RowWriter out) {
+    int width = resource.fields().size();
+    long number = 0;
+    for (T row : rows) {
+      number++;
+      List<?> values = toValues.apply(row);
+      if (values.size() != width) {
+        throw badRow(number, "there are " + values.size() + " values for " + width + " columns");
+      }
+      out.begin();
+      try {
+        for (int i = 0; i < width; i++) {
+          JsonCheck.refuseMalformed(out.column(i), values.get(i));
+          out.column(i).put(values.get(i));
+        }
+      } catch (OutfallException e) {
+        throw badRow(number, e.reason());
+      }
+      out.end();
+    }
+  }
+
+  static OutfallException badRow(long number, String reason) {
+    return new OutfallException(ErrorCode.BAD_ROW, "in row " + number + ", " + reason);
+  }
+
+  private record Whole(Resource resource, Consumer<RowWriter> reader) implements SourceTable {
+    @Override
+    public List<Part> split() {
+      return List.of(new Part("", 0, reader));
+    }
+  }
+}

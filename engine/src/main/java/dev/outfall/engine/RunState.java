@@ -1,0 +1,155 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Epoch;
+import dev.outfall.engine.Report.Committed;
+import dev.outfall.engine.Report.Phase;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** What a run's attempts share with each other and with its handle. Any thread may use it. */
+final class RunState {
+  private static final int MOST_KEPT_WARNINGS = 1_000;
+
+  /** Ends an attempt that was asked to stop, and is no error of the run. */
+  final OutfallException stopped = new OutfallException(ErrorCode.INTERRUPTED, "it was stopped");
+
+  /** Ends an attempt so that the next can take a snapshot, and is no error either. */
+  final OutfallException restart = new OutfallException(ErrorCode.INTERRUPTED, "it starts again");
+
+  /** The captured tables whose position no longer counts. */
+  final Set<TableName> stale = ConcurrentHashMap.newKeySet();
+
+  /** Ends the whole run, whichever attempt is going. */
+  final Failure cancellation = new Failure();
+
+  volatile Phase phase = Phase.OPENING;
+  volatile Committed committed = Committed.NOTHING;
+
+  /** The epoch whose commit has no known outcome. */
+  volatile @Nullable Epoch inDoubt;
+
+  /** Whether both ends have been reached, so that a fault is not just a wrong address. */
+  volatile boolean connected;
+
+  /** Whether a row has contradicted the source's sample, so that it must look at all of them. */
+  volatile boolean contradicted;
+
+  /** Counts commits and finished polls. */
+  final AtomicLong steps = new AtomicLong();
+
+  private final long started = System.nanoTime();
+  private final Consumer<String> listener;
+  private final Set<String> warnings = new LinkedHashSet<>();
+  private final Map<TableName, Tally> tallies = new LinkedHashMap<>();
+  private final Map<String, LongAdder> counters = new ConcurrentHashMap<>();
+  private final CountDownLatch stop = new CountDownLatch(1);
+  private volatile @Nullable Report last;
+
+  RunState(Consumer<String> listener) {
+    this.listener = listener;
+  }
+
+  void cancel(OutfallException why) {
+    cancellation.report(why);
+    stop.countDown();
+  }
+
+  void stop() {
+    stop.countDown();
+  }
+
+  boolean isStopping() {
+    return stop.getCount() == 0;
+  }
+
+  /** Waits, and says whether the run should go on. */
+  boolean pause(Duration time) {
+    try {
+      return !stop.await(time.toNanos(), TimeUnit.NANOSECONDS);
+    } catch (InterruptedException e) {
+      // Only a failure interrupts this thread, and the caller looks for one.
+      return !isStopping();
+    }
+  }
+
+  /** Passes a warning on, unless it was given before, as by an earlier poll. */
+  void warn(String message) {
+    synchronized (warnings) {
+      if (warnings.contains(message)) {
+        return;
+      } else if (warnings.size() < MOST_KEPT_WARNINGS) {
+        warnings.add(message);
+      }
+    }
+    try {
+      listener.accept(message);
+    } catch (Throwable thrown) {
+      // Thrown from here, it would cut short the clean-up that is giving the warning.
+      cancel(Endpoints.typed(thrown).during("pass on a warning"));
+    }
+  }
+
+  /** A fault here cannot change the outcome, so it is a warning. */
+  void tidy(String action, Runnable step) {
+    try {
+      step.run();
+    } catch (Throwable thrown) {
+      warn(Endpoints.typed(thrown).during(action).getMessage());
+    }
+  }
+
+  LongAdder counter(String name) {
+    return counters.computeIfAbsent(name, unused -> new LongAdder());
+  }
+
+  synchronized Tally tally(TableName table, TableName destination) {
+    return tallies.computeIfAbsent(table, name -> new Tally(name, destination));
+  }
+
+  synchronized List<Tally> tallies() {
+    return List.copyOf(tallies.values());
+  }
+
+  void end(Optional<OutfallException> error) {
+    last = report(Phase.ENDED, error);
+  }
+
+  Report report() {
+    Report ended = last;
+    return ended != null ? ended : report(phase, Optional.empty());
+  }
+
+  private Report report(Phase now, Optional<OutfallException> error) {
+    Map<String, Long> sums = new TreeMap<>();
+    counters.forEach((name, counter) -> sums.put(name, counter.sum()));
+    List<String> warned;
+    synchronized (warnings) {
+      warned = List.copyOf(warnings);
+    }
+    return new Report(
+        now,
+        Duration.ofNanos(System.nanoTime() - started),
+        tallies().stream().map(Tally::report).toList(),
+        committed,
+        error,
+        warned,
+        Collections.unmodifiableMap(sums));
+  }
+}

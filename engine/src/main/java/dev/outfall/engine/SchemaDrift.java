@@ -1,0 +1,85 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.FieldNote;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.Widening;
+import dev.outfall.api.sink.SchemaChange;
+import dev.outfall.api.source.Resume;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** Compares a table with how it was last written, and refuses what cannot be followed. */
+final class SchemaDrift {
+  private static final Set<ColumnType> INTEGERS =
+      Set.of(ColumnType.INT16, ColumnType.INT32, ColumnType.INT64);
+
+  private SchemaDrift() {}
+
+  static List<SchemaChange> between(Resource before, Route route) {
+    Resource now = route.to;
+    if (route.policy.mode().needsKey()
+        && !before.key().isEmpty()
+        && !Set.copyOf(before.key()).equals(Set.copyOf(now.key()))) {
+      throw Resume.misfit(route.name(), "its key was " + before.key() + " and is " + now.key());
+    }
+    Map<String, Field> old = new LinkedHashMap<>();
+    before.fields().forEach(field -> old.put(field.getName(), field));
+    List<SchemaChange> changes = new ArrayList<>();
+    for (Field field : now.fields()) {
+      Field was = old.remove(field.getName());
+      if (was == null) {
+        changes.add(new SchemaChange.Added(field));
+        continue;
+      }
+      if (widened(was, field, route)) {
+        changes.add(new SchemaChange.Widened(field));
+      }
+      if (field.isNullable() && !was.isNullable()) {
+        changes.add(new SchemaChange.Relaxed(field.getName()));
+      }
+    }
+    old.keySet().forEach(dropped -> changes.add(new SchemaChange.Relaxed(dropped)));
+    return changes;
+  }
+
+  /** For a table that is copied afresh: it may be gone by now, and the sink checks each value. */
+  static List<SchemaChange> followable(Resource before, Route route) {
+    try {
+      return between(before.withKey(List.of()), route);
+    } catch (OutfallException e) {
+      return List.of();
+    }
+  }
+
+  private static boolean widened(Field was, Field now, Route route) {
+    boolean holds = Widening.holds(now, was);
+    if (route.from.typesAreInferred()) {
+      // A guess may go any way. What does not fit the column, the sink refuses by row.
+      return holds
+          ? !Widening.holds(was, now)
+          : INTEGERS.contains(ColumnType.of(was)) && ColumnType.of(now) == ColumnType.FLOAT64;
+    }
+    if (!holds) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              "column \"%s\" has changed from %s to %s, which cannot be followed"
+                  .formatted(now.getName(), shown(was), shown(now)))
+          .hint(
+              "Undo that change, or copy the table afresh: drop it at the destination, then run"
+                  + (" outfall reset with the same arguments and --table " + route.name() + "."));
+    }
+    return !Widening.holds(was, now);
+  }
+
+  private static String shown(Field field) {
+    return FieldNote.anyType(field).orElse(ColumnType.of(field).name().toLowerCase(Locale.ROOT));
+  }
+}

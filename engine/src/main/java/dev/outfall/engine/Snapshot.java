@@ -1,0 +1,71 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.sink.Capabilities.Feature;
+import dev.outfall.api.sink.SinkContext;
+import dev.outfall.api.source.Part;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.apache.arrow.memory.BufferAllocator;
+
+/** Copies the parts of all tables through as many {@link Lane}s as the run has. */
+final class Snapshot {
+  private final Job job;
+  private final Delivery delivery;
+  private final BufferAllocator allocator;
+  private final Failure failure;
+  private final int parallelism;
+
+  /** One part, and the route that its rows take. */
+  record Task(Route route, Part part) {}
+
+  Snapshot(Job job, Delivery delivery, SinkContext context, Failure failure) {
+    this.job = job;
+    this.delivery = delivery;
+    this.allocator = context.allocator();
+    this.failure = failure;
+    parallelism = delivery.capabilities().has(Feature.ORDERED) ? 1 : context.parallelism();
+  }
+
+  /** When this returns or throws, no {@code apply} is running and the engine holds no batch. */
+  void copy(List<Route> routes) {
+    Queue<Task> tasks = new ConcurrentLinkedQueue<>(split(routes));
+    int count = Math.min(parallelism, tasks.size());
+    Tuning.Limits limits = job.tuning().limitsFor(delivery.capabilities());
+    List<Lane> lanes = new ArrayList<>();
+    try {
+      for (int i = 0; i < count; i++) {
+        Lane lane = new Lane(i, tasks, limits, allocator, delivery, job.endpoints(), failure);
+        lanes.add(lane);
+        lane.start();
+      }
+    } catch (Throwable thrown) {
+      failure.report(Endpoints.typed(thrown));
+    }
+    lanes.forEach(Lane::join);
+    failure.check();
+  }
+
+  private List<Task> split(List<Route> routes) {
+    List<Task> tasks = new ArrayList<>();
+    for (Route route : routes) {
+      List<Part> parts =
+          Endpoints.attempt(route.from::split, e -> job.endpoints().reading(e, route.name()));
+      route.tally.partsLeft.set(parts.size());
+      parts.forEach(part -> tasks.add(new Task(route, part)));
+    }
+    if (parallelism > 1) {
+      // With the heaviest first, the lanes end at about the same time.
+      tasks.sort(Comparator.comparingLong(task -> -task.part().weight()));
+    }
+    return tasks;
+  }
+
+  static Thread daemon(Runnable body, String name) {
+    Thread thread = new Thread(body, name);
+    thread.setDaemon(true);
+    return thread;
+  }
+}

@@ -1,0 +1,170 @@
+package dev.outfall.engine;
+
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Progress;
+import dev.outfall.api.sink.ProgressStore;
+import dev.outfall.api.sink.Sink;
+import java.io.File;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** One pipeline's progress in a local file, for a sink that cannot hold it. */
+final class StateStore implements ProgressStore, AutoCloseable {
+  // Closing any channel to a file frees the process's lock on it, so a rival here opens none.
+  private static final Set<Path> LOCKED_HERE = ConcurrentHashMap.newKeySet();
+
+  private final String pipeline;
+  private final Path folder;
+  private final String stem;
+  private @Nullable Path lockFile;
+  private @Nullable FileChannel lock;
+
+  StateStore(Job job) {
+    pipeline = job.name();
+    folder = job.state().orElseGet(StateStore::defaultFolder).toAbsolutePath();
+    stem = Identity.digest(pipeline).substring(0, 32);
+  }
+
+  /** Returns where a job's progress is kept: in the sink if it can hold that, else locally. */
+  static ProgressStore of(Job job, Sink sink) {
+    if (!sink.capabilities().has(Capabilities.Feature.HOLDS_CHECKPOINT)) {
+      return new StateStore(job);
+    }
+    if (sink instanceof ProgressStore store) {
+      return store;
+    }
+    throw new OutfallException(
+        ErrorCode.INTERNAL, "the sink holds checkpoints, but is no ProgressStore");
+  }
+
+  /** Keeps a second run out until this is closed. */
+  void lock() {
+    try {
+      Path file = Files.createDirectories(folder).toRealPath().resolve(stem + ".lock");
+      if (LOCKED_HERE.add(file)) {
+        lockFile = file;
+        lock = FileChannel.open(file, CREATE, WRITE);
+      }
+      if (lock == null || lock.tryLock() == null) {
+        throw new OutfallException(
+                ErrorCode.CONFLICT, "another run of the pipeline " + pipeline + " is going")
+            .hint("Wait for it, or stop it. It holds " + file + ".");
+      }
+    } catch (IOException e) {
+      throw explain(e);
+    }
+  }
+
+  @Override
+  public List<Progress> peek() {
+    return stored().map(Progress::fromBytes).stream().toList();
+  }
+
+  @Override
+  public void forget(String name, Predicate<TableName> tables) {
+    if (stored().isEmpty()) {
+      return;
+    }
+    try {
+      lock();
+      Optional<Progress> kept = stored().flatMap(bytes -> Progress.without(bytes, tables));
+      if (kept.isPresent()) {
+        save(kept.get());
+      } else {
+        Files.delete(file());
+        syncFolder();
+      }
+    } catch (IOException e) {
+      throw explain(e);
+    } finally {
+      close();
+    }
+  }
+
+  /** After a crash the file holds the old progress or the new, whole. */
+  void save(Progress progress) {
+    Path next = folder.resolve(stem + ".next");
+    try {
+      try (FileChannel out = FileChannel.open(next, CREATE, WRITE, TRUNCATE_EXISTING)) {
+        for (ByteBuffer bytes = ByteBuffer.wrap(progress.toBytes()); bytes.hasRemaining(); ) {
+          out.write(bytes);
+        }
+        out.force(true);
+      }
+      Files.move(next, file(), StandardCopyOption.ATOMIC_MOVE);
+      syncFolder();
+    } catch (IOException e) {
+      throw explain(e);
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      if (lock != null) {
+        lock.close();
+      }
+    } catch (IOException e) {
+      throw explain(e);
+    } finally {
+      if (lockFile != null) {
+        LOCKED_HERE.remove(lockFile);
+      }
+      lock = null;
+      lockFile = null;
+    }
+  }
+
+  private Optional<byte[]> stored() {
+    try {
+      return Files.notExists(file()) ? Optional.empty() : Optional.of(Files.readAllBytes(file()));
+    } catch (IOException e) {
+      throw explain(e);
+    }
+  }
+
+  private Path file() {
+    return folder.resolve(stem + ".progress");
+  }
+
+  private void syncFolder() throws IOException {
+    // Windows cannot open a folder.
+    if (File.separatorChar == '/') {
+      try (FileChannel channel = FileChannel.open(folder, READ)) {
+        channel.force(true);
+      }
+    }
+  }
+
+  private OutfallException explain(IOException e) {
+    return new OutfallException(ErrorCode.IO, e.toString(), e)
+        .during("keep the checkpoint in " + folder)
+        .hint("Mend that, or name another folder with --state.");
+  }
+
+  private static Path defaultFolder() {
+    Function<String, Optional<Path>> variable =
+        name -> Optional.ofNullable(System.getenv(name)).map(Path::of).filter(Path::isAbsolute);
+    Path home = variable.apply("HOME").orElseGet(() -> Path.of(System.getProperty("user.home")));
+    return variable.apply("XDG_STATE_HOME").orElse(home.resolve(".local/state")).resolve("outfall");
+  }
+}

@@ -1,0 +1,30 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Progress;
+import dev.outfall.api.source.ChangeFeed;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/**
+ * What a pipeline has committed, and how far behind its source that is.
+ *
+ * @param progress absent before the first commit
+ * @param lag present for change capture, if the source can be asked
+ */
+public record Status(
+    String pipeline,
+    Optional<Progress> progress,
+    List<Table> tables,
+    Optional<ChangeFeed.Lag> lag,
+    List<String> warnings) {
+
+  /**
+   * One table that has a checkpoint.
+   *
+   * @param rowsBehind absent if the source cannot tell
+   */
+  public record Table(
+      TableName name, TableName destination, String position, OptionalLong rowsBehind) {}
+}

@@ -1,0 +1,27 @@
+package dev.outfall.engine;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.outfall.fixtures.MemorySink;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+
+class IdentityTest {
+  @Test
+  void theDerivedNameNeverChanges() {
+    assertThat(Identity.derive(at("a://x"), at("b://y"), ReadMode.INCREMENTAL, null))
+        .isEqualTo("auto-f9be5e76326ef712");
+  }
+
+  @Test
+  void anIncrementalRunWithoutAddressesNeedsAName() {
+    assertThatThrownBy(
+            Pipeline.from(new Counter(2)).to(new MemorySink()).read(ReadMode.INCREMENTAL)::run)
+        .hasMessageContaining("name(...)");
+  }
+
+  private static End<String> at(String address) {
+    return new End<>(address, () -> address, true, () -> Optional.of(address));
+  }
+}

@@ -1,0 +1,89 @@
+package dev.outfall.formats;
+
+import dev.outfall.api.sink.EncodedBuffer;
+import java.time.LocalDate;
+
+/** Writes numbers and times as ASCII without making objects. */
+final class Digits {
+  private static final long MICROS_PER_SECOND = 1_000_000;
+  private static final long FIRST_DAY = LocalDate.of(1, 1, 1).toEpochDay();
+  private static final long LAST_DAY = LocalDate.of(9999, 12, 31).toEpochDay();
+  private static final int DAYS_PER_ERA = 146_097;
+
+  private Digits() {}
+
+  /** Writes an unscaled value with {@code scale} digits after the point. */
+  static void decimal(long unscaled, int scale, EncodedBuffer out) {
+    if (unscaled < 0) {
+      out.putByte('-');
+    }
+    // Negative, since the least long has no opposite.
+    long rest = unscaled < 0 ? unscaled : -unscaled;
+    int digits = 1;
+    for (long bound = -10; digits < 19 && rest <= bound; bound *= 10) {
+      digits++;
+    }
+    int length = scale == 0 ? digits : Math.max(digits, scale + 1) + 1;
+    int start = out.claim(length);
+    byte[] bytes = out.array();
+    int point = scale == 0 ? -1 : start + length - scale - 1;
+    for (int at = start + length - 1; at >= start; at--) {
+      if (at == point) {
+        bytes[at] = '.';
+      } else {
+        long next = rest / 10;
+        bytes[at] = (byte) ('0' + next * 10 - rest);
+        rest = next;
+      }
+    }
+  }
+
+  static void date(long day, EncodedBuffer out) {
+    if (day < FIRST_DAY || day > LAST_DAY) {
+      out.put(LocalDate.ofEpochDay(day).toString());
+      return;
+    }
+    // Years are counted from March, which puts the leap day last.
+    int sinceZero = (int) day + 719_468;
+    int ofEra = sinceZero % DAYS_PER_ERA;
+    int year = (ofEra - ofEra / 1460 + ofEra / 36_524 - ofEra / 146_096) / 365;
+    int ofYear = ofEra - (365 * year + year / 4 - year / 100);
+    int month = (5 * ofYear + 2) / 153;
+    int whole = sinceZero / DAYS_PER_ERA * 400 + year + month / 10;
+    int at = out.claim(10);
+    byte[] bytes = out.array();
+    pair(whole / 100, bytes, at);
+    pair(whole % 100, bytes, at + 2);
+    bytes[at + 4] = '-';
+    pair((month + 2) % 12 + 1, bytes, at + 5);
+    bytes[at + 7] = '-';
+    pair(ofYear - (153 * month + 2) / 5 + 1, bytes, at + 8);
+  }
+
+  /** Writes the seconds always, and a fraction in three or six digits where there is one. */
+  static void time(long micros, EncodedBuffer out) {
+    int seconds = (int) (micros / MICROS_PER_SECOND);
+    int fraction = (int) (micros % MICROS_PER_SECOND);
+    int at = out.claim(8);
+    byte[] bytes = out.array();
+    pair(seconds / 3600, bytes, at);
+    bytes[at + 2] = ':';
+    pair(seconds / 60 % 60, bytes, at + 3);
+    bytes[at + 5] = ':';
+    pair(seconds % 60, bytes, at + 6);
+    if (fraction != 0) {
+      out.putByte('.');
+      boolean millis = fraction % 1000 == 0;
+      int start = out.claim(millis ? 3 : 6);
+      for (int i = out.size() - 1, rest = millis ? fraction / 1000 : fraction; i >= start; i--) {
+        out.array()[i] = (byte) ('0' + rest % 10);
+        rest /= 10;
+      }
+    }
+  }
+
+  private static void pair(int value, byte[] bytes, int at) {
+    bytes[at] = (byte) ('0' + value / 10);
+    bytes[at + 1] = (byte) ('0' + value % 10);
+  }
+}

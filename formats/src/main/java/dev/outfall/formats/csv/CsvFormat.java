@@ -1,0 +1,29 @@
+package dev.outfall.formats.csv;
+
+import dev.outfall.formats.text.RowReader;
+import dev.outfall.formats.text.TextFormat;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** CSV as in RFC 4180, with any delimiter and any line end. */
+public final class CsvFormat implements TextFormat {
+  private final CsvSettings settings;
+  private @Nullable Layout layout;
+
+  public CsvFormat(CsvSettings settings) {
+    this.settings = settings;
+  }
+
+  @Override
+  public RowReader read(InputStream utf8, Consumer<String> warnings) throws IOException {
+    InputStream in = utf8;
+    if (layout == null) {
+      Head head = new Head(utf8, settings);
+      layout = Layout.detect(head, settings, warnings);
+      in = head.andRest();
+    }
+    return CsvReader.open(layout.tokenize(in, settings), settings, warnings);
+  }
+}

@@ -1,0 +1,230 @@
+package dev.outfall.formats.csv;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.formats.text.BadEncoding;
+import dev.outfall.formats.text.Block;
+import dev.outfall.formats.text.CellParser;
+import dev.outfall.formats.text.Pieces;
+import dev.outfall.formats.text.Row;
+import dev.outfall.formats.text.Scan;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.SequenceInputStream;
+import java.util.Arrays;
+
+/** Cuts bytes into rows of cells, in place. A blank line is a row of one NULL. */
+final class CsvTokenizer {
+  private static final int END = Integer.MIN_VALUE;
+  private static final String QUOTE_HINT =
+      "A quote inside a quoted field is written twice. If quotes are ordinary text in this input,"
+          + " set the option quote=none.";
+
+  private final InputStream in;
+  private final byte quote;
+  private final Row row = new Row();
+  private final byte delimiter;
+  private byte[] buffer = new byte[128 << 10];
+  private int rowStart;
+  private int cellStart;
+  private int cellEnd;
+  private int position;
+  private int limit;
+  private long line;
+  // The end of the last line feed in the buffer, or -1 if it was not looked for.
+  private int linesEnd = -1;
+  private boolean afterReturn;
+  private boolean ended;
+
+  CsvTokenizer(InputStream in, byte delimiter, byte quote, long firstLine) {
+    line = firstLine;
+    this.in = in;
+    this.delimiter = delimiter;
+    this.quote = quote;
+    row.locate(buffer, 0);
+  }
+
+  Row row() {
+    return row;
+  }
+
+  byte delimiter() {
+    return delimiter;
+  }
+
+  boolean next() throws IOException {
+    if (!beginRow()) {
+      return false;
+    }
+    int cell = 0;
+    do {
+      readCell(cell++);
+    } while (takeSeparator());
+    return true;
+  }
+
+  byte quote() {
+    return quote;
+  }
+
+  /** Lets the plain rows that are in the buffer be parsed straight into a block. */
+  void readPlain(PlainRows plain, CellParser[] cells, Block block) {
+    if (linesEnd < 0) {
+      linesEnd = limit;
+      while (linesEnd > position && buffer[linesEnd - 1] != '\n') {
+        linesEnd--;
+      }
+    }
+    if (position < linesEnd) {
+      position += afterReturn && buffer[position] == '\n' ? 1 : 0;
+      afterReturn = false;
+      int before = block.rows();
+      position = plain.read(buffer, position, linesEnd, cells, block);
+      line += block.rows() - before;
+    }
+  }
+
+  /** Gives up what has not been read. */
+  Pieces rest(Pieces.Syntax syntax) throws IOException {
+    beginRow();
+    InputStream held = new ByteArrayInputStream(buffer, position, limit - position);
+    return new Pieces(new SequenceInputStream(held, in), line, syntax);
+  }
+
+  /** Passes over a line, whatever quotes it holds. */
+  boolean skipLine() throws IOException {
+    if (!beginRow()) {
+      return false;
+    }
+    do {
+      findSeparator();
+    } while (takeSeparator());
+    return true;
+  }
+
+  private boolean beginRow() throws IOException {
+    rowStart = position;
+    row.begin(line);
+    // Looking for the line feed any sooner could wait on a pipe with a whole row in hand.
+    if (afterReturn && peek() == '\n') {
+      rowStart = ++position;
+    }
+    afterReturn = false;
+    return peek() != END;
+  }
+
+  private void readCell(int cell) throws IOException {
+    cellStart = position;
+    if (skipSpaces() == quote) {
+      readQuoted();
+      row.set(cell, Row.Kind.QUOTED, cellStart, cellEnd);
+    } else {
+      findSeparator();
+      row.set(cell, position == cellStart ? Row.Kind.NULL : Row.Kind.BARE, cellStart, position);
+    }
+  }
+
+  private void findSeparator() throws IOException {
+    do {
+      position = Scan.toByteOrLineBreak(buffer, position, limit, delimiter);
+    } while (position == limit && fill());
+  }
+
+  /** Returns true after a delimiter, and false at the end of the row. */
+  private boolean takeSeparator() throws IOException {
+    int b = peek();
+    if (b == END) {
+      return false;
+    }
+    position++;
+    if (b == delimiter) {
+      return true;
+    }
+    afterReturn = b == '\r';
+    line++;
+    return false;
+  }
+
+  private void readQuoted() throws IOException {
+    long opened = line;
+    cellStart = ++position;
+    cellEnd = cellStart;
+    for (int previous = END; ; ) {
+      int b = peek();
+      if (b == END) {
+        throw new OutfallException(
+                ErrorCode.BAD_INPUT, "the quote that opens on line " + opened + " never closes")
+            .hint(QUOTE_HINT);
+      }
+      position++;
+      if (b == quote) {
+        if (peek() != quote) {
+          break;
+        }
+        position++;
+      } else if (b == '\r' || (b == '\n' && previous != '\r')) {
+        line++;
+      }
+      buffer[cellEnd++] = (byte) b;
+      previous = b;
+    }
+    int next = skipSpaces();
+    if (next != delimiter && next != '\n' && next != '\r' && next != END) {
+      String where = line == opened ? "" : " on line " + line;
+      throw new OutfallException(
+              ErrorCode.BAD_INPUT,
+              "the quote that opens on line %d closes in the middle of a field%s"
+                  .formatted(opened, where))
+          .hint(QUOTE_HINT);
+    }
+  }
+
+  private int skipSpaces() throws IOException {
+    int b = peek();
+    while (b == ' ' && b != delimiter) {
+      position++;
+      b = peek();
+    }
+    return b;
+  }
+
+  private int peek() throws IOException {
+    return position < limit || fill() ? buffer[position] : END;
+  }
+
+  private boolean fill() throws IOException {
+    if (ended) {
+      return false;
+    }
+    linesEnd = -1;
+    if (limit == buffer.length) {
+      makeRoom();
+    }
+    try {
+      int count = in.read(buffer, limit, buffer.length - limit);
+      ended = count < 0;
+      limit += Math.max(count, 0);
+      return !ended;
+    } catch (BadEncoding e) {
+      throw e.onLine(line);
+    }
+  }
+
+  private void makeRoom() {
+    int moved = rowStart;
+    if (moved > 0) {
+      System.arraycopy(buffer, moved, buffer, 0, limit - moved);
+      rowStart = 0;
+      cellStart -= moved;
+      cellEnd -= moved;
+      position -= moved;
+      limit -= moved;
+    } else if (buffer.length < Row.MAX_BYTES) {
+      buffer = Arrays.copyOf(buffer, 2 * buffer.length);
+    } else {
+      throw row.tooLong().hint("Look there for a quote that never closes.");
+    }
+    row.locate(buffer, moved);
+  }
+}

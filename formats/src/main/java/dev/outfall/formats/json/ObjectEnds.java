@@ -1,0 +1,47 @@
+package dev.outfall.formats.json;
+
+import dev.outfall.formats.text.Pieces;
+import dev.outfall.formats.text.RowReader;
+import dev.outfall.formats.text.Scan;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.function.Consumer;
+
+/**
+ * Cuts a series of objects where one line ends in a closing brace and the next begins with an
+ * opening one. No string holds a line break, and nowhere else may an object follow without a comma.
+ */
+final class ObjectEnds implements Pieces.Syntax {
+  @Override
+  public Pieces.Cut cut(byte[] bytes, int length) {
+    int end = length - 1;
+    while (end > 0 && !(bytes[end] == '{' && bytes[end - 1] == '\n' && followsObject(bytes, end))) {
+      end--;
+    }
+    long lines = 0;
+    for (int at = 0; (at = Scan.toByteOrLineBreak(bytes, at, end, (byte) '\n')) < end; at++) {
+      lines += Scan.breaksLine(bytes, at) ? 1 : 0;
+    }
+    return new Pieces.Cut(end, lines);
+  }
+
+  @Override
+  public RowReader read(InputStream in, long firstLine, Consumer<String> warnings)
+      throws IOException {
+    return new JsonReader(in, firstLine, true);
+  }
+
+  @Override
+  public RowReader read(byte[] bytes, int length, long firstLine, Consumer<String> warnings)
+      throws IOException {
+    return new PieceReader(bytes, length, firstLine);
+  }
+
+  private static boolean followsObject(byte[] bytes, int start) {
+    int at = start - 1;
+    while (at > 0 && (bytes[at] == '\n' || bytes[at] == '\r' || bytes[at] == ' ')) {
+      at--;
+    }
+    return bytes[at] == '}';
+  }
+}

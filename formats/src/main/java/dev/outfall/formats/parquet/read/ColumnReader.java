@@ -1,0 +1,50 @@
+package dev.outfall.formats.parquet.read;
+
+import dev.outfall.api.ColumnBuilder;
+import org.jspecify.annotations.Nullable;
+
+/** Reads one top field of one row group. */
+interface ColumnReader {
+  /** Returns how many rows can be read without waiting for the file, which is at least one. */
+  int ready();
+
+  /** Returns about what one of those rows takes. */
+  int rowBytes();
+
+  /** Appends rows that are ready, or drops them if there is no builder. */
+  void read(int rows, @Nullable ColumnBuilder out);
+
+  /** Refuses a column that has more than the row group's rows. */
+  void finish();
+
+  /** Reads a column of plain values. */
+  record Flat(Chunk chunk, Conversion conversion) implements ColumnReader {
+    @Override
+    public int ready() {
+      Faults.require(chunk.available() > 0, "a column has too few values");
+      return chunk.available();
+    }
+
+    @Override
+    public int rowBytes() {
+      return chunk.valueBytes();
+    }
+
+    @Override
+    public void read(int rows, @Nullable ColumnBuilder out) {
+      for (int i = 0; i < rows; i++) {
+        boolean present = chunk.nextIsPresent();
+        if (out != null && present) {
+          conversion.put(chunk.value, out);
+        } else if (out != null) {
+          out.putNull();
+        }
+      }
+    }
+
+    @Override
+    public void finish() {
+      Faults.require(chunk.available() == 0, "a column has too many values");
+    }
+  }
+}

@@ -1,0 +1,113 @@
+package dev.outfall.formats.parquet.read;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.formats.text.Row;
+import java.math.BigInteger;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** Appends a decoded value to a column of its own type, of a wider one, or of text. */
+@FunctionalInterface
+interface Conversion {
+  Pattern NUMBER = Pattern.compile("-?(0|[1-9][0-9]*+)(\\.[0-9]++)?|NaN|-?Infinity");
+
+  void put(Value value, ColumnBuilder out);
+
+  /** A time loses its nanoseconds only if it may be truncated. */
+  static Conversion of(Leaf leaf, Field target, boolean truncate) {
+    Scalars scalars = new Scalars(leaf);
+    Leaf.Meaning meaning = leaf.meaning();
+    if (meaning == Leaf.Meaning.NOTHING) {
+      return (value, out) -> out.put(scalars.text(value));
+    }
+    return switch (ColumnType.of(target)) {
+      case BOOLEAN -> (value, out) -> out.putBoolean(value.number != 0);
+      case INT16, INT32, INT64 -> (value, out) -> out.putLong(scalars.integer(value));
+      case FLOAT32 -> (value, out) -> out.putFloat(scalars.narrow(value));
+      case FLOAT64 ->
+          switch (meaning) {
+            case DOUBLE -> (value, out) -> out.putLong(value.number);
+            case HALF, FLOAT -> (value, out) -> out.putDouble(scalars.narrow(value));
+            default -> (value, out) -> out.putDouble((double) scalars.integer(value));
+          };
+      case DECIMAL -> decimal(scalars, (ArrowType.Decimal) target.getType());
+      case NUMBER ->
+          meaning == Leaf.Meaning.TEXT
+              ? checked(Conversion::requireNumber)
+              : (value, out) -> out.put(scalars.exact(value));
+      case TEXT ->
+          meaning == Leaf.Meaning.TEXT
+              ? checked(Scalars::requireText)
+              : (value, out) -> out.put(scalars.text(value));
+      case JSON -> checked(Scalars::requireJson);
+      case BINARY, UUID -> (value, out) -> out.putBytes(value.bytes, value.start, value.length);
+      case DATE, TIME, TIMESTAMP, INSTANT -> moment(new Moments(leaf), truncate);
+    };
+  }
+
+  private static Conversion checked(Consumer<Value> check) {
+    return (value, out) -> {
+      check.accept(value);
+      out.putBytes(value.bytes, value.start, value.length);
+    };
+  }
+
+  private static void requireNumber(Value value) {
+    String text = new String(value.bytes, value.start, value.length, UTF_8);
+    if (!NUMBER.matcher(text).matches()) {
+      throw new OutfallException(ErrorCode.BAD_ROW, Row.show(text) + " is no number");
+    }
+  }
+
+  private static Conversion moment(Moments moments, boolean truncate) {
+    return (value, out) -> {
+      if (!truncate && moments.fine(value) != 0) {
+        throw new OutfallException(
+                ErrorCode.BAD_ROW, moments.text(value) + " is finer than a microsecond")
+            .hint("Read the column as text, or set the option nanoseconds=truncate.");
+      }
+      out.putLong(moments.coarse(value));
+    };
+  }
+
+  /** A value that fits a long takes no object. Any other is checked by the builder. */
+  private static Conversion decimal(Scalars scalars, ArrowType.Decimal target) {
+    Leaf leaf = scalars.leaf();
+    if (leaf.scale() != target.getScale()) {
+      return (value, out) -> out.put(scalars.exact(value));
+    }
+    long bound = BigInteger.TEN.pow(Math.min(target.getPrecision(), 18)).longValueExact();
+    long least = leaf.meaning() == Leaf.Meaning.UNSIGNED_LONG ? 0 : 1 - bound;
+    return (value, out) -> {
+      long small = leaf.isNumeric() ? scalars.integer(value) : smallOrMost(value);
+      if (small >= least && small < bound) {
+        out.putLong(small);
+      } else {
+        out.put(scalars.exact(value));
+      }
+    };
+  }
+
+  /** Reads big-endian bytes, or returns the greatest long if they may not fit one. */
+  private static long smallOrMost(Value value) {
+    if (value.length == 0) {
+      return Long.MAX_VALUE;
+    }
+    long number = value.bytes[value.start];
+    for (int i = 1; i < value.length; i++) {
+      if (number << 8 >> 8 != number) {
+        return Long.MAX_VALUE;
+      }
+      number = (number << 8) | (value.bytes[value.start + i] & 0xFF);
+    }
+    return number;
+  }
+}

@@ -1,0 +1,47 @@
+package dev.outfall.formats.parquet.read;
+
+import java.util.function.Consumer;
+import org.apache.parquet.format.Encoding;
+
+/** The values that the pages of one column chunk refer to by number. */
+final class Dictionary {
+  // A value's number, or its start in the upper half and its length in the lower.
+  private final long[] entries;
+  private final byte[] bytes;
+  private final boolean numeric;
+  private int longest = Long.BYTES;
+
+  /** Keeps the page's array. */
+  Dictionary(Leaf leaf, Slice page, int count) {
+    long leastBits = leaf.isNumeric() && leaf.width() == 0 ? 1 : 8L * Math.max(1, leaf.width());
+    Faults.require(
+        count >= 0 && count * leastBits <= page.remaining() * 8L, "a dictionary is cut short");
+    entries = new long[count];
+    bytes = page.bytes;
+    numeric = leaf.isNumeric();
+    Consumer<Value> plain = Decoder.of(Encoding.PLAIN, leaf, page, count).next();
+    Value value = new Value();
+    for (int i = 0; i < count; i++) {
+      plain.accept(value);
+      entries[i] = numeric ? value.number : ((long) value.start << Integer.SIZE) | value.length;
+      longest = Math.max(longest, value.length);
+    }
+  }
+
+  Decoder decode(Slice in) {
+    // A page of nulls may have nothing at all.
+    Runs indexes = new Runs(in, in.remaining() == 0 ? 0 : in.unsignedByte());
+    return new Decoder(
+        value -> {
+          int index = indexes.next();
+          Faults.require(index >= 0 && index < entries.length, "a value is not in its dictionary");
+          long entry = entries[index];
+          if (numeric) {
+            value.number = entry;
+          } else {
+            value.point(bytes, (int) (entry >> Integer.SIZE), (int) entry);
+          }
+        },
+        longest);
+  }
+}

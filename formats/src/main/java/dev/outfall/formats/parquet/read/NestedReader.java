@@ -1,0 +1,190 @@
+package dev.outfall.formats.parquet.read;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.formats.text.JsonText;
+import dev.outfall.formats.text.Row;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Puts lists, maps and structs together from their leaf columns, as JSON. */
+final class NestedReader implements ColumnReader {
+  private static final int END = -1;
+  private static final String MISMATCH = "the parts of a nested value do not match";
+  private static final byte[] NULL = "null".getBytes(UTF_8);
+
+  private final Node root;
+  private final List<Head> heads;
+  private final JsonText json = new JsonText();
+  private boolean assembled;
+  private boolean isNull;
+
+  /** Takes a chunk for each leaf of the field. */
+  NestedReader(Node root, List<Chunk> chunks) {
+    this.root = root;
+    heads = chunks.stream().map(Head::new).toList();
+  }
+
+  @Override
+  public int ready() {
+    if (!assembled) {
+      Faults.require(heads.stream().allMatch(head -> head.repetition() == 0), MISMATCH);
+      json.clear();
+      isNull = !root.isRepeated() && isAbsent(root);
+      field(root);
+      assembled = true;
+    }
+    return 1;
+  }
+
+  @Override
+  public int rowBytes() {
+    return json.size();
+  }
+
+  @Override
+  public void read(int rows, @Nullable ColumnBuilder out) {
+    assembled = false;
+    if (out != null && isNull) {
+      out.putNull();
+    } else if (out != null) {
+      out.putBytes(json.bytes(), 0, json.size());
+    }
+  }
+
+  @Override
+  public void finish() {
+    Faults.require(heads.stream().allMatch(head -> head.repetition() == END), MISMATCH);
+  }
+
+  private void field(Node node) {
+    if (node.isRepeated()) {
+      repeat(node, '[', ']', this::present);
+    } else if (isAbsent(node)) {
+      skip(node, node.definition());
+      json.put(NULL, 0, NULL.length);
+    } else {
+      present(node);
+    }
+  }
+
+  private void present(Node node) {
+    if (node.leaf() != null) {
+      Head head = first(node);
+      Faults.require(head.take() == node.definition(), MISMATCH);
+      head.scalars.json(head.chunk.value, json);
+    } else if (node.isMap()) {
+      repeat(node.children().get(0), '{', '}', this::entry);
+    } else if (node.isList()) {
+      Node repeated = node.children().get(0);
+      repeat(repeated, '[', ']', isElement(repeated, node) ? this::present : this::onlyChild);
+    } else {
+      int mark = '{';
+      for (Node child : node.children()) {
+        json.put(mark);
+        byte[] name = child.name().getBytes(UTF_8);
+        json.putString(name, 0, name.length);
+        json.put(':');
+        field(child);
+        mark = ',';
+      }
+      json.put('}');
+    }
+  }
+
+  private void repeat(Node node, char open, char close, Consumer<Node> element) {
+    json.put(open);
+    if (isAbsent(node)) {
+      skip(node, node.definition());
+    } else {
+      element.accept(node);
+      while (first(node).repetition() == node.repetition()) {
+        if (json.size() > Row.MAX_BYTES) {
+          throw Faults.overLimit("a nested value", Row.MAX_BYTES);
+        }
+        json.put(',');
+        element.accept(node);
+      }
+    }
+    json.put(close);
+  }
+
+  private void onlyChild(Node node) {
+    field(node.children().get(0));
+  }
+
+  /** A key that is no string is put in quotes, as JSON has no other. */
+  private void entry(Node pair) {
+    int start = json.size();
+    field(pair.children().get(0));
+    if (json.bytes()[start] != '"') {
+      byte[] key = Arrays.copyOfRange(json.bytes(), start, json.size());
+      json.truncate(start);
+      json.putString(key, 0, key.length);
+      if (json.size() > Row.MAX_BYTES) {
+        throw Faults.overLimit("a nested value", Row.MAX_BYTES);
+      }
+    }
+    json.put(':');
+    field(pair.children().get(1));
+  }
+
+  /** Older writers repeat the element itself, not a group around it. */
+  private static boolean isElement(Node repeated, Node list) {
+    return repeated.children().size() != 1
+        || repeated.children().get(0).isRepeated()
+        || repeated.name().equals("array")
+        || repeated.name().equals(list.name() + "_tuple");
+  }
+
+  private boolean isAbsent(Node node) {
+    Head head = first(node);
+    Faults.require(head.repetition() != END, MISMATCH);
+    return head.definition < node.definition();
+  }
+
+  /** Each leaf below a field that is absent has one entry for it. */
+  private void skip(Node node, int absentBelow) {
+    if (node.leaf() != null) {
+      Faults.require(first(node).take() < absentBelow, MISMATCH);
+    }
+    node.children().forEach(child -> skip(child, absentBelow));
+  }
+
+  private Head first(Node node) {
+    return heads.get(node.firstLeaf() - root.firstLeaf());
+  }
+
+  /** The next entry of one leaf column. */
+  private static final class Head {
+    final Chunk chunk;
+    final Scalars scalars;
+    int definition;
+    private int repetition;
+    private boolean loaded;
+
+    Head(Chunk chunk) {
+      this.chunk = chunk;
+      scalars = new Scalars(chunk.leaf);
+    }
+
+    int repetition() {
+      if (!loaded && chunk.available() > 0) {
+        repetition = chunk.nextRepetition();
+        definition = chunk.nextDefinition();
+        loaded = true;
+      }
+      return loaded ? repetition : END;
+    }
+
+    /** Returns the entry's definition level. Its value lasts until the next entry is looked at. */
+    int take() {
+      Faults.require(repetition() != END, MISMATCH);
+      loaded = false;
+      return definition;
+    }
+  }
+}

@@ -1,0 +1,115 @@
+package dev.outfall.formats.parquet.read;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.formats.text.Row;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.parquet.format.ConvertedType;
+import org.apache.parquet.format.FieldRepetitionType;
+import org.apache.parquet.format.SchemaElement;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One field of a file's schema.
+ *
+ * @param definition the level of an entry in which this field is present
+ * @param repetition the level of an entry that repeats this field, or the nearest above it
+ * @param firstLeaf the index of its first column chunk in a row group
+ * @param leaf the type of its values, unless it is a group
+ */
+record Node(
+    SchemaElement element,
+    int definition,
+    int repetition,
+    int firstLeaf,
+    List<Node> children,
+    @Nullable Leaf leaf) {
+
+  /** Returns the top fields of a schema, which is stored depth first. */
+  static List<Node> parse(List<SchemaElement> schema) {
+    Faults.require(!schema.isEmpty(), "it has no schema");
+    Parser parser = new Parser(schema.iterator());
+    List<Node> fields = parser.children(parser.elements.next(), 0, 0, 0);
+    Faults.require(!parser.elements.hasNext(), "its schema has fields to spare");
+    return fields;
+  }
+
+  String name() {
+    return element.getName();
+  }
+
+  boolean isRepeated() {
+    return element.getRepetition_type() == FieldRepetitionType.REPEATED;
+  }
+
+  /** Whether it has one plain value per row. */
+  boolean isFlat() {
+    return leaf != null && !isRepeated();
+  }
+
+  boolean isList() {
+    return wrapsRepeated()
+        && (element.getConverted_type() == ConvertedType.LIST
+            || (element.isSetLogicalType() && element.getLogicalType().isSetLIST()));
+  }
+
+  boolean isMap() {
+    return wrapsRepeated()
+        && children.get(0).children.size() == 2
+        && (element.getConverted_type() == ConvertedType.MAP
+            || element.getConverted_type() == ConvertedType.MAP_KEY_VALUE
+            || (element.isSetLogicalType() && element.getLogicalType().isSetMAP()));
+  }
+
+  Stream<Node> leaves() {
+    return leaf != null ? Stream.of(this) : children.stream().flatMap(Node::leaves);
+  }
+
+  private boolean wrapsRepeated() {
+    return children.size() == 1 && children.get(0).isRepeated();
+  }
+
+  private static final class Parser {
+    private static final int MAX_DEPTH = 100;
+
+    private final Iterator<SchemaElement> elements;
+    private int leaves;
+
+    Parser(Iterator<SchemaElement> elements) {
+      this.elements = elements;
+    }
+
+    List<Node> children(SchemaElement parent, int definition, int repetition, int depth) {
+      if (depth > MAX_DEPTH) {
+        throw new OutfallException(
+            ErrorCode.BAD_INPUT, "its schema is over the limit of " + MAX_DEPTH + " levels");
+      }
+      List<Node> children = new ArrayList<>();
+      for (int i = 0; i < parent.getNum_children(); i++) {
+        Faults.require(elements.hasNext(), "its schema is cut short");
+        children.add(node(elements.next(), definition, repetition, depth));
+      }
+      return children;
+    }
+
+    private Node node(SchemaElement element, int above, int repeatedAbove, int depth) {
+      FieldRepetitionType kind = element.getRepetition_type();
+      Faults.require(kind != null, "its schema has a field that is not whole");
+      int definition = above + (kind == FieldRepetitionType.REQUIRED ? 0 : 1);
+      int repetition = repeatedAbove + (kind == FieldRepetitionType.REPEATED ? 1 : 0);
+      int first = leaves;
+      if (element.getNum_children() > 0) {
+        List<Node> children = children(element, definition, repetition, depth + 1);
+        return new Node(element, definition, repetition, first, children, null);
+      }
+      if (++leaves > Row.MAX_CELLS) {
+        throw new OutfallException(
+            ErrorCode.BAD_INPUT, "it is over the limit of " + Row.MAX_CELLS + " columns");
+      }
+      return new Node(element, definition, repetition, first, List.of(), Leaf.of(element));
+    }
+  }
+}

@@ -1,0 +1,225 @@
+package dev.outfall.formats.parquet.read;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.formats.text.Row;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.parquet.format.ColumnChunk;
+import org.apache.parquet.format.FieldRepetitionType;
+import org.apache.parquet.format.FileMetaData;
+import org.apache.parquet.format.RowGroup;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A Parquet file, of which several threads may read row groups. Reading holds one page and one
+ * dictionary of each wanted column, whatever the size of a row group.
+ */
+public final class ParquetFile {
+  private static final int ROWS_AT_ONCE = 4096;
+  private static final int BYTES_AT_ONCE = 4 << 20;
+  private static final int ALL_BUFFERS = 16 << 20;
+  private static final int LEAST_BUFFER = 4 << 10;
+  private static final int MOST_BUFFER = 1 << 20;
+
+  private final ByteRanges file;
+  private final List<RowGroup> groups;
+  private final Map<String, Node> nodes = new LinkedHashMap<>();
+  private final List<Field> fields = new ArrayList<>();
+
+  /** Reads the footer. */
+  public ParquetFile(ByteRanges file) {
+    this.file = file;
+    FileMetaData footer = Footer.read(file);
+    groups = footer.getRow_groups();
+    StoredNotes notes = StoredNotes.of(footer);
+    for (Node node : Node.parse(footer.getSchema())) {
+      if (nodes.put(node.name(), node) != null) {
+        throw new OutfallException(
+            ErrorCode.BAD_INPUT, "two of its columns are named " + Row.show(node.name()));
+      }
+      boolean nullable = node.element().getRepetition_type() == FieldRepetitionType.OPTIONAL;
+      fields.add(
+          node.isFlat()
+              ? notes.on(requireNonNull(node.leaf()).field(node.name(), nullable))
+              : ColumnType.JSON.field(node.name(), nullable));
+    }
+    Faults.require(!fields.isEmpty(), "it has no columns");
+    long leaves = nodes.values().stream().flatMap(Node::leaves).count();
+    long left = footer.getNum_rows();
+    for (RowGroup group : groups) {
+      Faults.require(group.getColumnsSize() == leaves, "a row group lacks a column");
+      Faults.require(
+          group.getNum_rows() >= 0 && group.getNum_rows() <= left, "its rows do not add up");
+      left -= group.getNum_rows();
+    }
+    Faults.require(left == 0, "its rows do not add up");
+  }
+
+  /** Returns the columns. Lists, maps and structs are JSON. */
+  public List<Field> fields() {
+    return List.copyOf(fields);
+  }
+
+  /** Returns the number of rows in each row group. */
+  public List<Long> rowGroups() {
+    return groups.stream().map(RowGroup::getNum_rows).toList();
+  }
+
+  /** Whether a column was written without a type, as it has only nulls. */
+  public boolean isUntyped(String column) {
+    return flat(column).filter(leaf -> leaf.meaning() == Leaf.Meaning.NOTHING).isPresent();
+  }
+
+  /** Looks through a column that is stored in nanoseconds for a value that needs them. */
+  public Optional<String> findNanoseconds(String column) {
+    Moments moments = flat(column).filter(Leaf::hasNanoseconds).map(Moments::new).orElse(null);
+    for (int group = 0; moments != null && group < groups.size(); group++) {
+      try {
+        Chunk chunk = chunk(requireNonNull(nodes.get(column)), group, MOST_BUFFER);
+        while (chunk.available() > 0) {
+          if (chunk.nextIsPresent() && moments.fine(chunk.value) != 0) {
+            return Optional.of(moments.text(chunk.value));
+          }
+        }
+      } catch (OutfallException e) {
+        throw Faults.in(column, group, e);
+      }
+    }
+    return Optional.empty();
+  }
+
+  /**
+   * Writes the rows of a row group. Only the wanted columns are read from the file.
+   *
+   * @param wanted the writer's columns: each of the file's own type, a wider one, or text. One that
+   *     the file lacks is NULL
+   * @param skipped how many of the first rows to pass over
+   * @param truncate whether times may lose their nanoseconds
+   */
+  public void read(int group, List<Field> wanted, long skipped, boolean truncate, RowWriter out) {
+    long rows = groups.get(group).getNum_rows();
+    @Nullable ColumnReader[] readers = new ColumnReader[wanted.size()];
+    long leaves =
+        wanted.stream()
+            .flatMap(field -> Stream.ofNullable(nodes.get(field.getName())))
+            .flatMap(Node::leaves)
+            .count();
+    int buffer = (int) Math.max(LEAST_BUFFER, Math.min(MOST_BUFFER, ALL_BUFFERS / (leaves + 1)));
+    Steps steps = new Steps(group, wanted, readers);
+    for (int i = 0; i < readers.length && rows > 0; i++) {
+      int index = i;
+      steps.in(i, () -> readers[index] = reader(wanted.get(index), group, buffer, truncate));
+    }
+    for (long done = 0; done < rows; ) {
+      boolean skipping = done < skipped;
+      int count = steps.prepare((skipping ? Math.min(skipped, rows) : rows) - done);
+      done += skipping ? steps.skip(count) : steps.write(count, out);
+    }
+    steps.forEach(ColumnReader::finish);
+  }
+
+  private @Nullable ColumnReader reader(Field target, int group, int buffer, boolean truncate) {
+    Node node = nodes.get(target.getName());
+    if (node == null) {
+      return null;
+    }
+    List<Chunk> chunks = node.leaves().map(leaf -> chunk(leaf, group, buffer)).toList();
+    return node.isFlat()
+        ? new ColumnReader.Flat(chunks.get(0), Conversion.of(chunks.get(0).leaf, target, truncate))
+        : new NestedReader(node, chunks);
+  }
+
+  private Chunk chunk(Node leaf, int group, int buffer) {
+    RowGroup rows = groups.get(group);
+    ColumnChunk chunk = rows.getColumns().get(leaf.firstLeaf());
+    if (chunk.isSetFile_path() && !chunk.getFile_path().isEmpty()) {
+      throw Faults.unsupported("data in other files");
+    }
+    Faults.require(chunk.isSetMeta_data(), "a column has no description");
+    Faults.require(
+        leaf.repetition() > 0 || chunk.getMeta_data().getNum_values() == rows.getNum_rows(),
+        "a column has not one value for each row");
+    return new Chunk(leaf, file, chunk.getMeta_data(), buffer);
+  }
+
+  private Optional<Leaf> flat(String column) {
+    return Optional.ofNullable(nodes.get(column)).filter(Node::isFlat).map(Node::leaf);
+  }
+
+  /** Moves all columns of a row group along together, and names the one that fails. */
+  private static final class Steps {
+    private final int group;
+    private final List<Field> fields;
+    private final @Nullable ColumnReader[] readers;
+    private int ready;
+    private long rowBytes;
+
+    Steps(int group, List<Field> fields, @Nullable ColumnReader[] readers) {
+      this.group = group;
+      this.fields = fields;
+      this.readers = readers;
+    }
+
+    /** Returns how many of these rows every column has at hand. */
+    int prepare(long rows) {
+      ready = (int) Math.min(rows, ROWS_AT_ONCE);
+      rowBytes = readers.length * 4L;
+      forEach(
+          reader -> {
+            ready = Math.min(ready, reader.ready());
+            rowBytes += reader.rowBytes();
+          });
+      return (int) Math.max(1, Math.min(ready, BYTES_AT_ONCE / rowBytes));
+    }
+
+    int skip(int rows) {
+      forEach(reader -> reader.read(rows, null));
+      return rows;
+    }
+
+    int write(int offered, RowWriter out) {
+      int rows = out.beginMany(offered, offered * rowBytes);
+      for (int i = 0; i < readers.length; i++) {
+        ColumnReader reader = readers[i];
+        ColumnBuilder column = out.column(i);
+        if (reader != null) {
+          in(i, () -> reader.read(rows, column));
+        } else {
+          IntStream.range(0, rows).forEach(row -> column.putNull());
+        }
+      }
+      out.end();
+      return rows;
+    }
+
+    void forEach(Consumer<ColumnReader> step) {
+      for (int i = 0; i < readers.length; i++) {
+        ColumnReader reader = readers[i];
+        if (reader != null) {
+          in(i, () -> step.accept(reader));
+        }
+      }
+    }
+
+    void in(int column, Runnable step) {
+      try {
+        step.run();
+      } catch (OutfallException e) {
+        throw Faults.in(fields.get(column).getName(), group, e);
+      }
+    }
+  }
+}

@@ -1,0 +1,220 @@
+package dev.outfall.formats.parquet.write;
+
+import dev.outfall.api.Column;
+import dev.outfall.api.sink.EncodedBuffer;
+import dev.outfall.formats.Codec;
+import dev.outfall.formats.output.Slice;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.parquet.format.ColumnMetaData;
+import org.apache.parquet.format.DataPageHeader;
+import org.apache.parquet.format.DictionaryPageHeader;
+import org.apache.parquet.format.Encoding;
+import org.apache.parquet.format.PageHeader;
+import org.apache.parquet.format.PageType;
+import org.apache.parquet.format.SchemaElement;
+import org.apache.parquet.format.Statistics;
+import org.apache.parquet.format.Type;
+
+/**
+ * One column of a row group. It begins with a dictionary, which it drops if that does not pay on
+ * the first page, and stops adding to once it is full.
+ */
+final class ColumnWriter {
+  private static final int PAGE_ROWS = 20 * Stride.MAX_ROWS;
+  private static final int PAGE_BYTES = 1 << 20;
+
+  private final SchemaElement element;
+  private final Codec codec;
+  private final boolean optional;
+  private final Values values;
+  private final Levels levels = new Levels();
+  private Dictionary dictionary = new Dictionary();
+  // The open page's values: plain, or as ids of two bytes.
+  private final EncodedBuffer page = new EncodedBuffer();
+  private final Pages pages;
+  private final Set<Encoding> encodings = EnumSet.noneOf(Encoding.class);
+  private boolean byId;
+  private long rows;
+  private long nulls;
+
+  ColumnWriter(Field field, SchemaElement element, Codec codec) {
+    this.element = element;
+    this.codec = codec;
+    optional = field.isNullable();
+    values = ParquetTypes.values(field, element);
+    pages = new Pages(codec);
+    reset();
+  }
+
+  /** Adds the rows, with a stride and a body as room to work in. */
+  void write(Column column, Slice slice, Stride stride, EncodedBuffer body) throws IOException {
+    for (int at = 0; at < slice.size(); at += stride.rows.length) {
+      if (levels.rows() >= PAGE_ROWS
+          || page.size() >= PAGE_BYTES
+          || (byId && isDictionarySpent())) {
+        endPage(body);
+        byId &= !isDictionarySpent();
+      }
+      add(column, slice.range(at, Math.min(stride.rows.length, slice.size() - at)), stride);
+    }
+  }
+
+  /** Returns a CRC of all that is held. */
+  int crc() {
+    int open = 31 * page.crc() + levels.buffer().crc();
+    return 31 * (31 * open + dictionary.entries.crc()) + pages.bytes.crc();
+  }
+
+  long size() {
+    return (long) pages.bytes.size()
+        + page.size()
+        + dictionary.entries.size()
+        + levels.buffer().size();
+  }
+
+  long memory() {
+    return dictionary.memory()
+        + pages.bytes.array().length
+        + page.array().length
+        + levels.buffer().array().length;
+  }
+
+  /** Sends the column's chunk, which begins at an offset in the file, and starts the next. */
+  ColumnMetaData endChunk(long offset, EncodedBuffer body, OutputStream out) throws IOException {
+    endPage(body);
+    Pages first = new Pages(codec);
+    ColumnMetaData chunk = new ColumnMetaData();
+    if (encodings.contains(Encoding.RLE_DICTIONARY)) {
+      DictionaryPageHeader header = new DictionaryPageHeader(dictionary.size(), Encoding.PLAIN);
+      first.add(
+          new PageHeader().setType(PageType.DICTIONARY_PAGE).setDictionary_page_header(header),
+          dictionary.entries);
+      first.bytes.sendTo(out::write);
+      chunk.setDictionary_page_offset(offset);
+      encodings.add(Encoding.PLAIN);
+    }
+    pages.bytes.sendTo(out::write);
+    Statistics statistics = new Statistics().setNull_count(nulls);
+    values.takeBounds(statistics);
+    chunk
+        .setType(element.getType())
+        .setPath_in_schema(List.of(element.getName()))
+        .setCodec(codec.inParquet())
+        .setEncodings(List.copyOf(encodings))
+        .setNum_values(rows)
+        .setStatistics(statistics)
+        .setData_page_offset(offset + first.bytes.size())
+        .setTotal_compressed_size((long) first.bytes.size() + pages.bytes.size())
+        .setTotal_uncompressed_size(first.uncompressed() + pages.uncompressed());
+    reset();
+    return chunk;
+  }
+
+  private void add(Column column, Slice slice, Stride stride) {
+    stride.select(column, slice);
+    int absent = slice.size() - stride.count;
+    for (int i = 0; absent > 0 && !optional && i < slice.size(); i++) {
+      if (column.isNull(slice.row(i))) {
+        throw slice
+            .batch()
+            .badRow(slice.row(i), "column \"" + column.name() + "\" needs a value but is NULL");
+      }
+    }
+    levels.add(column, slice, absent > 0);
+    rows += slice.size();
+    nulls += absent;
+    values.load(column, stride);
+    if (byId) {
+      int at = page.claim(2 * stride.count);
+      values.putIds(stride, dictionary, page.array(), at);
+      dictionary.entries.seal();
+    } else {
+      values.putPlain(stride, page);
+    }
+    page.seal();
+  }
+
+  private void endPage(EncodedBuffer body) throws IOException {
+    body.clear();
+    if (optional) {
+      levels.encode(body);
+    }
+    Encoding encoding =
+        byId && (encodings.contains(Encoding.RLE_DICTIONARY) || dictionaryPays())
+            ? Encoding.RLE_DICTIONARY
+            : Encoding.PLAIN;
+    page.sendTo((bytes, offset, length) -> encodeValues(bytes, length, encoding, body));
+    body.seal();
+    DataPageHeader header = new DataPageHeader(levels.rows(), encoding, Encoding.RLE, Encoding.RLE);
+    pages.add(new PageHeader().setType(PageType.DATA_PAGE).setData_page_header(header), body);
+    encodings.add(encoding);
+    // A page of nulls alone says nothing of the dictionary's worth.
+    if (encoding == Encoding.PLAIN && byId && dictionary.size() > 0) {
+      byId = false;
+      dictionary = new Dictionary();
+    }
+    levels.clear();
+    page.clear();
+  }
+
+  private void encodeValues(byte[] staged, int length, Encoding encoding, EncodedBuffer body) {
+    if (encoding == Encoding.RLE_DICTIONARY) {
+      body.putByte(bitsPerId());
+      Runs.encode(staged, length / 2, bitsPerId(), body);
+    } else if (byId) {
+      dictionary.entries.sendTo(
+          (entries, offset, size) -> {
+            for (int i = 0; i < length / 2; i++) {
+              int id = Runs.get(staged, i);
+              body.put(entries, dictionary.start(id), dictionary.length(id));
+            }
+          });
+    } else if (element.getType() == Type.BOOLEAN) {
+      Runs.pack(staged, 0, length / 2, 1, body);
+    } else {
+      body.put(staged, 0, length);
+    }
+  }
+
+  /** Values that hardly ever repeat are judged early, before they cost time and memory. */
+  private boolean isDictionarySpent() {
+    boolean distinct =
+        dictionary.size() >= 2 * Stride.MAX_ROWS && dictionary.size() > (rows - nulls) * 0.98;
+    return distinct || dictionary.isFull();
+  }
+
+  private boolean dictionaryPays() {
+    int count = page.size() / 2;
+    long plain = 0;
+    int atHalf = 0;
+    for (int i = 0; i < count; i++) {
+      int id = Runs.get(page.array(), i);
+      plain += dictionary.length(id);
+      atHalf = i < count / 2 ? Math.max(atHalf, id + 1) : atHalf;
+    }
+    // Where many new values keep coming, repeats lie close together, and a codec does better.
+    boolean drifts = dictionary.size() > count / 8 && dictionary.size() > atHalf * 1.9;
+    // Plain values compress and ids hardly do, so a small gain is none.
+    long allowed = drifts && codec != Codec.NONE ? plain / 4 : plain * 3 / 4;
+    return dictionary.entries.size() + (long) count * bitsPerId() / 8 < allowed;
+  }
+
+  private int bitsPerId() {
+    return Integer.SIZE - Integer.numberOfLeadingZeros(Math.max(1, dictionary.size() - 1));
+  }
+
+  private void reset() {
+    pages.clear();
+    dictionary.clear();
+    encodings.clear();
+    encodings.add(Encoding.RLE);
+    byId = element.getType() != Type.BOOLEAN;
+    rows = 0;
+    nulls = 0;
+  }
+}

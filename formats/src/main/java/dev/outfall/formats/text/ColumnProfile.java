@@ -1,0 +1,179 @@
+package dev.outfall.formats.text;
+
+import dev.outfall.api.ColumnType;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** Sees the cells of one column, and infers the type and notation that alter none of them. */
+public final class ColumnProfile {
+  /** How JSON that Outfall writes spells what JSON has no number for. */
+  static final Words NON_FINITE_STRINGS = Words.exactly(List.of("NaN", "Infinity", "-Infinity"));
+
+  private final Conventions conventions;
+  private final Classifier plain = new Classifier();
+  private final Classifier respelled = new Classifier();
+  private final JsonText scratch = new JsonText();
+  private final Kinds kinds = new Kinds();
+  private final List<Reading> readings = new ArrayList<>();
+  private final TextDoubt doubt = new TextDoubt();
+  private boolean json;
+
+  public ColumnProfile(Conventions conventions) {
+    this.conventions = conventions;
+    for (Notation notation : Notation.values()) {
+      if (notation != Notation.PLAIN && conventions.allows(notation)) {
+        readings.add(new Reading(notation));
+      }
+    }
+  }
+
+  /** Takes one cell, of the input that has this name. */
+  public void add(Row row, int cell, String input) {
+    switch (row.kind(cell)) {
+      case NULL -> {}
+      case BARE, QUOTED -> addCsv(row, cell, input);
+      case STRING, LITERAL, NESTED -> {
+        json = true;
+        readings.clear();
+        kinds.add(classifyJson(row.kind(cell), row.bytes(), row.start(cell), row.end(cell)), plain);
+      }
+    }
+  }
+
+  /** Takes what another profile has seen of later rows. */
+  public void merge(ColumnProfile later) {
+    json |= later.json;
+    kinds.merge(later.kinds);
+    doubt.merge(later.doubt);
+    readings.removeIf(reading -> later.reading(reading.notation).isEmpty());
+    readings.forEach(reading -> later.reading(reading.notation).ifPresent(reading::merge));
+  }
+
+  public ColumnType type() {
+    return chosenKinds().type(json);
+  }
+
+  public Notation notation() {
+    return chosen().map(reading -> reading.notation).orElse(Notation.PLAIN);
+  }
+
+  /** Whether it has seen no value. */
+  public boolean isEmpty() {
+    return kinds.only(0);
+  }
+
+  /** Whether it is text that later values could still turn into another type. */
+  public boolean isUndecided() {
+    return type() == ColumnType.TEXT && (kinds.only(Classifier.NUMBERS) || !readings.isEmpty());
+  }
+
+  /** Whether all cells are known to fit a field. If not, only parsing them will tell. */
+  public boolean surelyFits(Field field) {
+    ColumnType wanted = ColumnType.of(field);
+    return isEmpty()
+        || wanted == ColumnType.TEXT
+        || wanted == type()
+        || chosenKinds().fitAsNumbers(field);
+  }
+
+  /** Says what was guessed, or why the column is text where the user may expect another type. */
+  public Optional<String> remark(String column) {
+    Reading chosen = chosen().orElse(null);
+    if (chosen != null) {
+      return conventions.notations().contains(chosen.notation)
+          ? Optional.empty()
+          : Optional.of(
+              "Column %s holds values such as %s, and is read as %s. To keep them as written, set the option types=%s:text."
+                  .formatted(
+                      Row.show(column),
+                      Row.show(chosen.example()),
+                      chosen.notation.inWords,
+                      column));
+    }
+    if (type() != ColumnType.TEXT) {
+      return Optional.empty();
+    }
+    return readings.stream()
+        .filter(Reading::isConvincing)
+        .findFirst()
+        .map(rival -> TextDoubt.ambiguous(column, rival))
+        .or(() -> doubt.explain(column));
+  }
+
+  /** Whether each point could as well be a thousands separator, as in 1.200. */
+  public boolean mayGroupThousands() {
+    return kinds.only(Classifier.FINITE)
+        && chosen().isEmpty()
+        && reading(Notation.DECIMAL_COMMA).filter(Reading::isConvincing).isPresent();
+  }
+
+  /** Whether the column holds a value such as 1,5. */
+  public boolean hasDecimalComma() {
+    return notation() == Notation.DECIMAL_COMMA || doubt.isDecimalComma();
+  }
+
+  private Kinds chosenKinds() {
+    return chosen().map(reading -> reading.kinds).orElse(kinds);
+  }
+
+  private Optional<Reading> chosen() {
+    for (Reading reading : readings) {
+      if (!isEmpty() && conventions.notations().contains(reading.notation)) {
+        return Optional.of(reading);
+      }
+    }
+    if (kinds.type(json) != ColumnType.TEXT) {
+      return Optional.empty();
+    }
+    List<Reading> rivals = readings.stream().filter(Reading::isConvincing).toList();
+    return rivals.stream().findFirst().filter(r -> rivals.size() == 1 || r.notation.isClear());
+  }
+
+  private Optional<Reading> reading(Notation notation) {
+    for (Reading reading : readings) {
+      if (reading.notation == notation) {
+        return Optional.of(reading);
+      }
+    }
+    return Optional.empty();
+  }
+
+  private void addCsv(Row row, int cell, String input) {
+    byte[] bytes = row.bytes();
+    int start = row.trimmedStart(cell);
+    int end = row.trimmedEnd(cell, start);
+    if (conventions.nulls().inOtherTypes(row.kind(cell), bytes, start, end)) {
+      return;
+    }
+    int kind = plain.classify(bytes, start, end);
+    kinds.add(kind, plain);
+    if (kind == Classifier.TEXT) {
+      doubt.addText(row, cell, input);
+    } else {
+      doubt.addTyped();
+    }
+    for (int i = readings.size() - 1; i >= 0; i--) {
+      Reading reading = readings.get(i);
+      if (reading.takesAsItIs(kind, bytes, start, end)) {
+        reading.kinds.add(kind, plain);
+      } else if (!reading.add(bytes, start, end, scratch, respelled)) {
+        readings.remove(i);
+      }
+    }
+  }
+
+  private int classifyJson(Row.Kind kind, byte[] bytes, int start, int end) {
+    if (kind == Row.Kind.STRING) {
+      return NON_FINITE_STRINGS.match(bytes, start, end)
+          ? Classifier.NON_FINITE_WORD
+          : Classifier.TEXT;
+    }
+    int found = kind == Row.Kind.LITERAL ? plain.classify(bytes, start, end) : Classifier.TEXT;
+    if (found == Classifier.TEXT) {
+      return Classifier.NESTED;
+    }
+    return found == Classifier.NON_FINITE_WORD ? Classifier.NON_FINITE : found;
+  }
+}

@@ -1,0 +1,33 @@
+package dev.outfall.formats.text;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/** Reads rows from UTF-8. It waits for no input past the end of the row that it returns. */
+public interface RowReader {
+  /** Moves to the next row, if there is one. */
+  boolean next() throws IOException;
+
+  /** Returns the current row, which is the same object each time. */
+  Row row();
+
+  /** Returns a distinct name for each cell. Names may be added as rows are read. */
+  List<String> names();
+
+  /** Whether the layout is that of places where 1.200 means twelve hundred. */
+  default boolean suggestsDecimalCommas() {
+    return false;
+  }
+
+  /**
+   * Adds to a block the plain rows that are at hand, which is much faster than {@link #next}. It
+   * waits for no input, and leaves any odd or faulty row for {@code next}.
+   *
+   * @param cells the block's columns, all of them, in the order of {@link #names}
+   */
+  default void readPlain(CellParser[] cells, Block block) throws IOException {}
+
+  /** Gives up the rows after the current one, unless they can only be read one by one. */
+  Optional<Pieces> rest() throws IOException;
+}

@@ -1,0 +1,12 @@
+package dev.outfall.formats.text;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.function.Consumer;
+
+/** Reads one input, any number of times. What it has guessed once, it keeps to. */
+@FunctionalInterface
+public interface TextFormat {
+  /** Starts on a {@link Utf8Stream}, which the caller closes. */
+  RowReader read(InputStream utf8, Consumer<String> warnings) throws IOException;
+}

@@ -1,0 +1,123 @@
+package dev.outfall.formats.json;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.outfall.api.Column;
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.Operation;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.formats.text.Block;
+import dev.outfall.formats.text.CellParser;
+import dev.outfall.formats.text.Conventions;
+import dev.outfall.formats.text.Notation;
+import dev.outfall.formats.text.RowReader;
+import dev.outfall.formats.text.TypeNames;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.junit.jupiter.api.Test;
+
+class PieceReaderTest {
+  private static final String LINES =
+      """
+      {"n":1,"x":0.5,"s":"a","b":true,"j":1}
+      {"n":-20,"x":1e-7,"s":"a long é text","b":false,"j":"x"}
+      {"n": 3, "x": -0.25, "s": "", "b": null, "j": 1.50}\r
+      {"x":7,"b":true}
+      {"n":4,"s":"a\\tb","j":[1]}
+      {"n":0,"x":0.30000000000000004,"s":null,"j":null}
+      {"n":5}
+      """;
+  private static final String MARKS = "\"\\,:{}[] \n\r\t-+.0e1ntx";
+  private static final List<Field> FIELDS =
+      List.copyOf(TypeNames.parse("n:int64,x:float64,s:text,b:boolean,j:json").values());
+
+  @Test
+  void theQuickWayGivesTheRowsAndTheFaultsOfTheFullParser() throws IOException {
+    int[] quickRows = {0};
+    for (int seed = 0; seed < 4_000; seed++) {
+      Random random = new Random(seed);
+      StringBuilder text = new StringBuilder(LINES);
+      for (int i = random.nextInt(3); i > 0; i--) {
+        int at = random.nextInt(LINES.indexOf('\n'), text.length() - 1);
+        int mark = random.nextInt(MARKS.length());
+        text.replace(at, at + random.nextInt(2), MARKS.substring(mark, mark + random.nextInt(2)));
+      }
+      byte[] bytes = text.toString().getBytes(UTF_8);
+      assertThat(read(bytes, quickRows)).as("%s", text).isEqualTo(read(bytes, null));
+    }
+    assertThat(quickRows[0]).isGreaterThan(4_000);
+  }
+
+  /** Returns the values, and then the first fault. It reads quickly if it is to count such rows. */
+  private static List<Object> read(byte[] bytes, int[] quickRows) throws IOException {
+    CellParser[] cells =
+        FIELDS.stream()
+            .map(
+                f -> new CellParser(f, CellParser.Basis.SAMPLED, Notation.PLAIN, Conventions.USUAL))
+            .toArray(CellParser[]::new);
+    Block block = new Block(List.of(cells));
+    RowReader reader = new PieceReader(bytes, bytes.length, 1);
+    String fault = "";
+    try {
+      while (fault.isEmpty() && reader.next()) {
+        boolean fits = reader.names().size() == cells.length;
+        for (int i = 0; fits && i < cells.length; i++) {
+          fits = cells[i].take(reader.row(), i);
+        }
+        if (!fits) {
+          fault = "misfit on line " + reader.row().line();
+        } else {
+          block.endRow(0);
+        }
+        if (fits && quickRows != null) {
+          quickRows[0] -= block.rows();
+          reader.readPlain(cells, block);
+          quickRows[0] += block.rows();
+        }
+      }
+    } catch (OutfallException e) {
+      fault = e.reason();
+    }
+    block.undoRow();
+    return List.of(values(block), fault);
+  }
+
+  private static List<Object> values(Block block) {
+    List<Object> values = new ArrayList<>();
+    try (BufferAllocator allocator = new RootAllocator()) {
+      List<ColumnBuilder> columns =
+          FIELDS.stream().map(field -> new ColumnBuilder(field, allocator)).toList();
+      block.writeTo(
+          new RowWriter() {
+            @Override
+            public ColumnBuilder column(int index) {
+              return columns.get(index);
+            }
+
+            @Override
+            public void begin(Operation operation) {}
+
+            @Override
+            public void end() {}
+
+            @Override
+            public void advance(VersionedBytes checkpointDelta) {}
+          });
+      for (ColumnBuilder builder : columns) {
+        try (Column column = builder.finish()) {
+          IntStream.range(0, column.size()).mapToObj(column::value).forEach(values::add);
+        }
+      }
+    }
+    return values;
+  }
+}

@@ -1,0 +1,72 @@
+package dev.outfall.testkit;
+
+import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
+import static org.junit.jupiter.api.DynamicTest.dynamicTest;
+
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.SinkFactory;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.TestFactory;
+
+/**
+ * Checks a sink against the whole contract. Extend it in a test, and give it the sink's factory and
+ * a {@link Destination}. The sink's declared capabilities decide which checks there are.
+ *
+ * <p>The JVM needs {@code --add-opens=java.base/java.nio=ALL-UNNAMED}, for Arrow.
+ */
+public abstract class SinkConformance {
+  // JUnit's own timeouts do not reach dynamic tests.
+  private static final Duration HUNG = Duration.ofMinutes(5);
+
+  protected SinkConformance() {}
+
+  /** Returns the factory of the sink under test. */
+  protected abstract SinkFactory factory();
+
+  /** Makes an empty destination. Each check gets its own, and closes it. */
+  protected abstract Destination newDestination() throws Exception;
+
+  /**
+   * Whether an instance can open while another is in the midst of an epoch. Say no where an epoch
+   * locks the whole destination: a successor then opens only between epochs.
+   */
+  protected boolean opensDuringAnEpoch() {
+    return true;
+  }
+
+  /** Returns one test for each promise that this sink makes. */
+  @TestFactory
+  public final List<DynamicTest> theSinkKeepsTheContract() throws Exception {
+    Checklist list;
+    try (Trial trial = new Trial(factory(), newDestination(), false);
+        Sink sample = trial.newSink()) {
+      list = new Checklist(sample);
+    }
+    ModeChecks.addTo(list);
+    KeyChecks.addTo(list);
+    ValueChecks.addTo(list);
+    BatchChecks.addTo(list);
+    CommitChecks.addTo(list);
+    RecoveryChecks.addTo(list);
+    CheckpointChecks.addTo(list);
+    FenceChecks.addTo(list, opensDuringAnEpoch());
+    SchemaChecks.addTo(list);
+    EngineChecks.addTo(list);
+    return list.checks().stream()
+        .map(
+            check ->
+                dynamicTest(check.name(), () -> assertTimeoutPreemptively(HUNG, () -> run(check))))
+        .toList();
+  }
+
+  private void run(Checklist.Check check) {
+    try (Trial trial = new Trial(factory(), newDestination(), check.checkpointed())) {
+      check.body().accept(trial);
+    } catch (Throwable thrown) {
+      // Maven reports a dynamic test by its number alone.
+      throw new AssertionError("Not kept: " + check.name() + "\n" + thrown, thrown);
+    }
+  }
+}
