@@ -3,6 +3,7 @@ package dev.outfall.api.sink;
 import dev.outfall.api.Batch;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.LongAdder;
 import org.apache.arrow.memory.BufferAllocator;
@@ -26,6 +27,16 @@ public interface SinkContext {
    * one epoch.
    */
   boolean checkpointed();
+
+  /**
+   * Returns, for the role {@link Role#WRITER}, the earliest epoch in which what is applied now can
+   * commit. It is the one that {@code prepare} will be given, and it lets a committer find what
+   * lost attempts staged: once an epoch has committed, whatever else was staged for it or for an
+   * earlier one of its lineage will never commit.
+   */
+  default Optional<Epoch> epoch() {
+    return Optional.empty();
+  }
 
   /** Returns this writer's number among its job's writers, from 0. */
   int index();

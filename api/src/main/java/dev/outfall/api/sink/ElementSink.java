@@ -1,0 +1,32 @@
+package dev.outfall.api.sink;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Options;
+import java.io.Serializable;
+import java.util.Map;
+
+/**
+ * A configured sink for a program's own objects, as a connector's builder makes it. A pipeline or a
+ * runner writes to it.
+ *
+ * @param options the connector's, as a user would write them
+ */
+public record ElementSink<T>(
+    SinkFactory factory,
+    Address address,
+    Map<String, String> options,
+    WriteMode mode,
+    ElementConverter<T> converter)
+    implements Serializable {
+  /** Refuses settings that the sink does not take. */
+  public ElementSink {
+    options = Map.copyOf(options);
+    factory.create(address, Options.of(factory.options(), options)).close();
+  }
+
+  /** Leaves out the options, since they may be secret. */
+  @Override
+  public String toString() {
+    return address.toString();
+  }
+}
