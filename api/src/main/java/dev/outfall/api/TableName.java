@@ -3,7 +3,6 @@ package dev.outfall.api;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
-import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param inDefaultSchema whether the bare name is enough in a system without schemas
  */
 public record TableName(@Nullable String schema, String name, boolean inDefaultSchema)
-    implements Serializable {
+    implements TableRef {
 
   public static TableName of(String name) {
     return new TableName(null, name, true);
@@ -21,6 +20,11 @@ public record TableName(@Nullable String schema, String name, boolean inDefaultS
 
   public static TableName of(String schema, String name) {
     return new TableName(schema, name, false);
+  }
+
+  @Override
+  public TableName tableName() {
+    return this;
   }
 
   /** Writes the name into stored state. */

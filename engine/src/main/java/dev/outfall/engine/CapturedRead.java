@@ -86,7 +86,8 @@ final class CapturedRead {
             job.reading().follow(),
             job.writing().key(),
             job.keepsHistory(),
-            !job.keepsHistory() && !keepsUnsent);
+            !job.keepsHistory() && !keepsUnsent,
+            List.of());
     Attached source =
         attempt.openSource(
             (opened, context) -> {

@@ -11,7 +11,7 @@ public interface ElementConverter<T> extends Serializable {
   /** Returns the columns and the key of the rows, and their table unless another is named. */
   Resource resource();
 
-  /** Writes any number of rows for one element. */
+  /** Writes any number of rows for one element. If it throws, the element is a bad row. */
   void convert(T element, ElementContext context, RowWriter out);
 
   /**

@@ -16,12 +16,29 @@ public record ElementSink<T>(
     Address address,
     Map<String, String> options,
     WriteMode mode,
-    ElementConverter<T> converter)
+    ElementConverter<T> converter,
+    DestinationResolver<T> resolver)
     implements Serializable {
   /** Refuses settings that the sink does not take. */
   public ElementSink {
     options = Map.copyOf(options);
     factory.create(address, Options.of(factory.options(), options)).close();
+  }
+
+  /** Makes a sink for the converter's own table. */
+  public ElementSink(
+      SinkFactory factory,
+      Address address,
+      Map<String, String> options,
+      WriteMode mode,
+      ElementConverter<T> converter) {
+    this(
+        factory,
+        address,
+        options,
+        mode,
+        converter,
+        new DestinationResolver.Fixed<>(converter.resource().name()));
   }
 
   /** Leaves out the options, since they may be secret. */

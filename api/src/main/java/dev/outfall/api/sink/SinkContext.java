@@ -63,6 +63,11 @@ public interface SinkContext {
    */
   void reject(Batch batch, int row, String reason);
 
+  /** Whether the run goes on after {@link #reject}, so that it pays to find each bad row. */
+  default boolean toleratesBadRows() {
+    return false;
+  }
+
   /** Tells the user of something that does not fail the run. */
   void warn(String message);
 }

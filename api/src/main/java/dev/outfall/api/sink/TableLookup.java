@@ -15,5 +15,6 @@ public interface TableLookup {
    */
   record Entry(String location, List<Field> fields) {}
 
+  /** Refuses a name that the destination cannot hold with the code {@code BAD_ROW}. */
   Entry lookUp(TableName name);
 }

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.function.LongSupplier;
+import java.util.function.ObjIntConsumer;
 
 /**
  * How one resource is written.
@@ -77,10 +78,19 @@ public record WritePolicy(
 
   /** Refuses the first row that the mode cannot express, or that lacks a value that it needs. */
   public void validate(Batch batch) {
+    validate(
+        batch,
+        (reason, row) -> {
+          throw batch.badRow(row, reason);
+        });
+  }
+
+  /** Reports each such row with its reason, and one with several faults more than once. */
+  public void validate(Batch batch, ObjIntConsumer<String> badRows) {
     for (int row = 0; batch.changes().isPresent() && row < batch.rowCount(); row++) {
       Operation operation = batch.operation(row);
       if (!takes(operation)) {
-        throw batch.badRow(row, "the operation is " + operation + ", which " + mode + " cannot do");
+        badRows.accept("the operation is " + operation + ", which " + mode + " cannot do", row);
       }
     }
     List<String> deciding = decidingColumns();
@@ -88,7 +98,7 @@ public record WritePolicy(
       Column column = batch.columns().get(i);
       boolean required = !batch.resource().fields().get(i).isNullable();
       if (column.hasNulls() && (required || deciding.contains(column.name()))) {
-        refuseNulls(batch, i);
+        refuseNulls(batch, i, badRows);
       }
     }
   }
@@ -106,7 +116,7 @@ public record WritePolicy(
     }
   }
 
-  private void refuseNulls(Batch batch, int index) {
+  private void refuseNulls(Batch batch, int index, ObjIntConsumer<String> badRows) {
     Column column = batch.columns().get(index);
     boolean identifies = decidingColumns().contains(column.name());
     for (int row = 0; row < batch.rowCount(); row++) {
@@ -117,7 +127,7 @@ public record WritePolicy(
                 || (operation == Operation.DELETE && !identifies)
                 || (batch.changes().isPresent() && !batch.changes().get().wasSent(row, index));
         if (!excused) {
-          throw batch.badRow(row, "column \"" + column.name() + "\" needs a value but is NULL");
+          badRows.accept("column \"" + column.name() + "\" needs a value but is NULL", row);
         }
       }
     }

@@ -2,7 +2,10 @@ package dev.outfall.api.source;
 
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.Operation;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.VersionedBytes;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Takes the rows of one part: {@link #begin}, one value into each column, {@link #end}. The engine
@@ -32,6 +35,21 @@ public interface RowWriter {
 
   /** Ends the row. It blocks while the sink is behind. */
   void end();
+
+  /** Whether the run goes on after a bad row. If not, {@code reject} throws its error. */
+  default boolean toleratesBadRows() {
+    return false;
+  }
+
+  /** Gives up on input that could not be parsed: between rows, or in place of {@link #end}. */
+  default void reject(String raw, OutfallException error) {
+    throw error;
+  }
+
+  /** Gives up on a row in the same way. It has a value per field, as text if that did not fit. */
+  default void reject(List<? extends @Nullable Object> values, OutfallException error) {
+    throw error;
+  }
 
   /** Says, between rows, what the rows so far add to the checkpoint. An epoch may end here. */
   void advance(VersionedBytes checkpointDelta);

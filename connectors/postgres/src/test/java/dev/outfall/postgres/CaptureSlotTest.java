@@ -239,7 +239,7 @@ class CaptureSlotTest extends WithCapture {
       PgFeed failed = new PgFeed(server, none, new TextColumns(List.of()), "n");
       failed.attach(
           new SourceContext(Selection.ALL, 1, warning -> {}),
-          new Capture(Checkpoint.START, false, List.of(), false, false));
+          new Capture(Checkpoint.START, false, List.of(), false, false, List.of()));
       failed.snapshot();
       server.close();
       capture().name("n").run();
