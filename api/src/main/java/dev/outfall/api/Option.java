@@ -1,6 +1,7 @@
 package dev.outfall.api;
 
 import java.math.BigDecimal;
+import java.net.URI;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -108,6 +109,27 @@ public final class Option<T> {
           int value = Integer.parseInt(text.strip());
           require(value >= min && value <= max);
           return value;
+        });
+  }
+
+  /** Declares the address of a service, by HTTP or HTTPS. */
+  public static Option<URI> url(String name, String help) {
+    return of(
+        name,
+        "a URL such as http://localhost:9000",
+        help,
+        text -> {
+          if (text.contains("@")) {
+            // The usual refusal would repeat the value, password and all.
+            throw new OutfallException(
+                    ErrorCode.USAGE, "the option " + name + " takes no credentials")
+                .hint("Leave them out, and give them in the environment.");
+          }
+          URI uri = URI.create(text.strip());
+          require(
+              List.of("http", "https").contains(String.valueOf(uri.getScheme()))
+                  && uri.getHost() != null);
+          return uri;
         });
   }
 

@@ -209,8 +209,12 @@ final class Attempt {
       if (!(durable && replayIsHarmless())) {
         state.tidy("clean up " + ends.sink(), sink::abort);
       }
-      if (durable && state.tallies().stream().anyMatch(Tally::hasUnkeptRows)) {
-        state.tallies().forEach(Tally::keep);
+      boolean showsEarly = capabilities.durability() != Durability.AFTER_COMMIT;
+      if (showsEarly && state.tallies().stream().anyMatch(Tally::hasUnkeptRows)) {
+        // Rows that were only buffered may have arrived or not, so they do not count as written.
+        if (durable) {
+          state.tallies().forEach(Tally::keep);
+        }
         state.committed = Committed.WRITTEN_ROWS;
       }
     }

@@ -131,7 +131,7 @@ final class CapturedRead {
         baselines.truncate(rows).ifPresent(truncates::add);
       }
     }
-    if (attempt.sink.capabilities().durability() == Capabilities.Durability.AFTER_APPLY) {
+    if (attempt.sink.capabilities().durability() != Capabilities.Durability.AFTER_COMMIT) {
       // If this snapshot is cut off its rows remain, so the next must know to supersede them.
       joining.forEach(route -> positions.put(route.name(), Position.forgotten(route.to)));
       epochs.commit();

@@ -53,6 +53,11 @@ final class LocalContext implements SinkContext, AutoCloseable {
   }
 
   @Override
+  public boolean namesDestinations() {
+    return job.writing().into().isPresent();
+  }
+
+  @Override
   public int index() {
     return 0;
   }

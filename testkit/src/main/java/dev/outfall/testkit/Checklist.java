@@ -57,6 +57,11 @@ final class Checklist {
     return ability.isAssignableFrom(sinkClass);
   }
 
+  /** Whether writes show at some time between {@code apply} and the end of {@code prepare}. */
+  boolean buffers() {
+    return capabilities.durability() == Durability.AFTER_PREPARE;
+  }
+
   boolean transactional() {
     return capabilities.durability() == Durability.AFTER_COMMIT;
   }

@@ -35,6 +35,8 @@ final class CommitChecks {
     CommitChecks checks = new CommitChecks(list);
     if (list.transactional()) {
       list.addBoth("nothing shows before the commit", checks::hidesUntilCommit);
+    } else if (list.buffers()) {
+      list.addBoth("a batch shows once prepare returns", checks::showsAfterPrepare);
     } else if (list.plainMode() != WriteMode.REPLACE) {
       list.addBoth("a batch shows once apply returns", checks::showsAfterApply);
     }
@@ -71,6 +73,13 @@ final class CommitChecks {
 
   private void showsAfterApply(Trial trial) throws Exception {
     trial.open().apply(table, NEW);
+    trial.expect(table, NEW);
+  }
+
+  private void showsAfterPrepare(Trial trial) throws Exception {
+    Attempt attempt = trial.open();
+    attempt.apply(table, NEW);
+    attempt.prepare();
     trial.expect(table, NEW);
   }
 

@@ -1,6 +1,7 @@
 package dev.outfall.testkit;
 
 import static dev.outfall.testkit.Row.row;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Capabilities.Feature;
@@ -56,7 +57,12 @@ final class RecoveryChecks {
       next.expectOpenedAfter(committed.orElse(seeded));
     }
     boolean kept = committed.isPresent() || (!list.transactional() && reaches(step, "apply"));
-    if (kept) {
+    if (list.buffers() && step.equals("apply")) {
+      // The row was under way, so the next run sends it again, and it may arrive twice.
+      next.apply(table, NEW);
+      next.commit();
+      assertThat(trial.rows(table)).containsOnly(OLD, NEW).containsOnlyOnce(OLD);
+    } else if (kept) {
       trial.expect(table, list.afterBoth(OLD, NEW));
     } else {
       trial.expect(table, OLD);

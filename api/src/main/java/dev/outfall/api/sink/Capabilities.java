@@ -22,6 +22,8 @@ public record Capabilities(
   /** When a write lasts. A checkpoint never passes that boundary. */
   public enum Durability {
     AFTER_APPLY,
+    /** It may show at any time after {@code apply}, and cannot be taken back. */
+    AFTER_PREPARE,
     AFTER_COMMIT
   }
 

@@ -29,6 +29,14 @@ public interface SinkContext {
   boolean checkpointed();
 
   /**
+   * Whether the user chose the resources' names, as with {@code --into}. They then outrank a name
+   * in the address.
+   */
+  default boolean namesDestinations() {
+    return false;
+  }
+
+  /**
    * Returns, for the role {@link Role#WRITER}, the earliest epoch in which what is applied now can
    * commit. It is the one that {@code prepare} will be given, and it lets a committer find what
    * lost attempts staged: once an epoch has committed, whatever else was staged for it or for an
