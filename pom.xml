@@ -21,12 +21,14 @@
     <module>engine</module>
     <module>testkit</module>
     <module>formats</module>
+    <module>async</module>
     <module>connectors/stdout</module>
     <module>connectors/storage</module>
     <module>connectors/file</module>
     <module>connectors/jdbc</module>
     <module>connectors/sqlite</module>
     <module>connectors/postgres</module>
+    <module>connectors/kinesis</module>
     <module>cli</module>
     <module>bench</module>
   </modules>
@@ -62,6 +64,16 @@
       <dependency>
         <groupId>dev.outfall</groupId>
         <artifactId>outfall-formats</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
+        <artifactId>outfall-async</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
+        <artifactId>outfall-kinesis</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -2,21 +2,17 @@ package dev.outfall.stdout;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
 import dev.outfall.api.Address;
-import dev.outfall.api.ColumnType;
 import dev.outfall.api.Options;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.fixtures.JsonFields;
 import dev.outfall.formats.JsonLines;
 import dev.outfall.testkit.Destination;
 import dev.outfall.testkit.SinkConformance;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -43,7 +39,7 @@ class ConformanceTest extends SinkConformance {
     public List<List<String>> read(String table, List<Field> columns) throws IOException {
       List<List<String>> rows = new ArrayList<>();
       for (String line : STREAMS.get(address).toString(UTF_8).lines().toList()) {
-        Map<String, String> fields = fields(line, columns);
+        Map<String, String> fields = JsonFields.of(line, columns);
         if (table.equals(fields.get(TABLE_FIELD))) {
           rows.add(columns.stream().map(column -> fields.get(column.getName())).toList());
         }
@@ -67,25 +63,5 @@ class ConformanceTest extends SinkConformance {
     String address = UUID.randomUUID().toString();
     STREAMS.put(address, new ByteArrayOutputStream());
     return new Lines(address);
-  }
-
-  private static Map<String, String> fields(String line, List<Field> columns) throws IOException {
-    Map<String, String> fields = new HashMap<>();
-    try (JsonParser in = new JsonFactory().createParser(line)) {
-      in.nextToken();
-      while (in.nextToken() == JsonToken.FIELD_NAME) {
-        String name = in.currentName();
-        boolean isNull = in.nextToken() == JsonToken.VALUE_NULL;
-        if (columns.contains(ColumnType.JSON.field(name, true))) {
-          int start = (int) in.currentTokenLocation().getCharOffset();
-          in.skipChildren().finishToken();
-          String json = line.substring(start, (int) in.currentLocation().getCharOffset());
-          fields.put(name, isNull ? null : json);
-        } else {
-          fields.put(name, isNull ? null : in.getText());
-        }
-      }
-    }
-    return fields;
   }
 }

@@ -1,0 +1,53 @@
+package dev.outfall.async;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.SinkContext;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** What is particular to one destination. {@link AsyncSink} does the rest. */
+public interface Service extends AutoCloseable {
+  /** Turns the rows of one resource into entries. Several threads may use one at once. */
+  @FunctionalInterface
+  interface Encoder {
+    void encode(Batch batch, Entries out);
+  }
+
+  /** Returns the modes and features. The durability is always {@code AFTER_PREPARE}. */
+  default Capabilities capabilities() {
+    return Capabilities.of(Capabilities.Durability.AFTER_PREPARE, WriteMode.APPEND);
+  }
+
+  /** Connects. It does not come for a committer, which has nothing to do. */
+  default void open(SinkContext context) {}
+
+  /** Names where a resource's entries go. A request holds the entries of one target. */
+  default String targetOf(Resource resource) {
+    return resource.name().toString();
+  }
+
+  /** Comes for each new or changed resource, and refuses one that the service cannot take. */
+  Encoder encoder(Resource resource, WritePolicy policy);
+
+  /** Returns the bytes that an entry counts for in the service's limits. */
+  default int sizeOf(Entry entry) {
+    return entry.data().length;
+  }
+
+  /**
+   * Starts one request, without waiting and without retries of its own. Calls come one at a time,
+   * from any thread. After a restore, the target may be one that {@link #targetOf} never named.
+   *
+   * @return the reply, which is cancelled if it takes too long. A failure with an {@link
+   *     java.io.IOException} or a retryable {@link OutfallException} is retried; any other is fatal
+   */
+  CompletableFuture<? extends Reply> send(String target, List<Entry> entries);
+
+  @Override
+  default void close() {}
+}

@@ -1,0 +1,125 @@
+package dev.outfall.kinesis;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Options;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.SinkContext;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.async.Entry;
+import dev.outfall.async.Reply;
+import dev.outfall.async.Service;
+import dev.outfall.async.Settings;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Kinesis as the toolkit sees it. The SDK is not loaded before {@code open}. */
+final class KinesisService implements Service {
+  private final Optional<StreamName> addressed;
+  private final Options options;
+  private final Settings settings;
+  private final Map<String, StreamFacts> streams = new HashMap<>();
+  private final Map<String, TableName> firstUnlabelled = new HashMap<>();
+  private final Set<String> warnings = new HashSet<>();
+  private @Nullable SinkContext context;
+  private volatile @Nullable KinesisConnection connection;
+
+  KinesisService(Optional<StreamName> addressed, Options options, Settings settings) {
+    this.addressed = addressed;
+    this.options = options;
+    this.settings = settings;
+  }
+
+  @Override
+  public Capabilities capabilities() {
+    Capabilities all =
+        Service.super
+            .capabilities()
+            .with(Capabilities.Feature.SPECIAL_VALUES)
+            .preferringBatchesOf(2_000);
+    // Parts that were written side by side would mix the rows of a key.
+    return settings.ordered() ? all.with(Capabilities.Feature.ORDERED) : all;
+  }
+
+  @Override
+  public void open(SinkContext runner) {
+    context = runner;
+    connection =
+        new KinesisConnection(
+            options.find(KinesisFactory.ENDPOINT),
+            options.find(KinesisFactory.REGION).or(() -> addressed.flatMap(StreamName::region)),
+            settings);
+    fixedStream().ifPresent(this::factsOf);
+  }
+
+  @Override
+  public String targetOf(Resource resource) {
+    String stream = fixedStream().orElse(resource.name().toString());
+    if (!StreamName.isValid(stream)) {
+      throw StreamName.refusal(ErrorCode.BAD_ROW, "\"" + stream + "\"");
+    }
+    return stream;
+  }
+
+  @Override
+  public synchronized Encoder encoder(Resource resource, WritePolicy policy) {
+    String stream = targetOf(resource);
+    RecordEncoder encoder = new RecordEncoder(resource, policy, options, this::warnOnce);
+    factsOf(stream).check(stream, settings, encoder.isKeyed());
+    if (!encoder.needsNoLabel()
+        && !firstUnlabelled
+            .computeIfAbsent(stream, unused -> resource.name())
+            .equals(resource.name())) {
+      warnOnce(
+          "Several tables go to "
+              + stream
+              + ", and a record does not say which is its own."
+              + " Add --sink-option table-field=_table, or give each a stream with --into.");
+    }
+    return encoder;
+  }
+
+  @Override
+  public int sizeOf(Entry entry) {
+    return entry.data().length + PartitionKeys.bytesOf(entry.key());
+  }
+
+  @Override
+  public CompletableFuture<Reply> send(String stream, List<Entry> entries) {
+    return requireNonNull(connection).put(new StreamName(stream), entries);
+  }
+
+  @Override
+  public void close() {
+    KinesisConnection open = connection;
+    if (open != null) {
+      open.close();
+    }
+  }
+
+  private Optional<String> fixedStream() {
+    return addressed
+        .filter(unused -> !requireNonNull(context).namesDestinations())
+        .map(StreamName::text);
+  }
+
+  private synchronized StreamFacts factsOf(String stream) {
+    return streams.computeIfAbsent(
+        stream, name -> requireNonNull(connection).describe(new StreamName(name)));
+  }
+
+  private synchronized void warnOnce(String warning) {
+    if (warnings.add(warning)) {
+      requireNonNull(context).warn(warning);
+    }
+  }
+}
