@@ -32,7 +32,10 @@ public final class Batch {
    * @param sequence counts the part's batches, from 0
    * @param firstRow counts the part's rows before this batch
    */
-  public record Origin(String part, long sequence, long firstRow) {}
+  public record Origin(String part, long sequence, long firstRow) {
+    /** Marks rows that a sink has read back from its staging, whose place is no longer known. */
+    public static final Origin REBUILT = new Origin("", -1, 0);
+  }
 
   /** Takes ownership of the columns, the changes' too. The caller holds the one reference. */
   public Batch(
@@ -127,10 +130,9 @@ public final class Batch {
       key.add(name + "=" + text.replaceAll("\\p{Cntrl}", "?"));
     }
     String part = origin.part().isEmpty() ? "" : " of " + origin.part();
-    String which =
-        resource.key().isEmpty()
-            ? "row " + (origin.firstRow() + row + 1) + part
-            : "the row with " + key;
+    String numbered =
+        origin.equals(Origin.REBUILT) ? "a row" : "row " + (origin.firstRow() + row + 1) + part;
+    String which = resource.key().isEmpty() ? numbered : "the row with " + key;
     return new OutfallException(ErrorCode.BAD_ROW, "in " + which + ", " + reason)
         .about(resource.name());
   }

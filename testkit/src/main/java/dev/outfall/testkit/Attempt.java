@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 /** Takes one sink instance through its steps, as a runner would. */
 final class Attempt implements AutoCloseable {
   final Sink sink;
-  private final RunnerContext context;
+  final RunnerContext context;
   private final Map<TableName, Table> ensured = new ConcurrentHashMap<>();
   private final Map<String, Batch.Origin> nextOfPart = new ConcurrentHashMap<>();
   private Optional<Progress> found = Optional.empty();

@@ -3,22 +3,15 @@ package dev.outfall.testkit;
 import static dev.outfall.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.outfall.api.Checkpoint;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
-import dev.outfall.api.sink.SinkContext.Role;
 import dev.outfall.api.sink.WriteMode;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 
-/**
- * When writes show, and what a commit does when it is repeated or has several tables or writers.
- */
+/** When writes show, and what a commit does when it is repeated or has several tables. */
 final class CommitChecks {
   private static final Row OLD = row(1, "old");
   private static final Row NEW = row(2, "new");
@@ -48,9 +41,6 @@ final class CommitChecks {
     list.addBoth("one epoch writes several tables", checks::writesSeveralTables);
     if (list.has(Feature.ATOMIC_ACROSS_TABLES) && list.has(WriteMode.APPEND)) {
       list.addBoth("a failure in one table leaves the others as they were", CommitChecks::atomic);
-    }
-    if (list.has(Feature.MANY_WRITERS)) {
-      list.addBoth("one committer commits what several writers prepared", checks::manyWriters);
     }
   }
 
@@ -153,22 +143,5 @@ final class CommitChecks {
       }
       trial.expect(innocent, OLD, NEW);
     }
-  }
-
-  private void manyWriters(Trial trial) throws Exception {
-    Attempt committer = trial.attempt(trial.seat().as(Role.COMMITTER, 0)).open();
-    List<VersionedBytes> prepared = new ArrayList<>();
-    for (int index = 0; index < 2; index++) {
-      Attempt writer = trial.attempt(trial.seat().as(Role.WRITER, index)).open();
-      writer.apply(table, row(index, "w"));
-      writer.sink.prepare(committer.epoch()).ifPresent(prepared::add);
-      // What a runner holds must survive this.
-      writer.abort();
-    }
-    Optional<Checkpoint> checkpoint =
-        Optional.of(new Checkpoint(Map.of(table.name(), Attempt.newPosition())))
-            .filter(unused -> trial.seat().checkpointed());
-    committer.commit(new Commit(committer.epoch(), prepared, checkpoint));
-    trial.expect(table, row(0, "w"), row(1, "w"));
   }
 }

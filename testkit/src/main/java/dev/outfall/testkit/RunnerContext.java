@@ -1,11 +1,13 @@
 package dev.outfall.testkit;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.SinkContext.Role;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -30,6 +32,10 @@ final class RunnerContext implements SinkContext {
       return new Seat(pipeline, otherRole, checkpointed, otherIndex, parallelism);
     }
 
+    Seat streaming() {
+      return new Seat(pipeline, role, true, index, parallelism);
+    }
+
     Seat inFullRead(int threads) {
       return new Seat(pipeline, role, false, index, threads);
     }
@@ -41,6 +47,9 @@ final class RunnerContext implements SinkContext {
   private final ScheduledExecutorService timers = Executors.newSingleThreadScheduledExecutor();
   private final Map<String, LongAdder> counters = new ConcurrentHashMap<>();
   private final Queue<RuntimeException> failures = new ConcurrentLinkedQueue<>();
+
+  private volatile Optional<Epoch> epoch = Optional.empty();
+  private volatile Clock clock = Clock.systemUTC();
 
   RunnerContext(Seat seat, BufferAllocator allocator, Consumer<String> warnings) {
     this.seat = seat;
@@ -85,7 +94,20 @@ final class RunnerContext implements SinkContext {
 
   @Override
   public Clock clock() {
-    return Clock.systemUTC();
+    return clock;
+  }
+
+  @Override
+  public Optional<Epoch> epoch() {
+    return epoch;
+  }
+
+  void enter(Epoch next) {
+    epoch = Optional.of(next);
+  }
+
+  void advance(Duration time) {
+    clock = Clock.offset(clock, time);
   }
 
   @Override

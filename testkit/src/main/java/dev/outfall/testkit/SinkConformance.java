@@ -36,6 +36,14 @@ public abstract class SinkConformance {
     return true;
   }
 
+  /**
+   * Whether a sink that takes many writers keeps their prepared rows in the destination. Say no
+   * where the bytes from {@code prepare} hold the rows themselves: then nothing can be left over.
+   */
+  protected boolean stagesInTheDestination() {
+    return true;
+  }
+
   /** Returns one test for each promise that this sink makes. */
   @TestFactory
   public final List<DynamicTest> theSinkKeepsTheContract() throws Exception {
@@ -52,6 +60,10 @@ public abstract class SinkConformance {
     RecoveryChecks.addTo(list);
     CheckpointChecks.addTo(list);
     FenceChecks.addTo(list, opensDuringAnEpoch());
+    WriterChecks.addTo(list);
+    if (stagesInTheDestination()) {
+      LeftoverChecks.addTo(list);
+    }
     SchemaChecks.addTo(list);
     EngineChecks.addTo(list);
     return list.checks().stream()

@@ -40,11 +40,28 @@ enum Flaw {
   REPLACES_ONLY_GIVEN_ROWS("replace from no rows"),
   IGNORES_ONLY_IF_EMPTY("onlyIfEmpty fills a new table"),
   DECLARES_A_MODE_THAT_IT_LACKS("delete removes rows by their whole key"),
-  CLAIMS_THAT_APPEND_IS_IDEMPOTENT("append of the same batch twice");
+  CLAIMS_THAT_APPEND_IS_IDEMPOTENT("append of the same batch twice"),
+  FORGETS_A_BATCH_COMMIT("a fresh committer repeats a commit, which changes nothing (full read)"),
+  ABORT_DROPS_WHAT_IS_PREPARED("only what the commit names shows"),
+  EACH_WRITER_REPLACES("writers replace a table together"),
+  REVERSES_THE_WRITERS("upsert takes the writers' rows in order"),
+  REFUSES_ITS_OWN_ROWS("writers refuse a table with rows"),
+  CLEARS_LATER_EPOCHS("pending epochs commit one by one"),
+  NEVER_CLEARS("a commit clears"),
+  PASSES_OVER_MISSING_STAGING("a commit clears lost attempts"),
+  CLEARS_A_SUCCESSOR("a commit clears earlier lineages"),
+  CLEARS_A_STREAM_BY_AGE("a batch job's staging is cleared by age"),
+  KEEPS_A_FAILED_JOB("a failed batch job's staging"),
+  A_LOCAL_RUN_CLEARS_STAGING("a run in one process leaves"),
+  RESET_KEEPS_STAGING("forgetting all of a pipeline");
 
   final String caughtBy;
 
   Flaw(String caughtBy) {
     this.caughtBy = caughtBy;
+  }
+
+  boolean needsManyWriters() {
+    return compareTo(FORGETS_A_BATCH_COMMIT) >= 0;
   }
 }

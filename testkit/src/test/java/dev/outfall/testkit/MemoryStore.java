@@ -3,6 +3,8 @@ package dev.outfall.testkit;
 import dev.outfall.api.Address;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.Progress;
+import dev.outfall.api.sink.SinkContext;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.HashMap;
@@ -22,9 +24,12 @@ final class MemoryStore implements Destination {
   final Map<String, List<Map<String, Object>>> tables = new HashMap<>();
   final Map<String, Long> fences = new HashMap<>();
   final Map<String, Progress> progress = new HashMap<>();
-  final Map<String, List<MemoryWrite>> staged = new HashMap<>();
+  final Map<String, Staged> staged = new HashMap<>();
   final Set<Epoch> committed = new HashSet<>();
   private final String address = "memory:" + UUID.randomUUID();
+
+  /** One prepare, of a cluster's writer or of a run in one process. */
+  record Staged(List<MemoryWrite> writes, Epoch epoch, SinkContext by, Instant at) {}
 
   MemoryStore() {
     OPEN.put(address, this);

@@ -17,6 +17,7 @@ import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.EncodedBuffer;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.Leftovers;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.sink.Receipt;
@@ -27,6 +28,7 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -50,6 +52,7 @@ final class ReferenceSink implements Sink, ProgressStore {
   private Epoch prepared;
   private Progress unsaved;
   private long fence;
+  private Set<String> beforeFence = Set.of();
 
   ReferenceSink(MemoryStore store, Capabilities capabilities, Set<Flaw> flaws) {
     this.store = store;
@@ -69,6 +72,7 @@ final class ReferenceSink implements Sink, ProgressStore {
       return Optional.empty();
     }
     synchronized (store) {
+      beforeFence = Set.copyOf(store.staged.keySet());
       fence = store.fences.merge(fenceName(), 1L, Long::sum);
       return Optional.ofNullable(store.progress.get(context.pipeline()));
     }
@@ -77,7 +81,12 @@ final class ReferenceSink implements Sink, ProgressStore {
   @Override
   public void ensureSchema(Resource resource, WritePolicy policy) {
     String table = resource.name().name();
-    if (!has(Flaw.IGNORES_ONLY_IF_EMPTY)) {
+    boolean ownRows =
+        context
+            .epoch()
+            .filter(own -> store.committed.stream().anyMatch(own::sharesLineage))
+            .isPresent();
+    if (!has(Flaw.IGNORES_ONLY_IF_EMPTY) && (!ownRows || has(Flaw.REFUSES_ITS_OWN_ROWS))) {
       policy.checkExistingRows(() -> store.read(table, List.of()).size());
     }
     if (policy.mode() == WriteMode.REPLACE && !has(Flaw.REPLACES_ONLY_GIVEN_ROWS)) {
@@ -122,9 +131,13 @@ final class ReferenceSink implements Sink, ProgressStore {
   @Override
   public Optional<VersionedBytes> prepare(Epoch epoch) {
     kept.forEach(batch -> hold(MemoryWrite.of(batch, lastPolicy, flaws)));
+    if (context.role() == Role.WRITER && pending.isEmpty()) {
+      return Optional.empty();
+    }
     String name = UUID.randomUUID().toString();
     synchronized (store) {
-      store.staged.put(name, pending);
+      store.staged.put(
+          name, new MemoryStore.Staged(pending, epoch, context, context.clock().instant()));
       if (has(Flaw.CHECKPOINT_BEFORE_ROWS)) {
         save(new Progress(epoch, Checkpoint.START, Instant.EPOCH));
       } else if (unsaved != null) {
@@ -146,6 +159,7 @@ final class ReferenceSink implements Sink, ProgressStore {
         return CommitOutcome.FENCED;
       }
       if (done) {
+        sweep(commit.epoch());
         return CommitOutcome.ALREADY_COMMITTED;
       }
       try {
@@ -153,7 +167,10 @@ final class ReferenceSink implements Sink, ProgressStore {
       } catch (OutfallException e) {
         return new CommitOutcome.Failed(e);
       }
-      store.committed.add(commit.epoch());
+      if (context.checkpointed() || !has(Flaw.FORGETS_A_BATCH_COMMIT)) {
+        store.committed.add(commit.epoch());
+      }
+      sweep(commit.epoch());
       if (fences()) {
         unsaved = new Progress(commit.epoch(), commit.checkpoint().get(), Instant.EPOCH);
         if (!has(Flaw.CHECKPOINT_AFTER_ROWS)) {
@@ -174,6 +191,15 @@ final class ReferenceSink implements Sink, ProgressStore {
       store.publish(pending, flaws);
     }
     pending = List.of();
+    if (context != null && context.role() == Role.COMMITTER && !has(Flaw.KEEPS_A_FAILED_JOB)) {
+      context
+          .epoch()
+          .ifPresent(
+              own -> store.staged.values().removeIf(staged -> staged.epoch().sharesLineage(own)));
+    }
+    if (has(Flaw.ABORT_DROPS_WHAT_IS_PREPARED)) {
+      store.staged.values().removeIf(staged -> staged.by().equals(context));
+    }
   }
 
   @Override
@@ -198,6 +224,9 @@ final class ReferenceSink implements Sink, ProgressStore {
     synchronized (store) {
       store.fences.computeIfPresent(
           pipeline, (name, old) -> has(Flaw.FORGET_RESETS_THE_FENCE) ? 0 : old + 1);
+      if (tables.equals(Progress.ALL_TABLES) && !has(Flaw.RESET_KEEPS_STAGING)) {
+        store.staged.values().removeIf(staged -> staged.epoch().pipeline().equals(pipeline));
+      }
       store.progress.computeIfPresent(
           pipeline, (name, old) -> Progress.without(old.toBytes(), tables).orElse(null));
     }
@@ -210,9 +239,46 @@ final class ReferenceSink implements Sink, ProgressStore {
       }
       throw new OutfallException(ErrorCode.UNSUPPORTED, "another instance prepared the epoch");
     }
-    return commit.prepared().stream()
-        .flatMap(name -> store.staged.get(new String(name.bytes(), UTF_8)).stream())
-        .toList();
+    List<MemoryWrite> writes = new ArrayList<>();
+    for (VersionedBytes name : commit.prepared()) {
+      MemoryStore.Staged staged = store.staged.get(new String(name.bytes(), UTF_8));
+      if (staged == null && !has(Flaw.PASSES_OVER_MISSING_STAGING)) {
+        throw new OutfallException(ErrorCode.INTEGRITY, "the staged rows are gone");
+      }
+      writes.addAll(
+          has(Flaw.REVERSES_THE_WRITERS) ? 0 : writes.size(),
+          staged == null ? List.of() : staged.writes());
+    }
+    if (!has(Flaw.EACH_WRITER_REPLACES)) {
+      writes.sort(
+          Comparator.comparing(
+              write ->
+                  write.policy().mode() != WriteMode.REPLACE
+                      || write.operation() != Operation.TRUNCATE));
+    }
+    return writes;
+  }
+
+  private void sweep(Epoch committed) {
+    if ((context.role() != Role.COMMITTER && !has(Flaw.A_LOCAL_RUN_CLEARS_STAGING))
+        || has(Flaw.NEVER_CLEARS)) {
+      return;
+    }
+    Epoch upTo =
+        has(Flaw.CLEARS_LATER_EPOCHS)
+            ? new Epoch(committed.pipeline(), committed.lineage(), Long.MAX_VALUE)
+            : committed;
+    Leftovers leftovers = new Leftovers(upTo, context.checkpointed(), context.clock().instant());
+    store
+        .staged
+        .entrySet()
+        .removeIf(
+            entry ->
+                leftovers.include(
+                    entry.getValue().epoch(),
+                    entry.getValue().by().checkpointed() && !has(Flaw.CLEARS_A_STREAM_BY_AGE),
+                    entry.getValue().at(),
+                    beforeFence.contains(entry.getKey()) || has(Flaw.CLEARS_A_SUCCESSOR)));
   }
 
   private synchronized void hold(List<MemoryWrite> writes) {

@@ -38,10 +38,11 @@ class SinkConformanceTest {
     LAKE(
         Capabilities.of(Durability.AFTER_COMMIT, WriteMode.APPEND, WriteMode.REPLACE)
             .with(Feature.HOLDS_CHECKPOINT, Feature.MANY_WRITERS)),
+    WAREHOUSE(DATABASE.capabilities.with(Feature.MANY_WRITERS)),
     FILE(Capabilities.of(Durability.AFTER_COMMIT, WriteMode.REPLACE)),
     CACHE(
         Capabilities.of(Durability.AFTER_APPLY, WriteMode.UPSERT, WriteMode.MERGE, WriteMode.DELETE)
-            .with(Feature.IDEMPOTENT)),
+            .with(Feature.IDEMPOTENT, Feature.MANY_WRITERS)),
     STREAM(Capabilities.of(Durability.AFTER_APPLY, WriteMode.APPEND));
 
     @SuppressWarnings("ImmutableEnumChecker") // It copies its sets.
@@ -92,7 +93,10 @@ class SinkConformanceTest {
   @ParameterizedTest
   @EnumSource
   void aBrokenSinkIsCaughtByItsCheck(Flaw flaw) throws Exception {
-    Kind kind = flaw == Flaw.BUFFERS_WHAT_IT_CALLS_DURABLE ? Kind.STREAM : Kind.DATABASE;
+    Kind kind =
+        flaw == Flaw.BUFFERS_WHAT_IT_CALLS_DURABLE
+            ? Kind.STREAM
+            : flaw.needsManyWriters() ? Kind.WAREHOUSE : Kind.DATABASE;
 
     assertThat(checks(kind, flaw))
         .filteredOn(check -> check.getDisplayName().startsWith(flaw.caughtBy))

@@ -24,9 +24,7 @@ public record Progress(Epoch epoch, Checkpoint checkpoint, Instant committedAt)
 
   /** Whether this is the given epoch or a later one of its lineage. */
   public boolean includes(Epoch other) {
-    return epoch.pipeline().equals(other.pipeline())
-        && epoch.lineage().equals(other.lineage())
-        && epoch.number() >= other.number();
+    return epoch.sharesLineage(other) && epoch.number() >= other.number();
   }
 
   /** Picks every table. Only with this does {@link #without} take bytes that are damaged. */

@@ -40,7 +40,11 @@ public interface SinkContext {
    * Returns, for the role {@link Role#WRITER}, the earliest epoch in which what is applied now can
    * commit. It is the one that {@code prepare} will be given, and it lets a committer find what
    * lost attempts staged: once an epoch has committed, whatever else was staged for it or for an
-   * earlier one of its lineage will never commit.
+   * earlier one of its lineage will never commit. {@link Leftovers} has the rules.
+   *
+   * <p>The {@link Role#COMMITTER} of a batch job that has failed for good is opened with the job's
+   * epoch here, and then aborted: it drops what that lineage staged, unless it committed. For a
+   * checkpointed committer this is empty, and {@code abort} drops nothing.
    */
   default Optional<Epoch> epoch() {
     return Optional.empty();
@@ -66,8 +70,10 @@ public interface SinkContext {
   LongAdder counter(String name);
 
   /**
-   * Gives up on one row, during {@code apply} or, with the batch retained, until {@code prepare}
-   * returns. A receipt does not count a row that was rejected before it was made.
+   * Gives up on one row, during {@code apply} or until {@code prepare} returns. After {@code apply}
+   * the batch is either retained, or one that the sink has rebuilt from what it staged, with the
+   * origin {@link Batch.Origin#REBUILT}; the sink releases it afterwards. A receipt does not count
+   * a row that was rejected before it was made.
    */
   void reject(Batch batch, int row, String reason);
 

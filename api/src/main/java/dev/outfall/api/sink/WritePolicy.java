@@ -6,6 +6,10 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
+import dev.outfall.api.Stored;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,6 +47,32 @@ public record WritePolicy(
 
   public static WritePolicy of(WriteMode mode, List<String> key) {
     return new WritePolicy(mode, key, VersionRule.LAST_TO_ARRIVE, false, false);
+  }
+
+  /** Returns this policy as it holds after the first commit. */
+  public WritePolicy withoutOnlyIfEmpty() {
+    return new WritePolicy(mode, key, version, false, softDelete);
+  }
+
+  /** Writes the policy into stored state. */
+  public void writeTo(DataOutputStream out) throws IOException {
+    out.writeUTF(mode.name());
+    Stored.writeList(out, key, Stored::writeText);
+    Stored.writeList(out, versionColumn().stream().toList(), Stored::writeText);
+    out.writeBoolean(onlyIfEmpty);
+    out.writeBoolean(softDelete);
+  }
+
+  public static WritePolicy readFrom(DataInputStream in) throws IOException {
+    return new WritePolicy(
+        WriteMode.valueOf(in.readUTF()),
+        Stored.readList(in, Stored::readText),
+        Stored.readList(in, Stored::readText).stream()
+            .<VersionRule>map(VersionRule.HighestValue::new)
+            .findFirst()
+            .orElse(VersionRule.LAST_TO_ARRIVE),
+        in.readBoolean(),
+        in.readBoolean());
   }
 
   /** Returns the column whose highest value wins, if that is the rule. */

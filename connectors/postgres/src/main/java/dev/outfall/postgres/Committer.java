@@ -21,6 +21,7 @@ final class Committer {
   private final Destination destination;
   private final SinkContext context;
   private @Nullable CheckpointTable checkpoints;
+  private @Nullable BatchCommits records;
   private long fence;
   private @Nullable Epoch committed;
   private @Nullable Doubt doubt;
@@ -36,6 +37,10 @@ final class Committer {
 
   Optional<Progress> open() {
     if (!context.checkpointed()) {
+      if (context.role() == SinkContext.Role.COMMITTER) {
+        records = BatchCommits.findOrCreate(destination);
+        destination.commit();
+      }
       return Optional.empty();
     }
     CheckpointTable table = PgCheckpoints.findOrCreate(destination, context.pipeline());
@@ -67,10 +72,7 @@ final class Committer {
     Doubt pending;
     try {
       PgSession session = destination.session();
-      Optional<CommitOutcome> refusal =
-          checkpoints != null
-              ? checkpoints.refuse(epoch, fence)
-              : Optional.of(CommitOutcome.ALREADY_COMMITTED).filter(o -> epoch.equals(committed));
+      Optional<CommitOutcome> refusal = refuse(session, epoch);
       if (refusal.isPresent()) {
         destination.rest();
         return refusal.get();
@@ -81,11 +83,13 @@ final class Committer {
           .run();
       if (checkpoints != null && commit.checkpoint().isPresent()) {
         // A source may forget what this commit holds, so a crash must not undo it.
-        session.first(
-            "SELECT set_config('synchronous_commit', 'local', true)"
-                + " WHERE current_setting('synchronous_commit') = 'off'");
+        session.commitDurably();
         checkpoints.store(
             new Progress(epoch, commit.checkpoint().get(), context.clock().instant()));
+      }
+      if (records != null) {
+        session.commitDurably();
+        records.expire(session, context.clock().instant());
       }
       pending =
           session
@@ -99,6 +103,18 @@ final class Committer {
       return new CommitOutcome.Failed(e);
     }
     return finish(pending);
+  }
+
+  /** Returns the outcome of a commit that must change nothing. */
+  private Optional<CommitOutcome> refuse(PgSession session, Epoch epoch) {
+    if (checkpoints != null) {
+      return checkpoints.refuse(epoch, fence);
+    }
+    boolean done =
+        records != null
+            ? !records.claim(session, epoch, context.clock().instant())
+            : epoch.equals(committed);
+    return done ? Optional.of(CommitOutcome.ALREADY_COMMITTED) : Optional.empty();
   }
 
   private CommitOutcome finish(Doubt pending) {
@@ -122,8 +138,12 @@ final class Committer {
   private CommitOutcome ask(Doubt asked) {
     String sql = "SELECT txid_status(?::bigint) WHERE " + TIMELINE + " = ?";
     try (PgSession aside = server.connectAside()) {
-      String status = aside.begin().first(sql, asked.xid(), asked.timeline()).orElse("");
-      if (status.equals("committed") && asked.xidIsDurable()) {
+      aside.begin();
+      String status =
+          records == null
+              ? aside.first(sql, asked.xid(), asked.timeline()).orElse("")
+              : refuse(aside, asked.epoch()).isPresent() ? "committed" : "aborted";
+      if (status.equals("committed") && (asked.xidIsDurable() || records != null)) {
         return CommitOutcome.ALREADY_COMMITTED;
       } else if (status.equals("aborted")) {
         return new CommitOutcome.Failed(

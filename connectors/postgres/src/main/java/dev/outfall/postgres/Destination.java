@@ -22,6 +22,9 @@ import org.apache.arrow.vector.types.pojo.Field;
 
 /** The destination database as the committer sees it. It refuses early what would fail late. */
 final class Destination {
+  private static final String OWN_SCHEMA = "_outfall";
+
+  private final Server server;
   private final PgSession session;
   private final Locks locks;
   private final Consumer<String> warnings;
@@ -32,6 +35,7 @@ final class Destination {
   private boolean inTransaction = true;
 
   Destination(Server server, Consumer<String> warnings) {
+    this.server = server;
     this.warnings = warnings;
     session = server.connect().begin();
     locks = new Locks(server);
@@ -88,6 +92,41 @@ final class Destination {
 
   Optional<String> defaultSchema() {
     return defaultSchema;
+  }
+
+  /**
+   * Returns a schema in which the user may create tables. A user who has none, but may create one,
+   * gets Outfall's own.
+   */
+  Optional<String> ownSchema() {
+    return defaultSchema
+        .filter(name -> NewTables.mayCreateIn(session(), name))
+        .or(
+            () ->
+                session()
+                    .first(
+                        "SELECT nspname FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)' AND has_schema_privilege(oid, 'CREATE') ORDER BY oid"))
+        .or(this::createOwnSchema);
+  }
+
+  /** On a connection of its own, so that others need not wait for this transaction. */
+  private Optional<String> createOwnSchema() {
+    if (!session().test("SELECT has_database_privilege(current_database(), 'CREATE')")) {
+      return Optional.empty();
+    }
+    try (PgSession aside = server.connectAside()) {
+      NewTables.createSchema(aside.begin(), OWN_SCHEMA);
+      aside.execute("COMMIT");
+    }
+    return Optional.of(OWN_SCHEMA).filter(name -> NewTables.mayCreateIn(session(), name));
+  }
+
+  /** Lets go of what is known of a table. */
+  void forget(TableName name) {
+    String schema = schemas.remove(name);
+    if (schema != null) {
+      lookedUp.remove(PgNames.qualify(schema, name.name()));
+    }
   }
 
   void warn(String message) {
@@ -202,7 +241,8 @@ final class Destination {
     };
   }
 
-  private Optional<Relation> existing(String table) {
+  /** Describes a table as it was when this transaction first asked. */
+  Optional<Relation> existing(String table) {
     return lookedUp.computeIfAbsent(
         table, name -> Optional.ofNullable(describe(List.of(name)).get(name)));
   }

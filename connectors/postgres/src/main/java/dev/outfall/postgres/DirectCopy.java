@@ -1,8 +1,5 @@
 package dev.outfall.postgres;
 
-import dev.outfall.api.Batch;
-import dev.outfall.api.Column;
-import dev.outfall.api.FieldNote;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.jdbc.ColumnMatch;
 import dev.outfall.jdbc.Sql;
@@ -10,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /**
@@ -26,7 +24,7 @@ record DirectCopy(Relation table, List<Conversion> conversions, List<String> typ
         AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
         AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f')
       FROM pg_class c WHERE oid = ?::regclass""";
-  // COPY refuses what these would alter, but for the spaces that refuseCuts looks for.
+  // COPY refuses what these would alter, but for the spaces that Copier looks for.
   private static final Set<String> STRICT = Set.of("character", "character varying", "jsonb");
 
   /** Locks the table, if it can take the target's rows as they are. */
@@ -49,22 +47,28 @@ record DirectCopy(Relation table, List<Conversion> conversions, List<String> typ
     return direct;
   }
 
-  /** Refuses text that is too long for a varchar, which would drop trailing spaces in silence. */
-  void refuseCuts(Batch batch) {
-    for (int i = 0; i < conversions.size(); i++) {
-      Relation.Attribute stored = conversions.get(i).column();
-      int most = FieldNote.MAX_LENGTH.of(stored.field()).map(Integer::parseInt).orElse(0);
-      Column column = batch.columns().get(i);
-      for (int row = 0; most > 0 && row < column.size(); row++) {
-        if (!column.isNull(row)
-            && column.length(row) > most
-            && column.getString(row).codePoints().count() > most) {
-          throw batch.badRow(
-              row,
-              "column \"%s\" is too long for %s".formatted(stored.name(), stored.type().name()));
-        }
-      }
-    }
+  /** Returns types to stage in: the table's own where COPY checks all that a conversion would. */
+  static List<String> stagingTypes(Target target, Optional<Relation> table) {
+    Set<String> needed =
+        target.needed().fields().stream().map(Field::getName).collect(Collectors.toSet());
+    return target.resource().fields().stream()
+        .map(
+            field ->
+                table
+                    .filter(unused -> needed.contains(field.getName()))
+                    .flatMap(found -> found.column(field.getName()))
+                    .filter(column -> takes(field, column))
+                    .map(column -> column.type().base())
+                    .orElseGet(() -> PgTypes.natural(field)))
+        .toList();
+  }
+
+  private static boolean takes(Field field, Relation.Attribute column) {
+    String type = column.type().base();
+    boolean safe =
+        Conversion.of(field, PgTypes.natural(field), column).unchanged().isEmpty()
+            || STRICT.contains(PgTypes.unmodified(type));
+    return safe && !column.generated() && PgTypes.isBinary(field, type);
   }
 
   /** Returns what follows COPY. */
@@ -85,13 +89,10 @@ record DirectCopy(Relation table, List<Conversion> conversions, List<String> typ
     List<Conversion> conversions = new ArrayList<>();
     for (int i = 0; i < fields.size(); i++) {
       Relation.Attribute column = table.column(names.get(i)).orElseThrow();
-      String type = column.type().base();
-      Conversion conversion = Conversion.of(fields.get(i), PgTypes.natural(fields.get(i)), column);
-      boolean safe = conversion.unchanged().isEmpty() || STRICT.contains(PgTypes.unmodified(type));
-      if (column.generated() || !safe || !PgTypes.isBinary(fields.get(i), type)) {
+      if (!takes(fields.get(i), column)) {
         return Optional.empty();
       }
-      conversions.add(conversion);
+      conversions.add(Conversion.of(fields.get(i), PgTypes.natural(fields.get(i)), column));
     }
     return Optional.of(
         new DirectCopy(

@@ -3,7 +3,11 @@ package dev.outfall.postgres;
 import dev.outfall.api.Batch;
 import dev.outfall.api.Changes;
 import dev.outfall.api.Operation;
+import dev.outfall.api.Stored;
 import dev.outfall.api.sink.WritePolicy;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
 import java.util.BitSet;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -97,5 +101,39 @@ final class KeyedRows {
   /** Returns the numbers of the batches with such rows. */
   synchronized BitSet unsentIn() {
     return (BitSet) unsentIn.clone();
+  }
+
+  /** Takes in what was staged after these rows, with its batches numbered on. */
+  synchronized void append(KeyedRows later) {
+    if (later.truncatedIn > 0) {
+      truncatedIn = batches + later.truncatedIn;
+      writesSinceTruncate = 0;
+    }
+    writesSinceTruncate += later.writesSinceTruncate;
+    deletes |= later.deletes;
+    writes |= later.writes;
+    unsentColumns.or(later.unsentColumns);
+    later.unsentIn.stream().forEach(batch -> unsentIn.set(batches + batch));
+    batches += later.batches;
+  }
+
+  synchronized void writeTo(DataOutputStream out) throws IOException {
+    out.writeInt(batches);
+    out.writeInt(truncatedIn);
+    out.writeLong(writesSinceTruncate);
+    out.writeBoolean(deletes);
+    out.writeBoolean(writes);
+    Stored.writeBytes(out, unsentColumns.toByteArray());
+    Stored.writeBytes(out, unsentIn.toByteArray());
+  }
+
+  synchronized void readFrom(DataInputStream in) throws IOException {
+    batches = in.readInt();
+    truncatedIn = in.readInt();
+    writesSinceTruncate = in.readLong();
+    deletes = in.readBoolean();
+    writes = in.readBoolean();
+    unsentColumns.or(BitSet.valueOf(Stored.readBytes(in)));
+    unsentIn.or(BitSet.valueOf(Stored.readBytes(in)));
   }
 }

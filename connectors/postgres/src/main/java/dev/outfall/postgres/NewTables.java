@@ -34,7 +34,7 @@ final class NewTables {
 
   /** Tries, before any row is read, what could fail at commit. The caller rolls it back. */
   Target rehearse(Target target) {
-    createSchema(target.schema());
+    createSchema(session, target.schema());
     if (!mayCreateIn(session, target.schema())) {
       throw new OutfallException(
               ErrorCode.ACCESS_DENIED, "the user may not create tables in " + target.schema())
@@ -66,7 +66,7 @@ final class NewTables {
     if (waiting.remove(target.sql()) != null) {
       target.naming(
           () -> {
-            createSchema(target.schema());
+            createSchema(session, target.schema());
             target.definitions().forEach(this::createType);
             session.execute(load.stage().becomesTable() ? rename(load) : createEmpty(target));
             if (target.keyed() && !target.resource().key().isEmpty()) {
@@ -92,7 +92,7 @@ final class NewTables {
       return;
     }
     try {
-      createSchema(type.schema());
+      createSchema(session, type.schema());
       session.execute(type.sql());
     } catch (OutfallException e) {
       throw new OutfallException(
@@ -101,10 +101,15 @@ final class NewTables {
     }
   }
 
-  private void createSchema(String schema) {
+  static void createSchema(PgSession session, String schema) {
     // IF NOT EXISTS alone would ask for the right to create one.
-    if (!session.test("SELECT true FROM pg_namespace WHERE nspname = ?", schema)) {
-      session.execute("CREATE SCHEMA " + Sql.quote(schema));
+    String exists = "SELECT true FROM pg_namespace WHERE nspname = ?";
+    if (!session.test(exists, schema)) {
+      // Another run may be creating it at this moment.
+      session.first("SELECT pg_advisory_xact_lock(?, ?)", Locks.ADVISORY_CLASS, schema.hashCode());
+      if (!session.test(exists, schema)) {
+        session.execute("CREATE SCHEMA " + Sql.quote(schema));
+      }
     }
   }
 
@@ -120,14 +125,14 @@ final class NewTables {
         .formatted(
             load.stage().sql(),
             Sql.quote(target.schema()),
-            PgNames.qualify(target.schema(), load.stage().name()),
+            PgNames.qualify(target.schema(), load.stage().table().name()),
             Sql.quote(target.resource().name().name()));
   }
 
   /** Names them as the server would have, had the table had its name all along. */
   private void renameConstraints(Load load) {
     Target target = load.target();
-    String stage = load.stage().name();
+    String stage = load.stage().table().name();
     for (String old :
         session.query(
             "SELECT conname FROM pg_constraint WHERE conrelid = ?::regclass"

@@ -137,6 +137,10 @@ final class PgErrors {
         switch (state) {
           case "3D000" -> "Check its name, or create it first.";
           case "42501" -> "Grant that right, or connect as another user.";
+          case "53200" ->
+              message.contains("shared memory")
+                  ? "Each table of a commit takes some of the server's locks. Raise max_locks_per_transaction."
+                  : null;
           case "53300" -> "Lower --parallelism, or try again later.";
           default -> null;
         });

@@ -72,6 +72,12 @@ final class PgSession extends Session {
     execute(NEWER_SETTINGS.replace("value, true)", "value, false)"));
   }
 
+  /** Makes this transaction's COMMIT wait for the disk, even where the server's do not. */
+  void commitDurably() {
+    first(
+        "SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'");
+  }
+
   /** Returns the server's version as a number, such as 170002. */
   int version() {
     return Integer.parseInt(first("SELECT current_setting('server_version_num')").orElseThrow());

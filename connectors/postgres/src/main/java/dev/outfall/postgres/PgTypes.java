@@ -102,6 +102,14 @@ final class PgTypes {
     return TYPES.stream().filter(t -> t.getKey().equals(name)).findFirst().map(Map.Entry::getValue);
   }
 
+  /** Returns the most characters of a varchar, or 0. */
+  static int maxLength(String type) {
+    Matcher modifier = MODIFIER.matcher(type);
+    return type.startsWith("character varying(") && modifier.find()
+        ? Integer.parseInt(modifier.group(1))
+        : 0;
+  }
+
   static String unmodified(String type) {
     return MODIFIER.matcher(type).replaceFirst("");
   }

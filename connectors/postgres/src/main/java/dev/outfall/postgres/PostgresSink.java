@@ -3,7 +3,6 @@ package dev.outfall.postgres;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
-import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
@@ -13,8 +12,8 @@ import dev.outfall.api.sink.Capabilities.Durability;
 import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
-import dev.outfall.api.sink.EncodedBuffer;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.IdleRelease;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.sink.Receipt;
@@ -25,34 +24,17 @@ import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
-import java.util.Deque;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Copies an epoch's rows into staging tables, and shows them all, with their checkpoint, in the one
- * transaction of the committer's connection.
- */
-final class PostgresSink implements Sink, TableLookup, SchemaFollower, ProgressStore {
+/** The sink as a runner sees it. Its role, which it learns as it opens, does the work. */
+final class PostgresSink implements Sink, TableLookup, SchemaFollower, ProgressStore, IdleRelease {
   private final Server server;
   private final UnaryOperator<BatchEncoder> encoders;
-  private final Map<TableName, Target> targets = new HashMap<>();
-  private final Map<TableName, List<SchemaChange>> changes = new HashMap<>();
-  private final Map<TableName, Load> loads = new LinkedHashMap<>();
-  private final Deque<EncodedBuffer> buffers = new ConcurrentLinkedDeque<>();
-  private @Nullable Destination destination;
-  private @Nullable Committer committer;
-  private @Nullable Staging staging;
-  private @Nullable Epoch prepared;
-  private boolean ordered;
-  private boolean parallel;
+  private @Nullable Duties duties;
 
   /** Each table's encoder passes through the given operator. */
   PostgresSink(Server server, UnaryOperator<BatchEncoder> encoders) {
@@ -68,6 +50,7 @@ final class PostgresSink implements Sink, TableLookup, SchemaFollower, ProgressS
             Feature.ATOMIC_ACROSS_TABLES,
             Feature.SPECIAL_VALUES,
             Feature.HOLDS_CHECKPOINT,
+            Feature.MANY_WRITERS,
             Feature.VERSION_COLUMN,
             Feature.KEEPS_UNSENT_VALUES,
             Feature.MERGES_WITHOUT_KEY,
@@ -76,87 +59,51 @@ final class PostgresSink implements Sink, TableLookup, SchemaFollower, ProgressS
 
   @Override
   public Optional<Progress> open(SinkContext context) {
-    ordered = context.checkpointed();
-    parallel = context.parallelism() > 1;
-    destination = new Destination(server, context::warn);
-    committer = new Committer(server, destination, context);
-    Optional<Progress> stored = committer.open();
-    Staging.clearLeftovers(server, destination);
+    Destination destination = new Destination(server, context::warn);
+    duties =
+        switch (context.role()) {
+          case BOTH -> new LocalRun(server, destination, context, encoders);
+          case WRITER -> new ClusterWriter(server, destination, context, encoders);
+          case COMMITTER -> new ClusterCommitter(server, destination, context);
+        };
+    Optional<Progress> stored = duties.open();
     destination.rest();
     return stored;
   }
 
   @Override
-  public Entry lookUp(TableName name) {
-    Entry entry = requireNonNull(destination).lookUp(name);
-    if (staging == null) {
-      destination.rest();
-    }
-    return entry;
+  public TableLookup.Entry lookUp(TableName name) {
+    return duties().lookUp(name);
   }
 
   @Override
-  public void follow(TableName table, List<SchemaChange> list) {
-    changes.put(table, list);
+  public void follow(TableName table, List<SchemaChange> changes) {
+    duties().follow(table, changes);
   }
 
   @Override
-  public synchronized void ensureSchema(Resource resource, WritePolicy policy) {
-    if (staging != null && loads.containsKey(resource.name())) {
-      // What is staged has the old columns, so it moves now, within the epoch's transaction.
-      staging.finish(loads.values());
-      new Switchover(requireNonNull(destination), loads.values()).run();
-      destination.forgetTables();
-      loads
-          .keySet()
-          .forEach(name -> targets.computeIfPresent(name, (unused, target) -> target.settled()));
-      loads.clear();
-    }
-    List<SchemaChange> wanted = changes.getOrDefault(resource.name(), List.of());
-    changes.remove(resource.name());
-    targets.put(resource.name(), requireNonNull(destination).check(resource, policy, wanted));
-    load(resource.name());
+  public void ensureSchema(Resource resource, WritePolicy policy) {
+    duties().ensureSchema(resource, policy);
   }
 
   @Override
   public Receipt apply(Batch batch, WritePolicy policy) {
-    EncodedBuffer spare = buffers.poll();
-    EncodedBuffer buffer = spare != null ? spare : new EncodedBuffer();
-    Receipt receipt = load(batch.resource().name()).copy(batch, buffer);
-    buffer.clear();
-    buffers.push(buffer);
-    return receipt;
+    return duties().apply(batch);
+  }
+
+  @Override
+  public void letGo(TableName resource) {
+    duties().letGo(resource);
   }
 
   @Override
   public Optional<VersionedBytes> prepare(Epoch epoch) {
-    buffers.clear();
-    if (staging != null) {
-      staging.finish(loads.values());
-    }
-    prepared = epoch;
-    return Optional.empty();
+    return duties().prepare(epoch);
   }
 
   @Override
   public CommitOutcome commit(Commit commit) {
-    Optional<Runnable> switchover =
-        commit.epoch().equals(prepared)
-            ? Optional.of(() -> new Switchover(requireNonNull(destination), loads.values()).run())
-            : Optional.empty();
-    boolean xidIsDurable = staging != null && staging.hasSharedTables();
-    CommitOutcome outcome = requireNonNull(committer).commit(commit, switchover, xidIsDurable);
-    if (switchover.isPresent()) {
-      prepared = null;
-      loads.clear();
-      if (outcome.equals(CommitOutcome.COMMITTED)) {
-        staging = null;
-        targets.replaceAll((name, target) -> target.settled());
-      } else if (!(outcome instanceof CommitOutcome.Unknown)) {
-        discardStaging();
-      }
-    }
-    return outcome;
+    return duties().commit(commit);
   }
 
   @Override
@@ -167,13 +114,16 @@ final class PostgresSink implements Sink, TableLookup, SchemaFollower, ProgressS
   @Override
   public void forget(String pipeline, Predicate<TableName> tables) {
     PgCheckpoints.forget(server, pipeline, tables);
+    if (tables.equals(Progress.ALL_TABLES)) {
+      PartTables.dropAside(server, part -> part.isOf(pipeline));
+    }
   }
 
   @Override
   public void abort() {
     server.close();
-    if (staging != null) {
-      staging.dropAll();
+    if (duties != null) {
+      duties.abort();
     }
   }
 
@@ -187,37 +137,7 @@ final class PostgresSink implements Sink, TableLookup, SchemaFollower, ProgressS
     server.close();
   }
 
-  /** A table is staged once in each epoch that touches it. */
-  private synchronized Load load(TableName name) {
-    Destination database = requireNonNull(destination);
-    if (staging == null) {
-      staging = new Staging(server, database, ordered, parallel);
-    }
-    Staging area = staging;
-    Target target = requireNonNull(targets.get(name));
-    return loads.computeIfAbsent(
-        name,
-        unused -> {
-          // Not under a fence: a stalled run's rows would stand in the way of its successor's keys.
-          Optional<DirectCopy> direct =
-              ordered ? Optional.empty() : DirectCopy.begin(database, target);
-          return new Load(
-              target,
-              area.create(target),
-              direct,
-              work -> area.onCommitter(target, work),
-              encoders);
-        });
-  }
-
-  private void discardStaging() {
-    try {
-      if (staging != null) {
-        staging.dropAll();
-      }
-      staging = null;
-    } catch (OutfallException e) {
-      // abort tries again, and reports it.
-    }
+  private Duties duties() {
+    return requireNonNull(duties, "the sink is not open");
   }
 }

@@ -1,24 +1,74 @@
 package dev.outfall.postgres;
 
+import dev.outfall.jdbc.Sql;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.Map;
+import java.util.StringJoiner;
 
 /**
- * One staging table.
+ * Where staged rows are.
  *
- * @param types of its columns, each of which takes its field in binary
- * @param becomesTable whether it has the new table's very shape, and so is renamed at commit.
- *     Otherwise its rows are converted and inserted
- * @param writers runs work on a connection that sees it
+ * @param sql what follows FROM
+ * @param tables those that hold the rows
+ * @param types of the columns, each of which takes its field in binary
  */
-record Stage(
-    String schema,
-    String name,
-    List<String> types,
-    boolean becomesTable,
-    Consumer<Consumer<PgSession>> writers) {
+record Stage(String sql, List<Table> tables, List<String> types, Fate fate) {
+  /** One staging table. */
+  record Table(String schema, String name) {
+    String sql() {
+      return PgNames.qualify(schema, name);
+    }
+  }
 
-  String sql() {
-    return PgNames.qualify(schema, name);
+  /** What the commit's transaction does with the tables. */
+  enum Fate {
+    /** It has the new table's very shape, and takes its name. */
+    RENAMED,
+    /** Its rows are converted and inserted, and it is dropped. */
+    DROPPED,
+    /** The same, but they are dropped later, as that takes several locks for each. */
+    KEPT
+  }
+
+  static Stage of(Table table, List<String> types, Fate fate) {
+    return new Stage(table.sql(), List.of(table), types, fate);
+  }
+
+  /** Returns the inside of CREATE TABLE for a stage whose rows are inserted. */
+  static String columns(Target target, List<String> types) {
+    StringJoiner columns = new StringJoiner(", ");
+    layout(target, types).forEach((name, type) -> columns.add(Sql.quote(name) + " " + type));
+    return columns.toString();
+  }
+
+  /** Returns the types of such a stage's columns, by name and in order. */
+  static Map<String, String> layout(Target target, List<String> types) {
+    Map<String, String> layout = new LinkedHashMap<>();
+    List<String> names = target.columns();
+    for (int i = 0; i < names.size(); i++) {
+      layout.put(names.get(i), types.get(i));
+    }
+    if (target.keyed()) {
+      layout.put(KeyedRows.BATCH, "integer");
+      layout.put(KeyedRows.GONE, "boolean");
+    }
+    if (target.merges()) {
+      List<String> key = target.resource().key();
+      layout.put(KeyedRows.UNSENT, "bytea");
+      for (int i = 0; i < key.size(); i++) {
+        layout.put(KeyedRows.formerKey(key).get(i), types.get(names.indexOf(key.get(i))));
+      }
+    }
+    return layout;
+  }
+
+  /** Returns the table of a stage that has just one. */
+  Table table() {
+    return tables.get(0);
+  }
+
+  boolean becomesTable() {
+    return fate == Fate.RENAMED;
   }
 }

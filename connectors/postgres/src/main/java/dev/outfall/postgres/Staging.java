@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
-import java.util.StringJoiner;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
@@ -26,6 +25,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 final class Staging {
   private static final String PREFIX = "_outfall_stage_";
 
+  private static final String TEMPORARY = "pg_temp";
   private static final String LEFTOVERS =
       """
       SELECT format('%I.%I', nspname, relname), substr(relname, 16, 16)
@@ -72,22 +72,8 @@ final class Staging {
   Stage create(Target target) {
     String name = PREFIX + HexFormat.of().toHexDigits(run) + "_" + count++;
     List<Field> fields = target.resource().fields();
-    List<String> natural = fields.stream().map(PgTypes::natural).toList();
-    StringJoiner plain = new StringJoiner(", ");
-    fields.forEach(field -> plain.add(Sql.quote(field.getName()) + " " + PgTypes.natural(field)));
-    if (target.keyed()) {
-      plain.add(KeyedRows.BATCH + " integer").add(KeyedRows.GONE + " boolean");
-    }
-    if (target.merges()) {
-      List<String> key = target.resource().key();
-      plain.add(KeyedRows.UNSENT + " bytea");
-      for (int i = 0; i < key.size(); i++) {
-        plain.add(
-            KeyedRows.formerKey(key).get(i)
-                + " "
-                + natural.get(target.columns().indexOf(key.get(i))));
-      }
-    }
+    List<String> natural = target.naturalTypes();
+    String plain = Stage.columns(target, natural);
     boolean shares =
         !temporary || (parallel && (target.policy().onlyIfEmpty() || target.replaces()));
     PgSession committer = destination.session();
@@ -98,14 +84,18 @@ final class Staging {
             .findFirst();
     if (schema.isEmpty()) {
       committer.execute("CREATE TEMPORARY TABLE " + Sql.quote(name) + " (" + plain + ")");
-      return new Stage("pg_temp", name, natural, false, this::onCommitter);
+      return Stage.of(new Stage.Table(TEMPORARY, name), natural, Stage.Fate.DROPPED);
     }
     boolean becomesTable =
         !target.expected()
             && !target.keyed()
             && fields.stream().allMatch(f -> PgTypes.isBinary(f, PgTypes.declared(f)));
     List<String> types = becomesTable ? fields.stream().map(PgTypes::declared).toList() : natural;
-    Stage stage = new Stage(schema.get(), name, types, becomesTable, writers::run);
+    Stage stage =
+        Stage.of(
+            new Stage.Table(schema.get(), name),
+            types,
+            becomesTable ? Stage.Fate.RENAMED : Stage.Fate.DROPPED);
     String sql =
         becomesTable
             ? "CREATE TABLE %s (%s)"
@@ -173,8 +163,16 @@ final class Staging {
     }
   }
 
+  /** Returns what runs work on a connection that sees the table which takes a load's rows. */
+  Consumer<Consumer<PgSession>> sessionsFor(Load load) {
+    if (load.direct().isPresent()) {
+      return work -> onCommitter(load.target(), work);
+    }
+    return load.stage().table().schema().equals(TEMPORARY) ? this::onCommitter : writers::run;
+  }
+
   /** Does work on a table itself, where another writer's rows may be in the way. */
-  void onCommitter(Target target, Consumer<PgSession> work) {
+  private void onCommitter(Target target, Consumer<PgSession> work) {
     destination
         .locks()
         .waiting(

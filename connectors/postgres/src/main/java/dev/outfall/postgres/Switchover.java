@@ -66,7 +66,9 @@ final class Switchover {
     newTables.finishKeys();
     for (Fill fill : fills) {
       fill.target().naming(() -> Sequences.movePast(fill, fill.rows(), destination));
-      session.execute("DROP TABLE " + fill.load().stage().sql());
+      if (fill.load().stage().fate() != Stage.Fate.KEPT) {
+        session.execute("DROP TABLE " + fill.load().stage().sql());
+      }
     }
     for (Load load : direct) {
       DirectCopy copy = load.direct().orElseThrow();
@@ -100,7 +102,7 @@ final class Switchover {
           () -> {
             target.policy().checkExistingRows(() -> session.countRows(table.ownRows()));
             Fill fill = Fill.of(load, table);
-            new ValueCheck(session, fill).run();
+            ValueCheck.run(session, fill);
             fills.add(fill);
           });
     }

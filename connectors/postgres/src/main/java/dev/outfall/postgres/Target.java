@@ -62,9 +62,24 @@ record Target(
 
   /** Returns this target for the epochs after a commit. */
   Target settled() {
-    WritePolicy again =
-        new WritePolicy(policy.mode(), policy.key(), policy.version(), false, policy.softDelete());
-    return new Target(resource, again, schema, List.of(), true);
+    return new Target(resource, policy.withoutOnlyIfEmpty(), schema, List.of(), true);
+  }
+
+  /** Returns this target for the rows that follow those of a replace. */
+  Target appending() {
+    WritePolicy append =
+        new WritePolicy(
+            WriteMode.APPEND,
+            policy.key(),
+            policy.version(),
+            policy.onlyIfEmpty(),
+            policy.softDelete());
+    return replaces() ? new Target(resource, append, schema, changes, expected) : this;
+  }
+
+  /** Returns the built-in types that hold its values as they travel. */
+  List<String> naturalTypes() {
+    return resource.fields().stream().map(PgTypes::natural).toList();
   }
 
   /** Does some work, and names this table in its errors. */

@@ -19,14 +19,18 @@ final class ValueCheck {
   private final String stage;
   private final List<Conversion> tested;
 
-  ValueCheck(PgSession session, Fill fill) {
+  private ValueCheck(PgSession session, Fill fill, String stage) {
     this.session = session;
     this.fill = fill;
-    stage = fill.load().stage().sql();
+    this.stage = stage;
     tested = fill.conversions().stream().filter(c -> c.unchanged().isPresent()).toList();
   }
 
-  void run() {
+  static void run(PgSession session, Fill fill) {
+    fill.load().stage().tables().forEach(table -> new ValueCheck(session, fill, table.sql()).run());
+  }
+
+  private void run() {
     if (tested.isEmpty() || fault(tested, "true").isEmpty()) {
       return;
     }

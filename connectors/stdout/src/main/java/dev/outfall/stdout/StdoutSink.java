@@ -32,11 +32,14 @@ import java.util.function.Function;
 
 /** Writes each row as a line of JSON. Lines show at once, so delivery is at least once. */
 final class StdoutSink implements Sink {
+  // Static, since all writers in one process share its output.
+  private static final Object OUTPUT_LOCK = new Object();
+
   private final OutputStream out;
   private final Function<Resource, BatchEncoder> format;
   // Several threads call apply at once, so what they share is concurrent or locked.
   private final Map<TableName, BatchEncoder> encoders = new ConcurrentHashMap<>();
-  private final Object outputLock = new Object();
+
   private LongAdder batches = new LongAdder();
 
   StdoutSink(OutputStream out, Function<Resource, BatchEncoder> format) {
@@ -47,7 +50,11 @@ final class StdoutSink implements Sink {
   @Override
   public Capabilities capabilities() {
     return Capabilities.of(Durability.AFTER_APPLY, WriteMode.APPEND)
-        .with(Feature.ENCODED_INTEGRITY, Feature.SPECIAL_VALUES, Feature.ORDERED)
+        .with(
+            Feature.ENCODED_INTEGRITY,
+            Feature.SPECIAL_VALUES,
+            Feature.ORDERED,
+            Feature.MANY_WRITERS)
         .preferringBatchesOf(2_048);
   }
 
@@ -69,7 +76,7 @@ final class StdoutSink implements Sink {
     requireNonNull(encoders.get(batch.resource().name())).encode(batch, lines);
     // The write CRC comes after the last read of the batch. The engine compares it with its own.
     Receipt receipt = Receipt.of(batch, lines.size());
-    synchronized (outputLock) {
+    synchronized (OUTPUT_LOCK) {
       try {
         // sendTo checks the exact bytes against the encoded CRC before it lets them go.
         int encodedCrc = lines.sendTo(out::write);

@@ -1,5 +1,6 @@
 package dev.outfall.file.sink;
 
+import dev.outfall.api.Stored;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.storage.Staged;
@@ -22,6 +23,9 @@ record CommitRecord(
     List<Change> tables,
     List<Staged> publish,
     List<String> remove) {
+
+  static final CommitRecord NOTHING =
+      new CommitRecord(List.of(), List.of(), List.of(), List.of(), List.of());
 
   /** What a folder keeps for one pipeline. */
   record Pipeline(String name, long fence, Optional<Progress> progress) {}
@@ -66,7 +70,7 @@ record CommitRecord(
           change.table.writeTo(to);
           to.writeBoolean(change.fresh);
         });
-    Stored.writeList(out, publish, Stored::writeStaged);
+    Stored.writeList(out, publish, StoredPaths::writeStaged);
     Stored.writeList(out, remove, Stored::writeText);
   }
 
@@ -84,7 +88,7 @@ record CommitRecord(
         Stored.readList(
             in, from -> new Epoch(Stored.readText(from), Stored.readText(from), from.readLong())),
         Stored.readList(in, from -> new Change(FolderTable.readFrom(from), from.readBoolean())),
-        Stored.readList(in, Stored::readStaged),
-        Stored.readList(in, Stored::readPath));
+        Stored.readList(in, StoredPaths::readStaged),
+        Stored.readList(in, StoredPaths::readPath));
   }
 }

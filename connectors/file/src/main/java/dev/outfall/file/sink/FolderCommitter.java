@@ -7,14 +7,15 @@ import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.Progress;
-import dev.outfall.storage.Entry;
 import dev.outfall.storage.Staged;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -64,9 +65,10 @@ final class FolderCommitter {
     return fence > 0 && state.pipeline(pipeline).fence() != fence;
   }
 
-  CommitOutcome commit(Commit commit, Instant now) {
+  /** Under a cluster, a job may find rows of its own from the second commit on. */
+  CommitOutcome commit(Commit commit, boolean ofCluster, Instant now) {
     try {
-      CommitOutcome outcome = tryUntilOrdered(commit, now);
+      CommitOutcome outcome = tryUntilOrdered(commit, ofCluster, now);
       inDoubt = false;
       unanswered = false;
       return outcome;
@@ -77,22 +79,7 @@ final class FolderCommitter {
     }
   }
 
-  /** Drops the staged files that no commit will come for. */
-  void sweep(Owner owner, Instant now) {
-    List<Entry> dead =
-        folder
-            .storage()
-            .list(folder.path(Folder.STAGING))
-            .filter(file -> owner.outlives(file, now))
-            .toList();
-    if (!dead.isEmpty()) {
-      // Their runs may have stored a record before they ended.
-      log.settled();
-      Parallel.forEach(dead, file -> folder.storage().discard(file.path()));
-    }
-  }
-
-  private CommitOutcome tryUntilOrdered(Commit commit, Instant now) {
+  private CommitOutcome tryUntilOrdered(Commit commit, boolean ofCluster, Instant now) {
     Prepared prepared = Prepared.of(commit.prepared());
     Optional<Staged> missing = findMissing(prepared);
     while (true) {
@@ -108,7 +95,14 @@ final class FolderCommitter {
                 "the staged rows for " + folder.path(missing.get().target()) + " are gone")
             .hint("Run again, and leave the folder's _outfall and its open uploads alone.");
       }
-      CommitRecord record = record(state, commit, prepared, now);
+      CommitRecord record =
+          record(
+              state,
+              commit,
+              ofCluster && state.continues(commit.epoch())
+                  ? prepared.withoutOnlyIfEmpty()
+                  : prepared,
+              now);
       inDoubt = true;
       if (log.append(record)) {
         log.finish();
@@ -146,21 +140,28 @@ final class FolderCommitter {
       FolderTable table = write.table();
       Optional<FolderTable> stored = state.table(table.name());
       Optional<FolderTable> held = stored.filter(folder::holdsRows);
+      List<DataFile> filled = table.files().stream().filter(file -> file.rows() > 0).toList();
       try {
         if (held.isPresent() && write.onlyIfEmpty()) {
           throw holdsRows(held.get().rows());
         } else if (held.isPresent() && !write.replace()) {
           changes.add(
-              new CommitRecord.Change(
-                  held.get().widenedFor(table).withFiles(table.files()), false));
+              new CommitRecord.Change(held.get().widenedFor(table).withFiles(filled), false));
         } else {
-          changes.add(new CommitRecord.Change(table, true));
+          // A file without rows is there only to show the columns, and one is enough.
+          changes.add(
+              new CommitRecord.Change(
+                  table.withFiles(
+                      filled.isEmpty() ? table.files().stream().limit(1).toList() : filled),
+                  true));
           stored.ifPresent(old -> remove.addAll(old.paths()));
         }
       } catch (OutfallException e) {
         throw e.about(TableName.of(table.name()));
       }
     }
+    Set<String> kept = new HashSet<>();
+    changes.forEach(change -> kept.addAll(change.table().paths()));
     Epoch epoch = commit.epoch();
     List<CommitRecord.Pipeline> progress =
         commit.checkpoint().stream()
@@ -174,7 +175,7 @@ final class FolderCommitter {
         progress,
         progress.isEmpty() ? List.of(epoch) : List.of(),
         changes,
-        prepared.staged(),
+        prepared.staged().stream().filter(file -> kept.contains(file.target())).toList(),
         remove);
   }
 

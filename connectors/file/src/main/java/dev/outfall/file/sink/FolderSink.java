@@ -14,6 +14,7 @@ import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.IdleRelease;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.sink.Receipt;
@@ -24,6 +25,7 @@ import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -41,17 +43,20 @@ import org.jspecify.annotations.Nullable;
  * Writes a subfolder of files for each table. Files are staged where no reader looks, and one
  * record commits all of them with the checkpoint.
  */
-final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollower {
+final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollower, IdleRelease {
   private final Folder folder;
   private final FolderSettings settings;
   private final CommitLog log;
   private final FolderCommitter committer;
+  private final Sweeper sweeper;
   private final Map<TableName, TableWriter> writers = new ConcurrentHashMap<>();
   private final Map<TableName, WriteMode> modes = new HashMap<>();
   private final Set<TableName> followed = new HashSet<>();
   // What ensureSchema has asked for since the last prepare, by table.
   private final Map<String, Prepared.Write> ensured = new LinkedHashMap<>();
   private final Map<String, TableWriter> beginning = new HashMap<>();
+  // The tables that were let go since the last prepare, whose files still commit.
+  private final Map<String, FolderTable> released = new HashMap<>();
   // Prepared files that this instance is to commit, and so to drop if it does not.
   private final List<String> uncommitted = new ArrayList<>();
   private @Nullable SinkContext context;
@@ -65,6 +70,7 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
     this.settings = settings;
     log = new CommitLog(folder);
     committer = new FolderCommitter(folder, log);
+    sweeper = new Sweeper(folder, log);
   }
 
   @Override
@@ -82,18 +88,21 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
   @Override
   public Optional<Progress> open(SinkContext run) {
     context = run;
+    if (run.checkpointed() && run.role() == SinkContext.Role.COMMITTER) {
+      sweeper.noteWhatIsStaged();
+    }
     Optional<Progress> stored =
         run.checkpointed() && run.role() != SinkContext.Role.WRITER
             ? committer.takeFence(run.pipeline())
             : Optional.empty();
     if (run.role() == SinkContext.Role.BOTH) {
-      sweep();
+      sweep(() -> sweeper.afterRuns(Owner.of(run, committer.fence()), run.clock().instant()));
     }
     return stored;
   }
 
   @Override
-  public TableLookup.Entry lookUp(TableName name) {
+  public synchronized TableLookup.Entry lookUp(TableName name) {
     // A checkpoint stays good where files are taken away as they come.
     Optional<FolderTable> table =
         state()
@@ -111,7 +120,7 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
   }
 
   @Override
-  public void ensureSchema(Resource resource, WritePolicy policy) {
+  public synchronized void ensureSchema(Resource resource, WritePolicy policy) {
     String name = resource.name().toString();
     WriteMode before = modes.put(resource.name(), policy.mode());
     // A replace lasts for the epoch in which it is first asked for.
@@ -119,7 +128,10 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
         policy.mode() == WriteMode.REPLACE
             && (before != WriteMode.REPLACE
                 || (ensured.containsKey(name) && ensured.get(name).replace()));
-    boolean onlyIfEmpty = policy.onlyIfEmpty() && !committedOnce;
+    boolean onlyIfEmpty =
+        policy.onlyIfEmpty()
+            && !committedOnce
+            && context().epoch().filter(state()::continues).isEmpty();
     FolderTable wanted =
         new FolderTable(
             name,
@@ -148,22 +160,49 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
   }
 
   @Override
+  public void letGo(TableName resource) {
+    TableWriter writer;
+    OpenFiles open;
+    synchronized (this) {
+      writer = writers.remove(resource);
+      open = files;
+      modes.remove(resource);
+      if (writer == null || open == null) {
+        return;
+      }
+      released.put(writer.table().name(), writer.table());
+    }
+    unlessFenced(
+        () -> {
+          open.finish(writer);
+          return writer;
+        });
+  }
+
+  @Override
   public Optional<VersionedBytes> prepare(Epoch epoch) {
     List<OpenFiles.Finished> finished = unlessFenced(this::finishFiles);
     Map<String, List<DataFile>> added = new HashMap<>();
     finished.forEach(
         file -> added.computeIfAbsent(file.table(), unused -> new ArrayList<>()).add(file.file()));
-    List<Prepared.Write> writes = new ArrayList<>();
     for (TableWriter writer : writers.values()) {
-      String name = writer.table().name();
-      if (added.containsKey(name) || ensured.containsKey(name)) {
-        Prepared.Write asked =
-            ensured.getOrDefault(name, new Prepared.Write(writer.table(), false, false));
-        FolderTable table = asked.table().withFiles(added.getOrDefault(name, List.of()));
-        writes.add(new Prepared.Write(table, asked.replace(), asked.onlyIfEmpty()));
-      }
+      released.put(writer.table().name(), writer.table());
       writer.endEpoch();
     }
+    added
+        .keySet()
+        .forEach(
+            name ->
+                ensured.putIfAbsent(
+                    name, new Prepared.Write(requireNonNull(released.get(name)), false, false)));
+    List<Prepared.Write> writes = new ArrayList<>();
+    ensured.forEach(
+        (name, asked) ->
+            writes.add(
+                new Prepared.Write(
+                    asked.table().withFiles(added.getOrDefault(name, List.of())),
+                    asked.replace(),
+                    asked.onlyIfEmpty())));
     if (context().role() == SinkContext.Role.BOTH) {
       uncommitted.addAll(files().close());
     }
@@ -171,8 +210,12 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
     known = null;
     ensured.clear();
     beginning.clear();
-    return Optional.of(
-        new Prepared(writes, finished.stream().map(OpenFiles.Finished::staged).toList()).toBytes());
+    released.clear();
+    return writes.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            new Prepared(writes, finished.stream().map(OpenFiles.Finished::staged).toList())
+                .toBytes());
   }
 
   @Override
@@ -181,14 +224,16 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
     // From here on a record may name these files, unless the outcome says that none does.
     uncommitted.clear();
     known = null;
-    CommitOutcome outcome = committer.commit(commit, context().clock().instant());
+    boolean ofCluster = context().role() == SinkContext.Role.COMMITTER;
+    Instant now = context().clock().instant();
+    CommitOutcome outcome = committer.commit(commit, ofCluster, now);
     if (outcome instanceof CommitOutcome.Failed || outcome instanceof CommitOutcome.Fenced) {
       uncommitted.addAll(staged);
-    } else if (outcome instanceof CommitOutcome.Committed) {
-      if (!committedOnce && context().role() == SinkContext.Role.COMMITTER) {
-        sweep();
-      }
+    } else if (!(outcome instanceof CommitOutcome.Unknown)) {
       committedOnce = true;
+      if (ofCluster) {
+        sweep(() -> sweeper.afterCommit(commit.epoch(), context().checkpointed(), now));
+      }
     }
     return outcome;
   }
@@ -201,6 +246,11 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
     }
     Parallel.forEach(uncommitted, folder.storage()::discard);
     uncommitted.clear();
+    if (context != null
+        && context.role() == SinkContext.Role.COMMITTER
+        && !context.checkpointed()) {
+      context.epoch().ifPresent(sweeper::afterFailure);
+    }
   }
 
   @Override
@@ -220,12 +270,15 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
   @Override
   public void forget(String pipeline, Predicate<TableName> tables) {
     committer.forget(pipeline, tables);
+    if (tables.equals(Progress.ALL_TABLES)) {
+      sweeper.afterReset(pipeline);
+    }
   }
 
   private List<OpenFiles.Finished> finishFiles() {
     files().finishAll().forEach(file -> beginning.remove(file.table()));
     for (TableWriter writer : beginning.values()) {
-      if (context().role() == SinkContext.Role.BOTH && writer.table().partitionBy().isEmpty()) {
+      if (writer.table().partitionBy().isEmpty()) {
         files().writeEmpty(writer);
       }
     }
@@ -233,14 +286,25 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
   }
 
   private synchronized OpenFiles files() {
-    if (!checked && !writers.isEmpty() && context().role() == SinkContext.Role.BOTH) {
+    if (!checked && !writers.isEmpty()) {
       settings.requireUsed(writers.values().stream().map(TableWriter::resource).toList());
       checked = true;
     }
     if (files == null) {
-      files = new OpenFiles(folder, settings, Owner.of(context(), committer.fence()), context());
+      files = new OpenFiles(folder, settings, stagingNames(), context());
     }
     return files;
+  }
+
+  private Supplier<String> stagingNames() {
+    if (context().role() == SinkContext.Role.BOTH) {
+      return Owner.of(context(), committer.fence())::newName;
+    }
+    Epoch epoch =
+        context()
+            .epoch()
+            .orElseThrow(() -> new IllegalStateException("A writer's context must give its epoch"));
+    return () -> ClusterFile.newName(epoch, context().checkpointed());
   }
 
   /** A successor clears away what this run staged, which is then not the fault to report. */
@@ -255,11 +319,12 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
     }
   }
 
-  private void sweep() {
+  private void sweep(Runnable clearing) {
     try {
-      committer.sweep(Owner.of(context(), committer.fence()), context().clock().instant());
+      clearing.run();
     } catch (OutfallException e) {
-      if (e.code() != ErrorCode.IO) {
+      // A commit stands whatever happens here.
+      if (e.code() != ErrorCode.IO && !committedOnce) {
         throw e;
       }
       context().warn("What an earlier run staged could not be removed, as " + e.reason() + ".");

@@ -39,6 +39,14 @@ record FolderState(
         || pipeline(epoch.pipeline()).progress().filter(last -> last.includes(epoch)).isPresent();
   }
 
+  /** Whether some epoch of this one's lineage has committed with a checkpoint. */
+  boolean continues(Epoch epoch) {
+    return pipeline(epoch.pipeline())
+        .progress()
+        .filter(last -> last.epoch().sharesLineage(epoch))
+        .isPresent();
+  }
+
   FolderState after(long next, CommitRecord record) {
     Map<String, CommitRecord.Pipeline> allPipelines = new TreeMap<>(pipelines);
     record.pipelines().forEach(pipeline -> allPipelines.put(pipeline.name(), pipeline));

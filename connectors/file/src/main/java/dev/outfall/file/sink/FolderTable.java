@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Stored;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -110,7 +111,7 @@ public record FolderTable(
             in,
             from ->
                 new DataFile(
-                    Stored.readPath(from),
+                    StoredPaths.readPath(from),
                     from.readLong(),
                     from.readLong(),
                     schemas.get(from.readInt()),

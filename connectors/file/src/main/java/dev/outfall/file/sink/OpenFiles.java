@@ -17,6 +17,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
@@ -55,7 +56,7 @@ final class OpenFiles {
           String.format(Locale.ROOT, "part-%s-%05d%s", epoch, number, settings.format().ending());
       staged =
           new Staged(
-              Folder.STAGING + owner.newName(),
+              Folder.STAGING + stagingNames.get(),
               key.place.table().table().folder() + key.place.path() + name);
     }
 
@@ -70,7 +71,7 @@ final class OpenFiles {
 
   private final Folder folder;
   private final FolderSettings settings;
-  private final Owner owner;
+  private final Supplier<String> stagingNames;
   private final BufferAllocator allocator;
   private final String epoch;
   // The least recently used comes first.
@@ -85,10 +86,11 @@ final class OpenFiles {
   private long memory;
   private @Nullable RuntimeException failure;
 
-  OpenFiles(Folder folder, FolderSettings settings, Owner owner, SinkContext context) {
+  OpenFiles(
+      Folder folder, FolderSettings settings, Supplier<String> stagingNames, SinkContext context) {
     this.folder = folder;
     this.settings = settings;
-    this.owner = owner;
+    this.stagingNames = stagingNames;
     allocator = context.allocator();
     // Names sort as the files were written.
     epoch = STAMP.format(context.clock().instant()) + "-" + Owner.unique();
@@ -132,6 +134,21 @@ final class OpenFiles {
           }
         });
     return finished.stream().sorted(Comparator.comparingInt(Finished::number)).toList();
+  }
+
+  /** Finishes the files of a table that gets no more rows for now, which frees their memory. */
+  void finish(TableWriter table) {
+    try {
+      for (Slot slot : slots()) {
+        Slot own = slot.key.place.table().equals(table) ? take(slot.key) : null;
+        if (own != null) {
+          finish(own);
+        }
+      }
+    } catch (RuntimeException e) {
+      fail(e);
+      throw e;
+    }
   }
 
   /** Writes a file without rows, from which readers learn a table's columns. */

@@ -2,12 +2,12 @@ package dev.outfall.file.sink;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.outfall.api.sink.Leftovers;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.storage.Entry;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.UUID;
@@ -15,16 +15,14 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Who staged a file. It is written into the file's name, so that a later run can tell what will
- * never be committed.
+ * The run in one process that staged a file. It is written into the file's name, so that a later
+ * run can tell what will never be committed.
  *
  * @param pipeline a hash of the pipeline's name
  * @param fence 0 for a run that took none
- * @param process the machine and the process id; empty where the work outlives it
+ * @param process the machine and the process id; empty where the system does not say
  */
 record Owner(String pipeline, long fence, String process) {
-  /** Whatever is staged for longer than this counts as left over. */
-  static final Duration LONGEST_WAIT = Duration.ofDays(7);
 
   private static final Pattern NAME =
       Pattern.compile(
@@ -32,11 +30,11 @@ record Owner(String pipeline, long fence, String process) {
   private static final String MACHINE = machine();
 
   static Owner of(SinkContext context, long fence) {
-    boolean alone = context.role() == SinkContext.Role.BOTH;
+
     return new Owner(
         hash(context.pipeline()),
         fence,
-        alone && !MACHINE.isEmpty() ? MACHINE + "_" + ProcessHandle.current().pid() : "");
+        !MACHINE.isEmpty() ? MACHINE + "_" + ProcessHandle.current().pid() : "");
   }
 
   static String unique() {
@@ -58,7 +56,7 @@ record Owner(String pipeline, long fence, String process) {
     return (name.group(1).equals(pipeline) && theirs > 0 && theirs < fence)
         || (MACHINE.equals(name.group(3))
             && ProcessHandle.of(Long.parseLong(name.group(4))).isEmpty())
-        || staged.modified().plus(LONGEST_WAIT).isBefore(now);
+        || staged.modified().plus(Leftovers.LONGEST_WAIT).isBefore(now);
   }
 
   /** Names the set of processes that this one can see, where the system says. */
@@ -73,7 +71,7 @@ record Owner(String pipeline, long fence, String process) {
     }
   }
 
-  private static String hash(String text) {
+  static String hash(String text) {
     return HexFormat.of()
         .toHexDigits(UUID.nameUUIDFromBytes(text.getBytes(UTF_8)).getLeastSignificantBits());
   }

@@ -1,5 +1,6 @@
 package dev.outfall.file.sink;
 
+import dev.outfall.api.Stored;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.storage.Staged;
 import java.io.DataInputStream;
@@ -35,6 +36,12 @@ record Prepared(List<Write> writes, List<Staged> staged) {
     return new Prepared(List.copyOf(writes.values()), staged);
   }
 
+  Prepared withoutOnlyIfEmpty() {
+    return new Prepared(
+        writes.stream().map(write -> new Write(write.table, write.replace, false)).toList(),
+        staged);
+  }
+
   VersionedBytes toBytes() {
     return VersionedBytes.write(
         VERSION,
@@ -47,7 +54,7 @@ record Prepared(List<Write> writes, List<Staged> staged) {
                 to.writeBoolean(write.replace);
                 to.writeBoolean(write.onlyIfEmpty);
               });
-          Stored.writeList(out, staged, Stored::writeStaged);
+          Stored.writeList(out, staged, StoredPaths::writeStaged);
         });
   }
 
@@ -56,6 +63,6 @@ record Prepared(List<Write> writes, List<Staged> staged) {
         Stored.readList(
             in,
             from -> new Write(FolderTable.readFrom(from), from.readBoolean(), from.readBoolean())),
-        Stored.readList(in, Stored::readStaged));
+        Stored.readList(in, StoredPaths::readStaged));
   }
 }

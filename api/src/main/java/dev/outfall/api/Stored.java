@@ -1,10 +1,7 @@
-package dev.outfall.file.sink;
+package dev.outfall.api;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.outfall.api.ColumnType;
-import dev.outfall.api.VersionedBytes;
-import dev.outfall.storage.Staged;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -17,17 +14,17 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
 
-/** The stored forms of what commit records are made of. */
-final class Stored {
+/** Pieces of stored state, for use within {@link VersionedBytes}. Their forms never change. */
+public final class Stored {
   /** Writes one element. */
   @FunctionalInterface
-  interface Element<T> {
+  public interface Element<T> {
     void write(DataOutputStream out, T element) throws IOException;
   }
 
   private Stored() {}
 
-  static <T> void writeList(DataOutputStream out, Collection<T> list, Element<T> element)
+  public static <T> void writeList(DataOutputStream out, Collection<T> list, Element<T> element)
       throws IOException {
     out.writeInt(list.size());
     for (T each : list) {
@@ -35,7 +32,7 @@ final class Stored {
     }
   }
 
-  static <T> List<T> readList(DataInputStream in, VersionedBytes.Reader<T> element)
+  public static <T> List<T> readList(DataInputStream in, VersionedBytes.Reader<T> element)
       throws IOException {
     List<T> list = new ArrayList<>();
     for (int left = in.readInt(); left > 0; left--) {
@@ -44,42 +41,24 @@ final class Stored {
     return List.copyOf(list);
   }
 
-  static void writeBytes(DataOutputStream out, byte[] bytes) throws IOException {
+  public static void writeBytes(DataOutputStream out, byte[] bytes) throws IOException {
     out.writeInt(bytes.length);
     out.write(bytes);
   }
 
-  static byte[] readBytes(DataInputStream in) throws IOException {
+  public static byte[] readBytes(DataInputStream in) throws IOException {
     return in.readNBytes(in.readInt());
   }
 
-  static void writeText(DataOutputStream out, String text) throws IOException {
+  public static void writeText(DataOutputStream out, String text) throws IOException {
     writeBytes(out, text.getBytes(UTF_8));
   }
 
-  static String readText(DataInputStream in) throws IOException {
+  public static String readText(DataInputStream in) throws IOException {
     return new String(readBytes(in), UTF_8);
   }
 
-  /** Refuses a path that leads out of the folder, since files are read and removed by it. */
-  static String readPath(DataInputStream in) throws IOException {
-    String path = readText(in);
-    if (("/" + path + "/").matches("(?s).*(/\\.{0,2}/|\\\\).*")) {
-      throw new IOException("not a path inside the folder: " + path);
-    }
-    return path;
-  }
-
-  static void writeStaged(DataOutputStream out, Staged file) throws IOException {
-    writeText(out, file.staging());
-    writeText(out, file.target());
-  }
-
-  static Staged readStaged(DataInputStream in) throws IOException {
-    return new Staged(readPath(in), readPath(in));
-  }
-
-  static void writeMap(DataOutputStream out, Map<String, String> map) throws IOException {
+  public static void writeMap(DataOutputStream out, Map<String, String> map) throws IOException {
     out.writeInt(map.size());
     for (Map.Entry<String, String> entry : map.entrySet()) {
       writeText(out, entry.getKey());
@@ -87,7 +66,7 @@ final class Stored {
     }
   }
 
-  static Map<String, String> readMap(DataInputStream in) throws IOException {
+  public static Map<String, String> readMap(DataInputStream in) throws IOException {
     Map<String, String> map = new HashMap<>();
     for (int left = in.readInt(); left > 0; left--) {
       map.put(readText(in), readText(in));
@@ -95,7 +74,7 @@ final class Stored {
     return Map.copyOf(map);
   }
 
-  static void writeField(DataOutputStream out, Field field) throws IOException {
+  public static void writeField(DataOutputStream out, Field field) throws IOException {
     writeText(out, field.getName());
     out.writeUTF(ColumnType.of(field).name());
     if (field.getType() instanceof ArrowType.Decimal decimal) {
@@ -106,7 +85,7 @@ final class Stored {
     writeMap(out, field.getMetadata());
   }
 
-  static Field readField(DataInputStream in) throws IOException {
+  public static Field readField(DataInputStream in) throws IOException {
     String name = readText(in);
     ColumnType type = ColumnType.valueOf(in.readUTF());
     Field bare =
@@ -115,5 +94,16 @@ final class Stored {
             : type.field(name, true);
     return new Field(
         name, new FieldType(in.readBoolean(), bare.getType(), null, readMap(in)), List.of());
+  }
+
+  public static void writeResource(DataOutputStream out, Resource resource) throws IOException {
+    resource.name().writeTo(out);
+    writeList(out, resource.fields(), Stored::writeField);
+    writeList(out, resource.key(), Stored::writeText);
+  }
+
+  public static Resource readResource(DataInputStream in) throws IOException {
+    return new Resource(
+        TableName.readFrom(in), readList(in, Stored::readField), readList(in, Stored::readText));
   }
 }

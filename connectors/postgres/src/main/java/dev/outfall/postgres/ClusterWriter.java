@@ -1,0 +1,167 @@
+package dev.outfall.postgres;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.sink.BatchEncoder;
+import dev.outfall.api.sink.EncodedBuffer;
+import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.Receipt;
+import dev.outfall.api.sink.SinkContext;
+import dev.outfall.api.sink.TableLookup;
+import dev.outfall.api.sink.WritePolicy;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+
+/**
+ * One of many writers. Each epoch's rows for a table go into a logged table of their own, which
+ * {@code prepare} commits, so that they outlive this connection and a crash of the server.
+ */
+final class ClusterWriter implements Duties {
+  // A new table holds several of the server's locks until its transaction ends.
+  private static final int TABLES_PER_TRANSACTION = 16;
+
+  private final Server server;
+  private final Destination destination;
+  private final SinkContext context;
+  private final UnaryOperator<BatchEncoder> encoders;
+  private final Map<TableName, Target> targets = new HashMap<>();
+  private final Map<TableName, Copier> copiers = new HashMap<>();
+  private final Set<TableName> replaced = new HashSet<>();
+  private final List<Load> loads = new ArrayList<>();
+  private final Set<Stage.Table> unprepared = new HashSet<>();
+  private final EncodedBuffer buffer = new EncodedBuffer();
+
+  ClusterWriter(
+      Server server,
+      Destination destination,
+      SinkContext context,
+      UnaryOperator<BatchEncoder> encoders) {
+    this.server = server;
+    this.destination = destination;
+    this.context = context;
+    this.encoders = encoders;
+  }
+
+  @Override
+  public synchronized TableLookup.Entry lookUp(TableName name) {
+    TableLookup.Entry entry = destination.lookUp(name);
+    restIfIdle();
+    return entry;
+  }
+
+  @Override
+  public synchronized void ensureSchema(Resource resource, WritePolicy policy) {
+    Target target = check(resource, policy);
+    PartTables.schemaFor(destination, target);
+    if (target.replaces() && !replaced.add(resource.name())) {
+      target = target.appending();
+    }
+    targets.put(resource.name(), target);
+    copiers.remove(resource.name());
+    // Even without rows, the commit creates or empties the table.
+    loads.add(Load.empty(target, Part.noStage(target), Optional.empty()));
+    restIfIdle();
+  }
+
+  @Override
+  public synchronized Receipt apply(Batch batch) {
+    return copiers.computeIfAbsent(batch.resource().name(), this::stage).copy(batch, buffer);
+  }
+
+  @Override
+  public synchronized void letGo(TableName resource) {
+    targets.remove(resource);
+    replaced.remove(resource);
+    copiers.remove(resource);
+    destination.forget(resource);
+  }
+
+  @Override
+  public synchronized Optional<VersionedBytes> prepare(Epoch epoch) {
+    if (loads.isEmpty()) {
+      return Optional.empty();
+    }
+    if (!unprepared.isEmpty()) {
+      checkRows();
+      destination.session().commitDurably();
+      destination.commit();
+    }
+    VersionedBytes parts = Part.toBytes(loads);
+    unprepared.clear();
+    loads.clear();
+    copiers.clear();
+    targets.replaceAll((name, target) -> target.settled().appending());
+    return Optional.of(parts);
+  }
+
+  @Override
+  public synchronized void abort() {
+    if (!unprepared.isEmpty()) {
+      PartTables.dropAside(server, part -> unprepared.contains(part.table()));
+      unprepared.clear();
+    }
+  }
+
+  private Target check(Resource resource, WritePolicy policy) {
+    try {
+      return destination.check(resource, policy, List.of());
+    } catch (OutfallException e) {
+      // After a restart, the rows that are there may be this job's own.
+      if (e.reason().startsWith(WritePolicy.HOLDS_ROWS)
+          && PgCheckpoints.hasCommitted(destination.session(), epoch())) {
+        return destination.check(resource, policy.withoutOnlyIfEmpty(), List.of());
+      }
+      throw e;
+    }
+  }
+
+  private Copier stage(TableName name) {
+    Target target = requireNonNull(targets.get(name));
+    if (!unprepared.isEmpty() && unprepared.size() % TABLES_PER_TRANSACTION == 0) {
+      destination.commit();
+    }
+    Stage.Table table = PartTables.newTable(PartTables.schemaFor(destination, target));
+    List<String> types = DirectCopy.stagingTypes(target, destination.existing(target.sql()));
+    unprepared.add(table);
+    PartTables.create(destination.session(), table, Stage.columns(target, types), context, epoch());
+    Load load = Load.empty(target, Stage.of(table, types, Stage.Fate.KEPT), Optional.empty());
+    loads.add(load);
+    return new Copier(load, work -> work.accept(destination.session()), encoders);
+  }
+
+  /** What the commit would refuse must show here, where a restart can mend it. */
+  private void checkRows() {
+    for (Load load : loads) {
+      Optional<Relation> table =
+          load.rows() == 0 ? Optional.empty() : destination.existing(load.target().sql());
+      table.ifPresent(
+          found ->
+              load.target()
+                  .naming(() -> ValueCheck.run(destination.session(), Fill.of(load, found))));
+    }
+  }
+
+  private Epoch epoch() {
+    return context
+        .epoch()
+        .orElseThrow(() -> new IllegalStateException("A writer's context must give its epoch"));
+  }
+
+  private void restIfIdle() {
+    if (unprepared.isEmpty()) {
+      destination.forgetTables();
+      destination.rest();
+    }
+  }
+}
