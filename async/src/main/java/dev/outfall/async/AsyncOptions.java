@@ -53,6 +53,9 @@ public final class AsyncOptions {
               "ordered", "Sends an entry only once the one before it with its key is acknowledged.")
           .withDefault("true");
 
+  // So that the size of a chunk fits in an int.
+  private static final long LARGEST_ENTRY = 1 << 30;
+
   private static final List<Option<?>> ALL =
       List.of(
           BATCH_SIZE,
@@ -76,7 +79,7 @@ public final class AsyncOptions {
   public AsyncOptions(int requestEntries, long requestBytes, long entryBytes) {
     this.requestEntries = requestEntries;
     this.requestBytes = requestBytes;
-    this.entryBytes = Math.min(entryBytes, requestBytes);
+    this.entryBytes = Math.min(Math.min(entryBytes, requestBytes), LARGEST_ENTRY);
     lowerDefault(BATCH_SIZE, requestEntries);
     lowerDefault(BATCH_BYTES, requestBytes);
     lowerDefault(RECORD_BYTES, this.entryBytes);

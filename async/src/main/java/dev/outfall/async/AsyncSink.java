@@ -82,10 +82,7 @@ public final class AsyncSink implements Sink, RestorableBuffer, IdleRelease {
   @Override
   public Receipt apply(Batch batch, WritePolicy policy) {
     Table table = requireNonNull(tables.get(batch.resource().name()), "ensureSchema comes first");
-    try (Intake intake = new Intake(writer(), table.target, batch)) {
-      table.encoder.encode(batch, intake);
-      return intake.finish();
-    }
+    return Intake.take(writer(), table.target, batch, table.encoder.encode(batch));
   }
 
   @Override

@@ -31,6 +31,9 @@ import org.jspecify.annotations.Nullable;
  * send what has become possible. The service is never called under the lock.
  */
 final class Dispatcher {
+  // An idle target spares its next entries a new table of keys, but lengthens every round of turns.
+  private static final int KEPT_TARGETS = 16;
+
   final Service service;
   final Settings settings;
   final SinkContext context;
@@ -116,9 +119,16 @@ final class Dispatcher {
   /** Buffers entries whatever the limits, as they are in memory already. */
   void restore(List<SavedBuffer.Piece> pieces) {
     for (SavedBuffer.Piece piece : pieces) {
-      Chunk chunk = new Chunk(piece.target(), null, piece.entries().size());
-      piece.entries().forEach(entry -> chunk.add(-1, entry, service.sizeOf(entry)));
-      admit(chunk.whole());
+      List<Entry> entries = piece.entries();
+      for (int at = 0; at < entries.size(); ) {
+        Chunk chunk = new Chunk(piece.target(), null, at, entries.size() - at);
+        String fault = chunk.fill(entries::get, service, Long.MAX_VALUE);
+        if (fault != null) {
+          throw refusedAfterRestore(chunk, fault);
+        }
+        admit(chunk.whole());
+        at += chunk.size;
+      }
     }
     flush();
     send();
@@ -333,7 +343,7 @@ final class Dispatcher {
     target.pace.answered(accepted, throttled, now);
     if (!failed.isEmpty()) {
       backOff(target, failed, now);
-    } else if (target.isIdle() && !target.pace.isEngaged()) {
+    } else if (target.isIdle() && !target.pace.isEngaged() && targets.size() > KEPT_TARGETS) {
       targets.remove(target.name);
     }
   }
@@ -348,14 +358,18 @@ final class Dispatcher {
   private void reject(Span span, String reason) {
     Chunk chunk = span.chunk();
     if (chunk.loan == null) {
-      throw new OutfallException(
-              ErrorCode.BAD_ROW,
-              "a restored record for " + chunk.target + " is refused (" + reason + ")")
-          .hint("Its row is gone, so it cannot be set aside. Let the service take it.");
+      throw refusedAfterRestore(chunk, reason);
     }
     for (int i = span.from(); i < span.to(); i++) {
-      loans.reject(chunk.loan, chunk.rows[i], reason);
+      loans.reject(chunk.loan, chunk.firstRow + i, reason);
     }
+  }
+
+  private static OutfallException refusedAfterRestore(Chunk chunk, String reason) {
+    return new OutfallException(
+            ErrorCode.BAD_ROW,
+            "a restored record for " + chunk.target + " is refused (" + reason + ")")
+        .hint("Its row is gone, so it cannot be set aside. Let the service take it.");
   }
 
   private void backOff(Target target, List<Request.Outcome> failed, long now) {

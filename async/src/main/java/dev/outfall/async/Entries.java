@@ -1,13 +1,17 @@
 package dev.outfall.async;
 
-/** Takes what the rows of one batch become, in the order of the rows. */
+/** What the rows of one batch become. One thread asks for each row once, in order. */
+@FunctionalInterface
 public interface Entries {
-  /** Adds a row's one entry. It blocks while the buffer is full. One too large is a bad row. */
-  void add(int row, Entry entry);
+  /**
+   * Makes a row's entry.
+   *
+   * @throws OutfallException with the code {@code BAD_ROW} and a bare reason, to reject the row
+   */
+  Entry of(int row);
 
-  /** Gives up on a row, in place of adding its entry. */
-  void reject(int row, String reason);
-
-  /** Waits until all earlier entries are acknowledged, as before and after a truncate. */
-  void drain();
+  /** Whether a row goes after all earlier ones and before all later ones, as a truncate must. */
+  default boolean isBarrier(int row) {
+    return false;
+  }
 }

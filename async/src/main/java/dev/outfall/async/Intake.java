@@ -2,84 +2,43 @@ package dev.outfall.async;
 
 import dev.outfall.api.Batch;
 import dev.outfall.api.sink.Receipt;
-import java.util.Locale;
 import java.util.OptionalInt;
 
-/** Gathers the entries of one batch into chunks, so that the lock is taken once for many. */
-final class Intake implements Entries, AutoCloseable {
-  private static final int CHUNK_ENTRIES = 1_000;
-  private static final int CHUNK_BYTES = 1 << 20;
+/**
+ * Brings the rows of a batch into the buffer, in chunks, so that the lock is taken once for many.
+ */
+final class Intake {
+  private Intake() {}
 
-  private final Dispatcher dispatcher;
-  private final Service service;
-  private final long largest;
-  private final String target;
-  private final Batch batch;
-  private final Loans.Loan loan;
-  private Chunk chunk;
-  private int added;
-  private long bytes;
-
-  Intake(Dispatcher dispatcher, String target, Batch batch) {
-    this.dispatcher = dispatcher;
-    this.target = target;
-    this.batch = batch;
-    service = dispatcher.service;
-    largest = dispatcher.settings.maxRecordSizeInBytes;
+  static Receipt take(Dispatcher dispatcher, String target, Batch batch, Entries entries) {
     dispatcher.awaitRoomForBatch();
-    loan = dispatcher.loans.take(batch);
-    chunk = newChunk();
-  }
-
-  @Override
-  public void add(int row, Entry entry) {
-    int size = service.sizeOf(entry);
-    if (size > largest) {
-      reject(
-          row,
-          String.format(
-              Locale.ROOT,
-              "the record takes %,d bytes, and maxRecordSizeInBytes is %,d",
-              size,
-              largest));
-    } else if (chunk.add(row, entry, size) >= CHUNK_BYTES || chunk.size == chunk.entries.length) {
-      handOver();
+    Loans.Loan loan = dispatcher.loans.take(batch);
+    int taken = 0;
+    long bytes = 0;
+    try {
+      for (int row = 0; row < batch.rowCount(); ) {
+        boolean barrier = entries.isBarrier(row);
+        Chunk chunk = new Chunk(target, loan, row, barrier ? 1 : batch.rowCount() - row);
+        String fault =
+            chunk.fill(entries, dispatcher.service, dispatcher.settings.maxRecordSizeInBytes);
+        Span all = chunk.whole();
+        row += all.size();
+        taken += all.size();
+        bytes += all.bytes();
+        if (fault != null) {
+          dispatcher.context.reject(batch, row++, fault);
+        }
+        if (barrier) {
+          dispatcher.drain();
+          dispatcher.add(all);
+          dispatcher.drain();
+        } else {
+          dispatcher.add(all);
+        }
+      }
+      return new Receipt(taken, bytes, batch.checksum(), OptionalInt.empty());
+    } finally {
+      dispatcher.loans.applied(loan);
     }
-  }
-
-  @Override
-  public void reject(int row, String reason) {
-    dispatcher.context.reject(batch, row, reason);
-  }
-
-  @Override
-  public void drain() {
-    handOver();
-    dispatcher.drain();
-  }
-
-  /** Counts only what was added, so that the engine notices a row that an encoder passed over. */
-  Receipt finish() {
-    // Before the last entries leave, so that the engine's check guards as many as it can.
-    int checksum = batch.checksum();
-    handOver();
-    return new Receipt(added, bytes, checksum, OptionalInt.empty());
-  }
-
-  @Override
-  public void close() {
-    dispatcher.loans.applied(loan);
-  }
-
-  private void handOver() {
-    Span all = chunk.whole();
-    added += all.size();
-    bytes += all.bytes();
-    dispatcher.add(all);
-    chunk = newChunk();
-  }
-
-  private Chunk newChunk() {
-    return new Chunk(target, loan, Math.max(1, Math.min(CHUNK_ENTRIES, batch.rowCount() - added)));
   }
 }

@@ -15,7 +15,7 @@ public interface Service extends AutoCloseable {
   /** Turns the rows of one resource into entries. Several threads may use one at once. */
   @FunctionalInterface
   interface Encoder {
-    void encode(Batch batch, Entries out);
+    Entries encode(Batch batch);
   }
 
   /** Returns the modes and features. The durability is always {@code AFTER_PREPARE}. */

@@ -15,7 +15,7 @@ record Span(Chunk chunk, int from, int to, long order, int failures, long failin
     return to - from;
   }
 
-  long bytes() {
+  int bytes() {
     return chunk.bytesBefore[to] - chunk.bytesBefore[from];
   }
 

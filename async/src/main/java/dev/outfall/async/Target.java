@@ -2,7 +2,6 @@ package dev.outfall.async;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +31,8 @@ final class Target {
   void add(Span span) {
     unsettled += span.size();
     int start = span.from();
-    for (int i = start; ordered && i < span.to(); i++) {
+    boolean keyed = ordered && span.chunk().hasKeys;
+    for (int i = start; keyed && i < span.to(); i++) {
       String key = span.chunk().entries[i].key();
       ArrayDeque<Span> behind = key == null ? null : busyKeys.putIfAbsent(key, NONE_BEHIND);
       if (behind != null) {
@@ -67,8 +67,7 @@ final class Target {
         due = true;
       }
     }
-    // One slow entry must not keep the data of its whole chunk alive.
-    Arrays.fill(entries, span.from(), span.to(), null);
+    span.chunk().clear(span.from(), span.to());
   }
 
   /** Lets a request go that is not full, and says whether that is news. */

@@ -119,16 +119,13 @@ final class Rig implements Service, AutoCloseable {
 
   @Override
   public Encoder encoder(Resource resource, WritePolicy policy) {
-    return (batch, out) -> {
-      for (int row = 0; row < batch.rowCount(); row++) {
-        String text = batch.columns().get(0).getString(row);
-        out.add(
-            row,
-            new Entry(
-                text.contains(":") ? text.substring(0, text.indexOf(':')) : null,
-                text.getBytes(UTF_8)));
-      }
-    };
+    return batch ->
+        row -> {
+          String text = batch.columns().get(0).getString(row);
+          return new Entry(
+              text.contains(":") ? text.substring(0, text.indexOf(':')) : null,
+              text.getBytes(UTF_8));
+        };
   }
 
   @Override

@@ -60,13 +60,8 @@ final class JsonRecords {
   }
 
   IntFunction<byte[]> of(Batch batch) {
-    boolean changes = batch.changes().isPresent() && !history;
-    if (changes && resource.indexOf(OPERATION) >= 0) {
-      throw new OutfallException(
-              ErrorCode.CONFLICT, "its changes need the field _op, which is also a column")
-          .hint("Give the column another name.");
-    }
-    JsonLines lines = new JsonLines(resource, label(changes || history));
+    JsonLines ofRows = new JsonLines(resource, label(history));
+    JsonLines ofChanges = new JsonLines(resource, label(true));
     Column[] columns = batch.columns().toArray(Column[]::new);
     RecordIds ids = idField.isPresent() ? new RecordIds(batch) : null;
     String idName =
@@ -76,8 +71,14 @@ final class JsonRecords {
     EncodedBuffer json = new EncodedBuffer();
     return row -> {
       json.clear();
-      lines.encodeRow(columns, row, json);
-      if (changes) {
+      boolean change = !history && batch.operation(row) != Operation.SNAPSHOT;
+      (change ? ofChanges : ofRows).encodeRow(columns, row, json);
+      if (change) {
+        if (resource.indexOf(OPERATION) >= 0) {
+          throw new OutfallException(
+                  ErrorCode.CONFLICT, "its changes need the field _op, which is also a column")
+              .hint("Give the column another name.");
+        }
         append(json, OPERATION, batch.operation(row).name().toLowerCase(Locale.ROOT));
         appendUnsent(json, batch.changes().orElseThrow().unsentIn(row));
       }
@@ -85,7 +86,7 @@ final class JsonRecords {
         boolean snapshot =
             history
                 ? columns[resource.indexOf(OPERATION)].getString(row).equals("snapshot")
-                : batch.operation(row) == Operation.SNAPSHOT;
+                : !change;
         append(json, idName, ids.of(row, json, snapshot ? keyed : history));
       }
       return Arrays.copyOf(json.array(), json.size());

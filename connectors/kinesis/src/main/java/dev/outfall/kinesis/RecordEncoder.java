@@ -72,51 +72,50 @@ final class RecordEncoder implements Service.Encoder {
   }
 
   @Override
-  public void encode(Batch batch, Entries out) {
+  public Entries encode(Batch batch) {
     List<Column> columns = batch.columns();
     Column[] key = Arrays.stream(keyColumns).mapToObj(columns::get).toArray(Column[]::new);
     if (json == null) {
-      encodeAsIs(batch, key, out);
-      return;
+      Column data = columns.get(dataColumn);
+      return row -> asIs(key, data, row);
     }
     IntFunction<byte[]> data = json.of(batch);
     boolean changes = operationColumn >= 0 || batch.changes().isPresent();
-
-    String table = PartitionKeys.fitted(batch.resource().name().toString());
-    for (int row = 0; row < batch.rowCount(); row++) {
-      if (changes && truncates(batch, row)) {
-        // It concerns every key, so nothing may pass it in either direction.
-        out.drain();
-        out.add(row, new Entry(table, data.apply(row)));
-        out.drain();
-      } else if (isKeyed()) {
-        out.add(row, new Entry(PartitionKeys.fitted(PartitionKeys.of(key, row)), data.apply(row)));
-      } else {
-        out.add(row, new Entry(null, data.apply(row)));
+    return new Entries() {
+      @Override
+      public Entry of(int row) {
+        String text =
+            isBarrier(row)
+                ? batch.resource().name().toString()
+                : isKeyed() ? PartitionKeys.of(key, row) : null;
+        return new Entry(text == null ? null : PartitionKeys.fitted(text), data.apply(row));
       }
-    }
+
+      @Override
+      public boolean isBarrier(int row) {
+        return changes && truncates(batch, row);
+      }
+    };
   }
 
   /** The data does not hold the key, so a digest in its place would lose it. */
-  private void encodeAsIs(Batch batch, Column[] key, Entries out) {
-    Column data = batch.columns().get(dataColumn);
-    for (int row = 0; row < batch.rowCount(); row++) {
-      String text = isKeyed() ? PartitionKeys.of(key, row) : null;
-      if (data.isNull(row)) {
-        out.reject(row, "the record's data is NULL");
-      } else if (key.length == 1 && key[0].isNull(row)) {
-        out.reject(row, "the partition key is NULL");
-      } else if (text != null && !PartitionKeys.fits(text)) {
-        out.reject(
-            row,
-            "the partition key has "
-                + text.length()
-                + " characters, and Kinesis takes 1 to "
-                + PartitionKeys.LONGEST);
-      } else {
-        out.add(row, new Entry(text, data.getBytes(row)));
-      }
+  private static Entry asIs(Column[] key, Column data, int row) {
+    if (data.isNull(row)) {
+      throw new OutfallException(ErrorCode.BAD_ROW, "the record's data is NULL");
     }
+    if (key.length == 1 && key[0].isNull(row)) {
+      throw new OutfallException(ErrorCode.BAD_ROW, "the partition key is NULL");
+    }
+    String text = key.length == 0 ? null : PartitionKeys.of(key, row);
+    if (text != null && !PartitionKeys.fits(text)) {
+      throw new OutfallException(
+          ErrorCode.BAD_ROW,
+          "the partition key has "
+              + text.length()
+              + " characters, and Kinesis takes 1 to "
+              + PartitionKeys.LONGEST);
+    }
+    return new Entry(text, data.getBytes(row));
   }
 
   private boolean truncates(Batch batch, int row) {
