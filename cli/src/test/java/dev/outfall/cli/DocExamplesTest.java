@@ -1,16 +1,21 @@
 package dev.outfall.cli;
 
-import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import com.sun.net.httpserver.HttpServer;
 import dev.outfall.api.sink.SinkFactory;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -41,13 +46,7 @@ class DocExamplesTest {
 
   @Test
   void theExampleSinkWorksAsAPluginAndReplacesWholeOrNotAtAll() throws Exception {
-    Path classes = folder.resolve("classes");
-    Path services = Files.createDirectories(classes.resolve("META-INF/services"));
-    Files.writeString(services.resolve(SinkFactory.class.getName()), "LinesFactory");
-    Files.writeString(
-        folder.resolve("LinesFactory.java"), String.join("", examples("writing-a-sink.md")));
-    jdk(0, "javac", "-cp", CLASS_PATH, "-d", "classes", "LinesFactory.java");
-    jdk(0, "jar", "cf", "lines.jar", "-C", "classes", ".");
+    plugin("LinesFactory", String.join("", examples("writing-a-sink.md")), "lines.jar");
     Files.writeString(folder.resolve("orders.csv"), "id\n1\n2\n");
     String[] command = {
       Main.class.getName(),
@@ -67,6 +66,49 @@ class DocExamplesTest {
     assertThat(folder.resolve("out.ndjson"))
         .hasContent("{\"from\":\"orders\",\"id\":1}\n{\"from\":\"orders\",\"id\":2}\n");
     assertThat(folder).isDirectoryNotContaining("glob:**/out.ndjson.*");
+  }
+
+  @Test
+  void theHttpSinkTakesAboutFiftyLinesAndDeliversThroughFaults() throws Exception {
+    String code = examples("async-sinks.md").get(0);
+    assertThat(code.lines().filter(line -> !line.isBlank())).hasSizeLessThanOrEqualTo(50);
+    plugin("HttpFactory", code, "http.jar");
+    Files.writeString(folder.resolve("orders.csv"), "id,v\n1,a\n1,b\n2,c\n");
+    Queue<Integer> faults = new ConcurrentLinkedQueue<>(List.of(503, 429));
+    List<String> accepted = new CopyOnWriteArrayList<>();
+    HttpServer server =
+        HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    server.createContext(
+        "/rows",
+        exchange -> {
+          String body = new String(exchange.getRequestBody().readAllBytes(), UTF_8);
+          Integer fault = faults.poll();
+          if (fault == null) {
+            accepted.add(body.replace("\"_table\":\"orders\",", ""));
+          }
+          exchange.sendResponseHeaders(fault == null ? 204 : fault, -1);
+          exchange.close();
+        });
+    server.start();
+    try {
+      String url = "http://127.0.0.1:" + server.getAddress().getPort() + "/rows";
+      java(
+          0, Main.class.getName(), "run", "orders.csv", url, "--key", "id", "--plugin", "http.jar");
+    } finally {
+      server.stop(0);
+    }
+
+    assertThat(accepted)
+        .containsExactly(
+            "{\"id\":1,\"v\":\"a\"}\n{\"id\":2,\"v\":\"c\"}\n", "{\"id\":1,\"v\":\"b\"}\n");
+  }
+
+  private void plugin(String factory, String code, String jar) throws Exception {
+    Path services = Files.createDirectories(folder.resolve("classes/META-INF/services"));
+    Files.writeString(services.resolve(SinkFactory.class.getName()), factory);
+    Files.writeString(folder.resolve(factory + ".java"), code);
+    jdk(0, "javac", "-cp", CLASS_PATH, "-d", "classes", factory + ".java");
+    jdk(0, "jar", "cf", jar, "-C", "classes", ".");
   }
 
   private static List<String> examples(String page) throws IOException {
