@@ -16,7 +16,7 @@ final class JsonReport {
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
     json.put("status", report.error().isEmpty() ? "ok" : "failed");
     json.put("seconds", BigDecimal.valueOf(report.elapsed().toMillis(), 3));
-    putCounts(json, report.rowsRead(), report.rowsWritten());
+    putCounts(json, report.rowsRead(), report.rowsWritten(), report.rowsRejected());
     json.put("tables", report.tables().stream().map(JsonReport::table).toList());
     json.put("committed", Words.of(report.committed()));
     json.put("warnings", report.warnings().stream().map(withoutSecrets).toList());
@@ -27,7 +27,7 @@ final class JsonReport {
   private static Object table(Report.Table table) {
     Map<String, @Nullable Object> json =
         Json.object("name", table.name().toString(), "destination", table.destination().toString());
-    putCounts(json, table.rowsRead(), table.rowsWritten());
+    putCounts(json, table.rowsRead(), table.rowsWritten(), table.rowsRejected());
     return json;
   }
 
@@ -39,10 +39,10 @@ final class JsonReport {
         "retryable", error.retryable());
   }
 
-  private static void putCounts(Map<String, @Nullable Object> json, long read, long written) {
+  private static void putCounts(
+      Map<String, @Nullable Object> json, long read, long written, long rejected) {
     json.put("rows_read", read);
     json.put("rows_written", written);
-    // A bad row fails the run, so none is ever set aside.
-    json.put("rows_rejected", 0);
+    json.put("rows_rejected", rejected);
   }
 }

@@ -45,6 +45,7 @@ public final class Main {
             .addSubcommand(new RunCommand())
             .addSubcommand(new StatusCommand())
             .addSubcommand(new ResetCommand())
+            .addSubcommand(new ReplayCommand())
             .addSubcommand(new ConnectorsCommand())
             // An address or a query reaches its connector exactly as the shell passed it.
             .setExpandAtFiles(false)

@@ -80,6 +80,7 @@ final class Output {
     if (json) {
       Report nothing =
           new Report(
+              "",
               Report.Phase.ENDED,
               Duration.ZERO,
               List.of(),

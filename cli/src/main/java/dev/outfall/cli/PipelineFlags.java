@@ -1,21 +1,17 @@
 package dev.outfall.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.Address;
-import dev.outfall.api.Option;
-import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.Pipeline;
-import dev.outfall.engine.ReadMode;
-import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 
 /** The addresses and flags that describe a pipeline, which every command about one takes. */
 final class PipelineFlags {
@@ -37,7 +33,7 @@ final class PipelineFlags {
   @CommandLine.Option(
       names = "--into",
       paramLabel = "TEMPLATE",
-      description = "The table to write; {_table} and {_schema} are the source's names.")
+      description = "The table to write; {_table} is the source's name, {COLUMN} routes each row.")
   @Nullable String into;
 
   @CommandLine.Option(
@@ -93,6 +89,42 @@ final class PipelineFlags {
       arity = "0",
       description = "Sets _deleted_at instead of removing a row.")
   boolean softDelete;
+
+  @CommandLine.Option(
+      names = "--dead-letter",
+      paramLabel = "FILE.ndjson",
+      description = "Where bad rows are appended; any other address works too.")
+  @Nullable String deadLetter;
+
+  @CommandLine.Option(
+      names = "--skip-bad-rows",
+      arity = "0",
+      description = "Logs each bad row and goes on without it.")
+  boolean skipBadRows;
+
+  @CommandLine.Option(
+      names = "--max-rejected",
+      paramLabel = "N",
+      description = "More bad rows than this fail the run. Default: 1000.")
+  @Nullable String maxRejected;
+
+  @CommandLine.Option(
+      names = "--max-destinations",
+      paramLabel = "N",
+      description = "The most tables that rows may be routed to. Default: 10000.")
+  @Nullable String maxDestinations;
+
+  @CommandLine.Option(
+      names = "--max-open-destinations",
+      paramLabel = "N",
+      description = "The most routed tables that stay open. Default: 256.")
+  @Nullable String maxOpenDestinations;
+
+  @CommandLine.Option(
+      names = "--destination-idle-timeout",
+      paramLabel = "TIME",
+      description = "When a routed table without rows is let go. Default: 1h.")
+  @Nullable String destinationIdleTimeout;
 
   @CommandLine.Option(
       names = "--parallelism",
@@ -160,13 +192,30 @@ final class PipelineFlags {
       description = "An option of the destination.")
   List<String> sinkOptions = new ArrayList<>();
 
+  @CommandLine.Option(
+      names = "--dead-letter-option",
+      paramLabel = "K=V",
+      description = "An option of the dead letters' connector.")
+  List<String> deadLetterOptions = new ArrayList<>();
+
+  @CommandLine.Spec @Nullable CommandSpec flags;
+
   /** Builds the pipeline. The command's name is for messages. */
   Pipeline pipeline(String command) {
     requireTwoAddresses(command);
     Pipeline pipeline = Pipeline.from(from()).to(to());
-    configureReading(pipeline);
-    configureWriting(pipeline);
-    configureRun(pipeline);
+    for (OptionSpec flag : requireNonNull(flags).options()) {
+      String word = flag.longestName().substring(2);
+      if (word.endsWith("-option")) {
+        String prefix = word.substring(0, word.lastIndexOf('-')) + ".";
+        pairs(flag.longestName(), flag.originalStringValues())
+            .forEach((option, value) -> pipeline.set(prefix + option, value));
+      } else if (flag.type() == boolean.class) {
+        pipeline.set(word, String.valueOf(flag.<Object>getValue()));
+      } else {
+        flag.originalStringValues().forEach(value -> pipeline.set(word, value));
+      }
+    }
     return pipeline;
   }
 
@@ -200,70 +249,6 @@ final class PipelineFlags {
                   ? "If the shell expanded a glob, put it in quotes: 'logs/*.csv'."
                   : "Run it once for each destination.");
     }
-  }
-
-  private void configureReading(Pipeline pipeline) {
-    set(
-        read,
-        Option.choice("--read", "", "full", "incremental", "cdc"),
-        word -> pipeline.read(readMode(word)));
-    tables.forEach(pipeline::table);
-    cursors.forEach(pipeline::cursor);
-    set(query, Option.text("--query", ""), pipeline::query);
-    if (follow) {
-      pipeline.follow();
-    }
-    if (resync) {
-      pipeline.resync();
-    }
-    set(pollInterval, Option.duration("--poll-interval", ""), pipeline::pollInterval);
-    pairs("--source-option", sourceOptions).forEach(pipeline::sourceOption);
-  }
-
-  private void configureWriting(Pipeline pipeline) {
-    String[] modes = Stream.of(WriteMode.values()).map(WriteMode::toString).toArray(String[]::new);
-    set(into, Option.text("--into", ""), pipeline::into);
-    set(
-        write,
-        Option.choice("--write", "", modes),
-        word -> pipeline.write(WriteMode.valueOf(word.toUpperCase(Locale.ROOT))));
-    set(key, Option.list("--key", ""), columns -> pipeline.key(columns.toArray(String[]::new)));
-    set(versionColumn, Option.text("--version-column", ""), pipeline::versionColumn);
-    set(deletedColumn, Option.text("--deleted-column", ""), pipeline::deletedColumn);
-    if (softDelete) {
-      pipeline.softDelete();
-    }
-    pairs("--sink-option", sinkOptions).forEach(pipeline::sinkOption);
-  }
-
-  private void configureRun(Pipeline pipeline) {
-    set(name, Option.text("--name", ""), pipeline::name);
-    set(state, Option.of("--state", "a folder", "", Path::of), pipeline::state);
-    set(parallelism, count("--parallelism"), pipeline::parallelism);
-    set(batchRows, count("--batch-rows"), pipeline::batchRows);
-    set(batchBytes, Option.size("--batch-bytes", ""), pipeline::batchBytes);
-    set(flushInterval, Option.duration("--flush-interval", ""), pipeline::flushInterval);
-    set(commitRows, count("--commit-rows"), pipeline::commitRows);
-    if (retryFor != null && retryFor.matches("0+ *(ms|s|m|min|h)?")) {
-      pipeline.retryFor(Duration.ZERO);
-    } else {
-      set(retryFor, Option.duration("--retry-for", ""), pipeline::retryFor);
-    }
-  }
-
-  private static ReadMode readMode(String word) {
-
-    return ReadMode.valueOf(word.toUpperCase(Locale.ROOT));
-  }
-
-  private static <T> void set(@Nullable String text, Option<T> flag, Consumer<T> setting) {
-    if (text != null) {
-      setting.accept(flag.parse(text));
-    }
-  }
-
-  private static Option<Integer> count(String flag) {
-    return Option.of(flag, "a whole number", "", Integer::valueOf);
   }
 
   private static Map<String, String> pairs(String flag, List<String> arguments) {

@@ -21,7 +21,7 @@ final class RunCommand extends Action {
     }
     Pipeline pipeline = flags.pipeline("run");
     ProgressView view = ProgressView.choose(flags.from(), flags.to(), output);
-    return output.report(
-        Watch.run(pipeline, flags.follow, flags.follow ? new QuietWhileIdle(view) : view));
+    ProgressView shown = flags.follow ? new QuietWhileIdle(view) : view;
+    return output.report(Watch.run(pipeline.onWarning(shown::warn)::start, flags.follow, shown));
   }
 }

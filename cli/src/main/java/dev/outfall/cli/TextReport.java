@@ -20,10 +20,13 @@ final class TextReport {
     return text
         + String.format(
             Locale.ROOT,
-            "Wrote %s to %s in %.1f s.",
+            "Wrote %s to %s in %.1f s.%s",
             Words.count(report.rowsWritten(), "row"),
             Words.count(report.tables().size(), "table"),
-            report.elapsed().toMillis() / 1000.0);
+            report.elapsed().toMillis() / 1000.0,
+            report.rowsRejected() == 0
+                ? ""
+                : " Rejected " + Words.count(report.rowsRejected(), "row") + ".");
   }
 
   static String ofFailure(Report report) {

@@ -2,7 +2,6 @@ package dev.outfall.cli;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.Report;
 import dev.outfall.engine.Run;
 import java.lang.reflect.Proxy;
@@ -11,6 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /** Starts a run, shows its progress, and stops it on SIGINT or SIGTERM. */
 final class Watch {
@@ -20,10 +20,10 @@ final class Watch {
   private Watch() {}
 
   /** A run that follows has no end of its own, so its first signal asks it to commit and stop. */
-  static Report run(Pipeline pipeline, boolean following, ProgressView view) {
+  static Report run(Supplier<Run> start, boolean following, ProgressView view) {
     AtomicInteger signals = new AtomicInteger();
     onSignals(signals::incrementAndGet);
-    Run run = pipeline.onWarning(view::warn).start();
+    Run run = start.get();
     try {
       int cancelling = following ? 2 : 1;
       if (following && !ends(run, view, () -> signals.get() >= 1)) {
@@ -58,6 +58,7 @@ final class Watch {
         new OutfallException(ErrorCode.INTERRUPTED, "it was interrupted before it could clean up")
             .during("finish the run");
     return new Report(
+        last.sink(),
         Report.Phase.ENDED,
         last.elapsed(),
         last.tables(),

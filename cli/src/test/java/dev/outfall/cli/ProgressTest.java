@@ -62,7 +62,14 @@ class ProgressTest {
 
   private static Report.Table table(String name, long rows) {
     return new Report.Table(
-        TableName.of(name), TableName.of(name), rows, rows, 0, OptionalLong.of(1000), rows == 1000);
+        TableName.of(name),
+        TableName.of(name),
+        rows,
+        rows,
+        0,
+        0,
+        OptionalLong.of(1000),
+        rows == 1000);
   }
 
   private static Report at(int second, List<Report.Table> tables) {
@@ -71,6 +78,7 @@ class ProgressTest {
 
   private static Report at(int second, Report.Phase phase, List<Report.Table> tables) {
     return new Report(
+        "",
         phase,
         Duration.ofSeconds(second),
         tables,

@@ -45,7 +45,13 @@ final class ArrowColumns {
           copier.accept(row);
         }
       } catch (OutfallException e) {
-        throw Rows.badRow(copiedRows, e.reason());
+        int bad = row;
+        out.reject(
+            batch.getFieldVectors().stream()
+                .map(vector -> vector.isNull(bad) ? null : ArrowValues.read(vector, bad))
+                .toList(),
+            Rows.badRow(copiedRows, e.reason()));
+        continue;
       }
       out.end();
     }

@@ -11,8 +11,7 @@ import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
-import java.util.Base64;
-import java.util.HexFormat;
+import java.util.Date;
 import java.util.List;
 import java.util.Map;
 import org.apache.arrow.memory.ArrowBuf;
@@ -144,35 +143,13 @@ final class ArrowValues {
     } else if (vector instanceof StructVector) {
       out.append('{');
       for (int i = 0; i < children.size(); i++) {
-        appendString(children.get(i).getName(), out.append(i > 0 ? "," : ""));
+        PlainJson.appendString(children.get(i).getName(), out.append(i > 0 ? "," : ""));
         appendJson(children.get(i), row, out.append(':'));
       }
       out.append('}');
     } else {
-      Object value = scalar(vector, row);
-      boolean floating = value instanceof Double || value instanceof Float;
-      if (value instanceof Boolean
-          || (value instanceof Number n && (!floating || Double.isFinite(n.doubleValue())))) {
-        out.append(value);
-      } else if (value instanceof byte[] bytes) {
-        appendString(Base64.getEncoder().encodeToString(bytes), out);
-      } else {
-        appendString(String.valueOf(value), out);
-      }
+      PlainJson.append(scalar(vector, row), out);
     }
-  }
-
-  private static void appendString(String text, StringBuilder out) {
-    out.append('"');
-    for (int i = 0; i < text.length(); i++) {
-      char c = text.charAt(i);
-      if (c < ' ') {
-        out.append("\\u").append(HexFormat.of().toHexDigits(c));
-      } else {
-        out.append(c == '"' || c == '\\' ? "\\" : "").append(c);
-      }
-    }
-    out.append('"');
   }
 
   private static OutfallException unsupported(Field field, String what) {

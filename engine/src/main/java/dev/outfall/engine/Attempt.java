@@ -6,7 +6,6 @@ import dev.outfall.api.Batch;
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Capabilities.Durability;
@@ -15,15 +14,12 @@ import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.SchemaChange;
-import dev.outfall.api.sink.SchemaFollower;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.engine.Report.Committed;
 import dev.outfall.engine.Report.Phase;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
@@ -33,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The life of one instance of the sink, in which each epoch ends in a commit or an abort. */
 final class Attempt {
+  final Outlet outlet;
   final Sink sink;
   final Failure failure = new Failure();
   private final Job job;
@@ -40,8 +37,8 @@ final class Attempt {
   private final RunState state;
   private final Capabilities capabilities;
 
-  private final LocalContext context;
-  private final Map<TableName, Route> ensured = new HashMap<>();
+  private final RunContext context;
+  private @Nullable DeadLetters letters;
   private @Nullable Source source;
   private boolean opened;
   private boolean inDoubt;
@@ -51,9 +48,10 @@ final class Attempt {
     this.job = job;
     this.state = state;
     ends = job.endpoints();
-    sink = job.sinks().next();
-    capabilities = sink.capabilities();
-    context = new LocalContext(job, state, failure, allocator, number);
+    outlet = new Outlet(job, state, failure, allocator, Seat.alone(job, number));
+    sink = outlet.sink;
+    capabilities = outlet.capabilities;
+    context = outlet.context;
   }
 
   /** Runs a read, cleans up after it, and returns what went wrong. */
@@ -117,24 +115,28 @@ final class Attempt {
     return stored;
   }
 
+  /** Opens the place of the dead letters, given what the pipeline last committed. */
+  void openLetters(Optional<Progress> stored) {
+    job.badRows()
+        .deadLetter()
+        .ifPresent(
+            address -> {
+              DeadLetters box =
+                  new DeadLetters(LetterBox.of(job, state, failure, allocator(), address), context);
+              letters = box;
+              interruptibly(
+                  () -> {
+                    box.open(stored);
+                    return box;
+                  });
+              outlet.rejections.sendTo(box::add);
+            });
+  }
+
   /** Tells the sink of a table that is new or has changed, and says whether it was. */
   boolean ensure(Route route, List<SchemaChange> changes) {
-    Route known = ensured.put(route.name(), route);
-    if (known != null
-        && changes.isEmpty()
-        && known.to.equals(route.to)
-        && known.policy.mode() == route.policy.mode()) {
-      return false;
-    }
     try {
-      return interruptibly(
-          () -> {
-            if (!changes.isEmpty() && sink instanceof SchemaFollower follower) {
-              follower.follow(route.to.name(), changes);
-            }
-            sink.ensureSchema(route.to, route.policy);
-            return true;
-          });
+      return interruptibly(() -> outlet.destinations.ensure(route, changes));
     } catch (RuntimeException e) {
       throw ends.writing(e, route.name());
     }
@@ -143,17 +145,25 @@ final class Attempt {
   /** Reads the routes into the sink. The listener hears of each batch once it is written. */
   void copy(List<Route> routes, BiConsumer<Route, Batch> listener) {
     enter(Phase.COPYING);
-    Delivery delivery = new Delivery(sink, context.allocator(), listener);
+
     reading(
         () -> {
-          new Snapshot(job, delivery, context, failure).copy(routes);
+          outlet.destinations.letGoOfSpare();
+          new Snapshot(outlet).copy(routes, listener);
           return routes;
         });
   }
 
-  void commit(Epoch epoch, Optional<Checkpoint> checkpoint) {
+  /**
+   * Commits the current epoch, and returns its checkpoint, which is asked for once all is prepared.
+   */
+  Optional<Checkpoint> commit(Supplier<Optional<Checkpoint>> positions) {
     enter(Phase.PREPARING);
+    Epoch epoch = context.currentEpoch();
     Optional<VersionedBytes> prepared = interruptibly(() -> sink.prepare(epoch));
+    DeadLetters box = letters;
+    Optional<Checkpoint> checkpoint =
+        box == null ? positions.get() : interruptibly(() -> box.commit(epoch, positions.get()));
     Commit commit = new Commit(epoch, prepared.stream().toList(), checkpoint);
     CommitOutcome outcome =
         context.withoutTimers(
@@ -161,18 +171,18 @@ final class Attempt {
               enter(Phase.COMMITTING);
               return commitUntilKnown(commit);
             });
-    if (outcome instanceof CommitOutcome.Failed failed) {
-      throw failed.error();
-    } else if (outcome instanceof CommitOutcome.Fenced) {
-      throw CommitOutcome.Fenced.error();
-    } else if (outcome instanceof CommitOutcome.Unknown unknown) {
+    if (outcome instanceof CommitOutcome.Unknown) {
       inDoubt = true;
       state.inDoubt = epoch;
-      throw unknown.error();
+    }
+    Optional<OutfallException> error = Outlet.errorOf(outcome);
+    if (error.isPresent()) {
+      throw error.get();
     }
     state.tallies().forEach(Tally::keep);
     state.committed = job.checkpointed() ? Committed.EARLIER_EPOCHS : Committed.EVERYTHING;
     state.steps.incrementAndGet();
+    return checkpoint;
   }
 
   void enter(Phase next) {
@@ -184,13 +194,8 @@ final class Attempt {
   private CommitOutcome commitUntilKnown(Commit commit) {
     Backoff backoff = Backoff.of(job);
     while (true) {
-      CommitOutcome outcome;
-      try {
-        // Not interruptibly, which would blur the outcome; the sink's own cancel does not.
-        outcome = requireNonNull(sink.commit(commit), "the sink gave no outcome");
-      } catch (Throwable thrown) {
-        outcome = new CommitOutcome.Unknown(Endpoints.typed(thrown));
-      }
+      // Not interruptibly, which would blur the outcome; the sink's own cancel does not.
+      CommitOutcome outcome = outlet.commit(commit);
       if (job.checkpointed()
           || !(outcome instanceof CommitOutcome.Unknown unknown && unknown.error().retryable())
           || !backoff.next().map(state::pause).orElse(false)) {
@@ -219,19 +224,24 @@ final class Attempt {
       }
     }
     closeSource();
-    state.tidy("close " + ends.sink(), sink::close);
+    outlet.close(false);
+    if (letters != null) {
+      state.tidy("close the dead letters", letters::close);
+    }
   }
 
   /** Only then are accepted writes kept after a failure. */
   private boolean replayIsHarmless() {
     return job.checkpointed()
         && capabilities.has(Capabilities.Feature.IDEMPOTENT)
-        && ensured.values().stream().allMatch(route -> route.policy.mode().needsKey());
+        && outlet.destinations.routes().stream().allMatch(route -> route.policy.mode().needsKey());
   }
 
   /** Does work that may wait for the source. */
   <T> T reading(Supplier<T> work) {
-    return failure.armed(source()::cancel, () -> interruptibly(work));
+    return source == null
+        ? interruptibly(work)
+        : failure.armed(source::cancel, () -> interruptibly(work));
   }
 
   <T> T interruptibly(Supplier<T> work) {

@@ -2,6 +2,7 @@ package dev.outfall.engine;
 
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.Operation;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Capabilities;
@@ -19,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Decides how the snapshot of a captured table is written, before any of its changes. */
 final class Baselines {
@@ -52,7 +54,7 @@ final class Baselines {
           table.split().stream().map(part -> stamped(own, part, Operation.SNAPSHOT, 1)).toList();
       table = new PlainTable(own, parts, table.estimatedRows());
     }
-    return new Route(table, changes.to, policy, changes.tally, -1);
+    return changes.taking(table, policy);
   }
 
   /** Returns the truncate that goes before a repeated snapshot, unless that replaces by itself. */
@@ -71,8 +73,7 @@ final class Baselines {
               out.end();
             });
     Part written = job.keepsHistory() ? stamped(resource, part, Operation.TRUNCATE, 0) : part;
-    return Optional.of(
-        new Route(PlainTable.of(resource, written), rows.to, rows.policy, rows.tally, -1));
+    return Optional.of(rows.taking(PlainTable.of(resource, written), rows.policy));
   }
 
   private boolean holdsTables() {
@@ -104,6 +105,21 @@ final class Baselines {
     @Override
     public void begin(Operation operation) {
       out.begin();
+    }
+
+    @Override
+    public boolean toleratesBadRows() {
+      return out.toleratesBadRows();
+    }
+
+    @Override
+    public void reject(String raw, OutfallException error) {
+      out.reject(raw, error);
+    }
+
+    @Override
+    public void reject(List<? extends @Nullable Object> values, OutfallException error) {
+      out.reject(values, error);
     }
 
     @Override

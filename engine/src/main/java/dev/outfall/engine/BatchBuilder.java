@@ -5,16 +5,22 @@ import dev.outfall.api.Changes;
 import dev.outfall.api.Column;
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.Operation;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
+import dev.outfall.api.TableRef;
 import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.sink.ElementContext;
 import dev.outfall.api.source.RowWriter;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +33,7 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
   private final Resource resource;
   private final String part;
   private final Tuning.Limits limits;
+  private final BufferAllocator allocator;
   private final LongSupplier nanoClock;
   private final Failure failure;
   private final Consumer<Batch> output;
@@ -37,7 +44,17 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
   // Stays empty while all rows are of a snapshot.
   private final List<Operation> operations = new ArrayList<>();
   private @Nullable VersionedBytes delta;
-  private int deletedColumn = -1;
+  private Labels labels = new Labels();
+  private @Nullable Route route;
+  // Null while a bad row fails the run.
+  private @Nullable BiConsumer<OutfallException, Function<Route, BadRow>> badRows;
+  // Rows that were begun and then given up on.
+  private final BitSet dropped = new BitSet();
+  // The first row of the element at hand, or -1. No batch ends within an element.
+  private int element = -1;
+  private boolean elementRejected;
+  private boolean inRow;
+  private Operation operation = Operation.SNAPSHOT;
   private int rows;
   private int begun = 1;
   private long sequence;
@@ -58,6 +75,7 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
     this.resource = resource;
     this.part = part;
     this.limits = limits;
+    this.allocator = allocator;
     this.nanoClock = nanoClock;
     this.failure = failure;
     this.output = output;
@@ -78,9 +96,13 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
 
   @Override
   @SuppressWarnings("LockNotBeforeTry") // end() unlocks, or close() after a failure.
-  public void begin(Operation operation) {
-    lock.lock();
-    failure.check();
+  public void begin(Operation next) {
+    if (element < 0) {
+      lock.lock();
+      failure.check();
+    }
+    inRow = true;
+    operation = next;
     if (operation != Operation.SNAPSHOT || !operations.isEmpty()) {
       operations.addAll(Collections.nCopies(rows - operations.size(), Operation.SNAPSHOT));
       operations.add(operation);
@@ -99,13 +121,52 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
 
   @Override
   public void end() {
+    if (element >= 0) {
+      labels.label(rows);
+    }
     rows += begun;
     begun = 1;
+    inRow = false;
     markPending();
-    if (rows >= limits.rows() || due || bytes() >= limits.bytes()) {
-      flush();
+    if (element < 0) {
+      flushIfFull();
     }
-    lock.unlock();
+  }
+
+  /** Begins the rows of one of a program's objects, which arrive or are rejected together. */
+  @SuppressWarnings("LockNotBeforeTry") // As in begin.
+  void beginElement(@Nullable TableRef destination, ElementContext context) {
+    lock.lock();
+    failure.check();
+    labels.next(destination, context);
+    element = rows;
+    elementRejected = false;
+  }
+
+  void endElement() {
+    if (inRow) {
+      throw new IllegalStateException("The converter began a row and did not end it");
+    }
+    if (elementRejected) {
+      dropped.set(element, rows);
+    }
+    element = -1;
+    flushIfFull();
+  }
+
+  @Override
+  public boolean toleratesBadRows() {
+    return badRows != null;
+  }
+
+  @Override
+  public void reject(String raw, OutfallException error) {
+    reject(error, to -> BadRow.ofRaw(to, operation, raw, error.reason()));
+  }
+
+  @Override
+  public void reject(List<? extends @Nullable Object> values, OutfallException error) {
+    reject(error, to -> BadRow.ofValues(to, operation, values, error.reason()));
   }
 
   @Override
@@ -121,9 +182,26 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
     }
   }
 
-  /** Takes the position of the column, or -1 for none. */
-  void deleteRowsMarkedBy(int column) {
-    deletedColumn = column;
+  /** Says where the rows go, and where bad ones do. */
+  void serve(Route served, Labels beside, Rejections rejections) {
+    route = served;
+    labels = beside;
+    if (rejections.tolerated()) {
+      badRows =
+          (error, bad) -> {
+            Route to =
+                labels
+                    .destination()
+                    .map(target -> served.towards(target.tableName(), false))
+                    .orElse(served);
+            rejections.rejectInput(to, error, () -> bad.apply(to));
+          };
+    }
+  }
+
+  /** For a read that only searches. */
+  void passOverBadRows() {
+    badRows = (error, bad) -> {};
   }
 
   /** Flushes what is left, once the part has been read. */
@@ -192,6 +270,28 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
     return finished;
   }
 
+  private void reject(OutfallException error, Function<Route, BadRow> bad) {
+    if (badRows == null) {
+      throw labels.destination().map(target -> error.about(target.tableName())).orElse(error);
+    }
+    badRows.accept(error, bad);
+    elementRejected = true;
+    if (inRow) {
+      Arrays.stream(columns)
+          .filter(column -> column.size() == rows)
+          .forEach(ColumnBuilder::putNull);
+      dropped.set(rows);
+      end();
+    }
+  }
+
+  private void flushIfFull() {
+    if (rows >= limits.rows() || due || bytes() >= limits.bytes()) {
+      flush();
+    }
+    lock.unlock();
+  }
+
   private boolean isOld() {
     return pending && nanoClock.getAsLong() - pendingSince >= limits.age().toNanos();
   }
@@ -217,11 +317,12 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
     }
     List<Column> finished = finish(columns);
     Batch.Origin origin = new Batch.Origin(part, sequence++, earlierRows);
+    int deletedColumn = route == null ? -1 : route.deletedColumn;
     List<Operation> all =
         deletedColumn < 0
             ? operations
             : DeletedMarks.apply(finished.get(deletedColumn), operations);
-    Changes changes = all.isEmpty() ? null : Changes.of(all);
+    Changes changes = labels.takeChanges(all, rows, allocator);
     Batch batch = new Batch(resource, origin, rows, finished, changes, delta);
     earlierRows += rows;
     rows = 0;
@@ -229,6 +330,16 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
     delta = null;
     pending = false;
     due = false;
-    output.accept(batch);
+    output.accept(dropped.isEmpty() ? batch : withoutDropped(batch));
+  }
+
+  private Batch withoutDropped(Batch batch) {
+    try {
+      labels.leaveOut(dropped);
+      return RowSubset.without(batch, dropped, allocator);
+    } finally {
+      dropped.clear();
+      batch.release();
+    }
   }
 }

@@ -3,8 +3,10 @@ package dev.outfall.engine;
 import dev.outfall.api.Batch;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableRef;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Hands batches from a reader to a writer, and holds the reader back when the writer is behind. */
@@ -26,8 +28,13 @@ final class BatchQueue<T extends BatchQueue.Item> {
     default void discard() {}
   }
 
-  /** A batch, with the checksum that was taken as it was built. */
-  record Entry(Route route, Batch batch, int checksum, long bytes) implements ChangeReader.Step {
+  /**
+   * A batch, with the checksum that was taken as it was built.
+   *
+   * @param destinations of each row, if a resolver chose them
+   */
+  record Entry(Route route, Batch batch, int checksum, long bytes, List<TableRef> destinations)
+      implements ChangeReader.Step {
     @Override
     public void discard() {
       batch.release();

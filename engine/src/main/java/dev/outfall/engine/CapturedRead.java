@@ -79,7 +79,7 @@ final class CapturedRead {
     Positions positions = epochs.positions();
     Identity.refuseNarrowerSelection(job, positions);
     state.stale.forEach(positions::forget);
-    boolean keepsUnsent = attempt.sink.capabilities().has(Capabilities.Feature.KEEPS_UNSENT_VALUES);
+    boolean keepsUnsent = job.keepsUnsentIn(attempt.outlet.capabilities);
     Capture capture =
         new Capture(
             positions.ofSource(),
@@ -87,7 +87,7 @@ final class CapturedRead {
             job.writing().key(),
             job.keepsHistory(),
             !job.keepsHistory() && !keepsUnsent,
-            List.of());
+            job.writing().routingColumns());
     Attached source =
         attempt.openSource(
             (opened, context) -> {
@@ -162,7 +162,7 @@ final class CapturedRead {
 
   private void stream(ChangeFeed feed) {
     ChangeReader reader = new ChangeReader(job, state, planner, attempt);
-    Delivery delivery = new Delivery(attempt.sink, attempt.allocator(), (route, batch) -> {});
+    Delivery delivery = new Delivery(attempt.outlet);
     Thread thread = Snapshot.daemon(() -> reader.read(feed), "outfall-read-changes");
     Source source = attempt.source();
     Failure.Alarm alarm =
@@ -173,19 +173,22 @@ final class CapturedRead {
             });
     attempt.enter(Report.Phase.COPYING);
     thread.start();
-    try {
+    try (delivery) {
       while (!reader.steps.isDone()) {
         ChangeReader.Step step = reader.steps.poll(TICK_MILLIS);
         if (step instanceof BatchQueue.Entry entry) {
           deliver(delivery, entry);
         } else if (step instanceof ChangeReader.Shape shape) {
+          writing(delivery::flush);
           ensure(shape.route(), shape.fills());
         } else if (step instanceof ChangeReader.EpochEnd end) {
+          writing(delivery::flush);
           commit(end.checkpoint());
           feed.acknowledge(end.checkpoint());
           reader.committed();
           attempt.enter(Report.Phase.WAITING);
         }
+        writing(delivery::tick);
       }
     } catch (Throwable thrown) {
       attempt.failure.report(job.endpoints().writing(thrown));
@@ -199,16 +202,18 @@ final class CapturedRead {
   private void deliver(Delivery delivery, BatchQueue.Entry entry) {
     try {
       attempt.enter(Report.Phase.COPYING);
-      attempt.interruptibly(
-          () -> {
-            delivery.deliver(entry.route(), entry.batch(), entry.checksum());
-            return entry;
-          });
-    } catch (RuntimeException e) {
-      throw job.endpoints().writing(e, entry.route().name());
+      writing(() -> delivery.deliver(entry));
     } finally {
       entry.discard();
     }
+  }
+
+  private void writing(Runnable work) {
+    attempt.interruptibly(
+        () -> {
+          work.run();
+          return work;
+        });
   }
 
   private void ensure(Route route, List<SchemaChange> fills) {

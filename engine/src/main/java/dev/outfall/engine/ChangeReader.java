@@ -9,7 +9,6 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.SchemaFollower;
 import dev.outfall.api.source.ChangeFeed;
@@ -61,7 +60,7 @@ final class ChangeReader implements ChangeLog, ChangeBuilder.Listener {
     this.state = state;
     this.planner = planner;
     this.attempt = attempt;
-    limits = job.tuning().limitsFor(attempt.sink.capabilities());
+    limits = attempt.outlet.limits;
     lastEpochEnd = System.nanoTime() - limits.age().toNanos();
   }
 
@@ -87,7 +86,8 @@ final class ChangeReader implements ChangeLog, ChangeBuilder.Listener {
     List<SchemaChange> fills = new ArrayList<>();
     added.forEach(
         (name, value) -> {
-          if (value.isPresent() && !(attempt.sink instanceof SchemaFollower)) {
+          if (value.isPresent()
+              && (route.isRouted() || !(attempt.sink instanceof SchemaFollower))) {
             throw stale(resource.name(), "its earlier rows gained a value in \"" + name + "\"");
           }
           Field field = route.to.fields().get(route.to.indexOf(name));
@@ -165,7 +165,7 @@ final class ChangeReader implements ChangeLog, ChangeBuilder.Listener {
   @Override
   public void built(Batch batch) {
     if (batch.changes().flatMap(Changes::unsent).isPresent()
-        && !attempt.sink.capabilities().has(Capabilities.Feature.KEEPS_UNSENT_VALUES)) {
+        && !job.keepsUnsentIn(attempt.outlet.capabilities)) {
       batch.release();
       throw Resume.misfit(
           batch.resource().name(), "a change left out a value that the destination cannot keep");
@@ -174,7 +174,7 @@ final class ChangeReader implements ChangeLog, ChangeBuilder.Listener {
     held = Math.max(0, held - bytes);
     Route route = requireNonNull(routes.get(batch.resource().name()));
     route.tally.read(batch.rowCount());
-    steps.put(new BatchQueue.Entry(route, batch, batch.checksum(), bytes));
+    steps.put(new BatchQueue.Entry(route, batch, batch.checksum(), bytes, List.of()));
   }
 
   private void flush() {

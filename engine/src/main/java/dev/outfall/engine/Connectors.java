@@ -35,8 +35,21 @@ public final class Connectors {
   }
 
   static Sink sink(Address address, Map<String, String> options) {
-    SinkFactory factory = find(sinks(), address, "writes");
+    SinkFactory factory = sinkFactory(address);
     return factory.create(address, Options.of(factory.options(), options));
+  }
+
+  static SinkFactory sinkFactory(Address address) {
+    return find(sinks(), address, "writes");
+  }
+
+  /** Whether an address is of the destination with this normal form. */
+  static boolean isSame(Address address, String normalized) {
+    return sinks().stream()
+        .anyMatch(
+            each ->
+                each.schemes().contains(address.scheme())
+                    && each.normalize(address).equals(normalized));
   }
 
   static String normalizeSource(Address address) {
@@ -44,7 +57,7 @@ public final class Connectors {
   }
 
   static String normalizeSink(Address address) {
-    return find(sinks(), address, "writes").normalize(address);
+    return sinkFactory(address).normalize(address);
   }
 
   private static <F extends Connector> List<F> load(Class<F> kind) {

@@ -8,101 +8,169 @@ import dev.outfall.api.Special;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Receipt;
-import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.WritePolicy;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BiConsumer;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.ObjIntConsumer;
+import java.util.function.ToLongBiFunction;
 import org.apache.arrow.memory.BufferAllocator;
 
-/** Hands a batch to a sink: validates and collapses it before, and checks the receipt after. */
-final class Delivery {
-  private final Sink sink;
+/**
+ * Hands batches to a sink: routes, screens and collapses them before, and checks the receipt after.
+ * One thread uses an instance.
+ */
+final class Delivery implements AutoCloseable {
+  private final Outlet outlet;
   private final Capabilities capabilities;
   private final BufferAllocator allocator;
-  private final BiConsumer<Route, Batch> listener;
+  private final Router router;
 
-  Delivery(Sink sink, BufferAllocator allocator, BiConsumer<Route, Batch> listener) {
-    this.sink = sink;
-    this.allocator = allocator;
-    this.listener = listener;
-    capabilities = sink.capabilities();
+  Delivery(Outlet outlet) {
+    this.outlet = outlet;
+    capabilities = outlet.capabilities;
+    allocator = outlet.context.allocator();
+    router = new Router(outlet, this::write);
   }
 
-  Capabilities capabilities() {
-    return capabilities;
-  }
-
-  void deliver(Route route, Batch batch, int checksum) {
-    if (batch.rowCount() == 0) {
-      return;
-    }
-    WritePolicy policy = route.policy;
-    policy.validate(batch);
-    if (!capabilities.has(Feature.SPECIAL_VALUES)) {
-      refuseSpecialValues(batch);
-    }
-    List<BitSet> collapsed = policy.mode().needsKey() ? Collapse.of(batch, policy) : List.of();
-    Optional<Carry> carry = Collapse.carry(batch, policy);
-    long bytes = 0;
-    if (collapsed.isEmpty()
-        || (carry.isEmpty() && collapsed.get(0).cardinality() == batch.rowCount())) {
-      bytes = apply(batch, policy, checksum).bytes();
-    } else {
-      for (BitSet rows : collapsed) {
-        Batch some = RowSubset.of(batch, rows, carry, allocator);
-        bytes += applySome(batch, some, policy, checksum).bytes();
-      }
-    }
-    route.tally.written(batch.rowCount(), bytes);
-  }
-
-  /** Tells the listener of a batch that is written and released, so that only its facts remain. */
-  void announce(Route route, Batch batch) {
-    listener.accept(route, batch);
-  }
-
-  private Receipt applySome(Batch batch, Batch some, WritePolicy policy, int checksum) {
+  /** Borrows the entry's batch. The rows of a routed table may wait until {@link #flush}. */
+  void deliver(BatchQueue.Entry entry) {
     try {
-      // The copy's checksum is taken before the original's is checked, which leaves no gap.
-      int ofSome = some.checksum();
-      compare(batch, checksum, batch.checksum());
-      return apply(some, policy, ofSome);
-    } finally {
-      some.release();
+      if (entry.batch().rowCount() > 0 && entry.route().isRouted()) {
+        router.add(entry);
+      } else if (entry.batch().rowCount() > 0) {
+        write(entry.route(), entry.batch(), entry.checksum());
+      }
+    } catch (Throwable thrown) {
+      throw outlet.job.endpoints().writing(thrown, entry.route().name());
     }
   }
 
-  private static void compare(Batch batch, int before, int now) {
+  /** Delivers a batch and releases it. */
+  void take(BatchQueue.Entry entry) {
+    try {
+      deliver(entry);
+    } finally {
+      entry.discard();
+    }
+  }
+
+  void flush() {
+    router.flush();
+  }
+
+  /** Does what has become due by time alone. */
+  void tick() {
+    router.flushIfOld();
+    outlet.destinations.letGoOfSpare();
+  }
+
+  @Override
+  public void close() {
+    router.close();
+  }
+
+  static void compare(Batch batch, int before, int now) {
     if (now != before) {
       throw mismatch(batch, "changed in memory (CRC32C %08x became %08x)".formatted(before, now));
     }
   }
 
-  private Receipt apply(Batch batch, WritePolicy policy, int checksum) {
-    Receipt receipt = sink.apply(batch, policy);
+  private void write(Route route, Batch batch, int checksum) {
+    BitSet bad = screen(route, batch);
+    long bytes = 0;
+    if (bad.isEmpty()) {
+      bytes = collapse(route.policy, batch, checksum);
+    } else if (bad.cardinality() < batch.rowCount()) {
+      bytes =
+          inPlaceOf(
+              batch,
+              checksum,
+              RowSubset.without(batch, bad, allocator),
+              (good, crc) -> collapse(route.policy, good, crc));
+    }
+    route.tally.settled(batch.rowCount(), bytes);
+  }
+
+  /** Rejects the rows that the sink must not see. */
+  private BitSet screen(Route route, Batch batch) {
+    BitSet bad = new BitSet();
+    ObjIntConsumer<String> reject =
+        (reason, row) -> {
+          if (!bad.get(row)) {
+            bad.set(row);
+            outlet.rejections.reject(route, batch, row, reason);
+          }
+        };
+    route.policy.validate(batch, reject);
+    if (!capabilities.has(Feature.SPECIAL_VALUES)) {
+      batch.columns().forEach(column -> findSpecialValues(column, reject));
+    }
+    if (route.from instanceof ElementTable) {
+      batch.columns().forEach(column -> Utf8Check.findMalformed(column, reject));
+    }
+    return bad;
+  }
+
+  private long collapse(WritePolicy policy, Batch batch, int checksum) {
+    List<BitSet> collapsed = policy.mode().needsKey() ? Collapse.of(batch, policy) : List.of();
+    Optional<Carry> carry = Collapse.carry(batch, policy);
+    if (collapsed.isEmpty()
+        || (carry.isEmpty() && collapsed.get(0).cardinality() == batch.rowCount())) {
+      return apply(batch, policy, checksum);
+    }
+    long bytes = 0;
+    for (BitSet rows : collapsed) {
+      bytes +=
+          inPlaceOf(
+              batch,
+              checksum,
+              RowSubset.of(batch, rows, carry, allocator),
+              (some, crc) -> apply(some, policy, crc));
+    }
+    return bytes;
+  }
+
+  private static long inPlaceOf(
+      Batch batch, int checksum, Batch copy, ToLongBiFunction<Batch, Integer> write) {
+    try {
+      // The copy's checksum is taken before the original's is checked, which leaves no gap.
+      int ofCopy = copy.checksum();
+      compare(batch, checksum, batch.checksum());
+      return write.applyAsLong(copy, ofCopy);
+    } finally {
+      copy.release();
+    }
+  }
+
+  private long apply(Batch batch, WritePolicy policy, int checksum) {
+    AtomicInteger rejected = new AtomicInteger();
+    Receipt receipt =
+        outlet.rejections.counting(batch, rejected, () -> outlet.sink.apply(batch, policy));
+    outlet.failure.check();
     compare(batch, checksum, receipt.writeCrc());
-    if (capabilities.has(Feature.ENCODED_INTEGRITY) && receipt.encodedCrc().isEmpty()) {
+    if (capabilities.has(Feature.ENCODED_INTEGRITY)
+        && receipt.encodedCrc().isEmpty()
+        && receipt.rows() > 0) {
       throw mismatch(batch, "has no encoded CRC, though the sink advertises one");
     }
-    if (receipt.rows() != batch.rowCount()) {
+    // A row may be rejected just after the receipt was made, and so be in both counts.
+    if (receipt.rows() > batch.rowCount() || receipt.rows() + rejected.get() < batch.rowCount()) {
       throw mismatch(
           batch, "has " + batch.rowCount() + " rows, but the sink wrote " + receipt.rows());
     }
-    return receipt;
+    return receipt.bytes();
   }
 
-  private static void refuseSpecialValues(Batch batch) {
-    for (Column column : batch.columns()) {
-      for (int row = 0; Special.occursIn(column.type()) && row < column.size(); row++) {
-        Special special = column.isNull(row) ? null : column.special(row);
-        if (special != null) {
-          throw batch.badRow(
-              row,
-              "column \"%s\" is %s, and the destination has no such value"
-                  .formatted(column.name(), special));
-        }
+  private static void findSpecialValues(Column column, ObjIntConsumer<String> reject) {
+    for (int row = 0; Special.occursIn(column.type()) && row < column.size(); row++) {
+      Special special = column.isNull(row) ? null : column.special(row);
+      if (special != null) {
+        reject.accept(
+            "column \"%s\" is %s, and the destination has no such value"
+                .formatted(column.name(), special),
+            row);
       }
     }
   }

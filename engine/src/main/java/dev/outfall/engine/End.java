@@ -1,7 +1,11 @@
 package dev.outfall.engine;
 
+import dev.outfall.api.Address;
 import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.SinkFactory;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -17,6 +21,22 @@ import java.util.function.Supplier;
  */
 record End<T>(
     String shown, Supplier<T> instances, boolean renewable, Supplier<Optional<String>> normalized) {
+
+  static End<Sink> ofSink(Address address, Map<String, String> options) {
+    return new End<>(
+        address.text().equals("-") ? "standard output" : address.toString(),
+        () -> Connectors.sink(address, options),
+        true,
+        () -> Optional.of(Connectors.normalizeSink(address)));
+  }
+
+  static End<Sink> ofSink(SinkFactory factory, Address address, Map<String, String> options) {
+    return new End<>(
+        address.toString(),
+        () -> factory.create(address, Options.of(factory.options(), options)),
+        true,
+        () -> Optional.of(factory.normalize(address)));
+  }
 
   static <T> End<T> ofFresh(String shown, Supplier<T> instances, Map<String, String> options) {
     Supplier<T> checked =

@@ -26,6 +26,7 @@ final class Epochs implements AutoCloseable {
     this.state = state;
     this.attempt = attempt;
     epoch = new Epoch(job.name(), UUID.randomUUID().toString(), 0);
+    attempt.outlet.context.begin(epoch);
   }
 
   /**
@@ -43,7 +44,8 @@ final class Epochs implements AutoCloseable {
     Optional<Progress> fenced = attempt.openSink();
     Optional<Progress> stored = local.isPresent() ? peeked : fenced;
     settleDoubt(stored);
-    stored.ifPresent(progress -> epoch = after(progress.epoch()));
+    stored.ifPresent(progress -> begin(after(progress.epoch())));
+    attempt.openLetters(stored);
     if (stored.equals(peeked)) {
       return source;
     }
@@ -62,10 +64,23 @@ final class Epochs implements AutoCloseable {
   }
 
   void commit() {
-    Checkpoint checkpoint = positions.whole();
-    attempt.commit(epoch, Optional.of(checkpoint));
+    commit(() -> {});
+  }
+
+  /**
+   * Commits, after a last change to the positions, which comes once no more rows can be rejected.
+   */
+  void commit(Runnable lastChange) {
+    Checkpoint checkpoint =
+        attempt
+            .commit(
+                () -> {
+                  lastChange.run();
+                  return Optional.of(positions.whole());
+                })
+            .orElseThrow();
     local.ifPresent(store -> store.save(new Progress(epoch, checkpoint, Instant.now())));
-    epoch = after(epoch);
+    begin(after(epoch));
   }
 
   @Override
@@ -86,7 +101,12 @@ final class Epochs implements AutoCloseable {
     }
   }
 
-  private static Epoch after(Epoch last) {
+  private void begin(Epoch next) {
+    epoch = next;
+    attempt.outlet.context.begin(next);
+  }
+
+  static Epoch after(Epoch last) {
     return new Epoch(last.pipeline(), last.lineage(), last.number() + 1);
   }
 }

@@ -18,14 +18,16 @@ record FullRead(Job job, RunState state, Planner planner, Attempt attempt) {
     if (tables.isEmpty()) {
       state.warn("There are no tables in " + job.endpoints().source() + ".");
     }
+    attempt.outlet.context.begin(new Epoch(job.name(), UUID.randomUUID().toString(), 0));
     attempt.openSink();
     List<Route> routes =
         attempt.reading(() -> planner.plan(attempt.sink, tables, new Positions(Checkpoint.START)));
+    attempt.openLetters(Optional.empty());
     routes.forEach(route -> attempt.ensure(route, List.of()));
     attempt.copy(routes, (route, batch) -> {});
     // The source's locks and snapshot are of no more use, and could stand in the commit's way.
     attempt.closeSource();
-    attempt.commit(new Epoch(job.name(), UUID.randomUUID().toString(), 0), Optional.empty());
+    attempt.commit(Optional::empty);
   }
 
   private boolean mayStartOver() {

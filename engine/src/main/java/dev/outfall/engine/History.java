@@ -2,12 +2,12 @@ package dev.outfall.engine;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.Operation;
 import dev.outfall.api.Resource;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -76,25 +76,19 @@ final class History {
     if (unsent.isEmpty()) {
       columns[3].putNull();
     } else {
-      columns[3].put(
-          unsent.stream()
-              .mapToObj(i -> quoted(own.get(i).getName()))
-              .collect(joining(",", "[", "]")));
+      columns[3].put(PlainJson.of(unsent.stream().mapToObj(i -> own.get(i).getName()).toList()));
     }
+  }
+
+  /** Returns a change's position as a history would hold it. */
+  static String shown(byte[] position) {
+    ByteBuffer parts = ByteBuffer.wrap(position);
+    return String.format(Locale.ROOT, "%019d-%012d", parts.getLong(), parts.getLong());
   }
 
   private void digits(long number, int from, int to) {
     for (int i = to - 1; i >= from; i--, number /= 10) {
       text[i] = (byte) ('0' + number % 10);
     }
-  }
-
-  private static String quoted(String name) {
-    StringBuilder json = new StringBuilder("\"");
-    for (int i = 0; i < name.length(); i++) {
-      char c = name.charAt(i);
-      json.append(c < ' ' || c == '"' || c == '\\' ? "\\u%04x".formatted((int) c) : c);
-    }
-    return json.append('"').toString();
   }
 }

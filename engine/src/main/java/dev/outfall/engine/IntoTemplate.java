@@ -1,9 +1,14 @@
 package dev.outfall.engine;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
+import java.time.format.DateTimeFormatterBuilder;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -14,50 +19,102 @@ import org.jspecify.annotations.Nullable;
  * @param schema null for the destination's default
  */
 record IntoTemplate(@Nullable String schema, String table) {
-  private static final String NAME = "(\"[^\"]+\"|[^.]+)";
+  private static final String NAME = "(\"[^\"]+\"|(?>\\{[^{}]*}|[^.])++)";
   private static final Pattern SHAPE = Pattern.compile("(?:" + NAME + "\\.)??" + NAME);
-  private static final Pattern PLACEHOLDER = Pattern.compile("\\{([^{}]*)}");
+  private static final Pattern PLACEHOLDER = Pattern.compile("\\{([^{}:]*)(?::([^{}]*))?}");
+  private static final int LONGEST = 1_000;
+
+  /**
+   * A stretch of a name.
+   *
+   * @param pattern how a time is written; empty for any other value
+   */
+  record Piece(String text, boolean isColumn, String pattern) {}
 
   static IntoTemplate parse(String template) {
+    Tuning.require(template.length() <= LONGEST, "into", "at most " + LONGEST + " characters");
     Matcher shape = SHAPE.matcher(template);
     if (template.isBlank() || !shape.matches()) {
       throw refusal(template, "it is neither TABLE nor SCHEMA.TABLE")
           .hint("Put a name that holds a dot in double quotes.");
     }
     for (Matcher found = PLACEHOLDER.matcher(template); found.find(); ) {
-      if (!List.of("_table", "_schema").contains(found.group(1))) {
-        throw refusal(template, found.group() + " is not a name that it knows")
-            .hint("It can hold {_table} and {_schema}. Rows cannot be routed by a column.");
+      try {
+        new DateTimeFormatterBuilder().appendPattern(Objects.toString(found.group(2), ""));
+      } catch (IllegalArgumentException e) {
+        throw refusal(template, found.group() + " holds no pattern of a time")
+            .hint("Write one like {created_at:yyyy_MM_dd}.");
       }
     }
     String schema = shape.group(1);
     return new IntoTemplate(schema == null ? null : unquote(schema), unquote(shape.group(2)));
   }
 
+  /** Returns the columns that rows are routed by. */
+  List<String> columns() {
+    return PLACEHOLDER
+        .matcher(toString())
+        .results()
+        .map(found -> found.group(1))
+        .filter(name -> !isOfSource(name))
+        .distinct()
+        .toList();
+  }
+
+  /** Fills in the source's names. Columns stay as they are written. */
   TableName resolve(TableName source) {
     return schema == null
         ? TableName.of(fill(table, source))
         : TableName.of(fill(schema, source), fill(table, source));
   }
 
-  private static String fill(String text, TableName source) {
-    return PLACEHOLDER
-        .matcher(text)
-        .replaceAll(
-            found -> {
-              String value = found.group(1).equals("_table") ? source.name() : source.schema();
-              if (value == null) {
-                throw refusal(text, "the source has no schemas").hint("Leave out {_schema}.");
-              }
-              return Matcher.quoteReplacement(value);
-            });
+  List<Piece> pieces(String text, TableName source) {
+    List<Piece> pieces = new ArrayList<>();
+    int done = 0;
+    for (Matcher found = PLACEHOLDER.matcher(text); found.find(); done = found.end()) {
+      pieces.add(new Piece(text.substring(done, found.start()), false, ""));
+      String name = found.group(1);
+      String value = name.equals("_table") ? source.name() : source.schema();
+      if (!isOfSource(name)) {
+        pieces.add(new Piece(name, true, Objects.toString(found.group(2), "")));
+      } else if (value == null) {
+        throw refusal(text, "the source has no schemas").hint("Leave out {_schema}.");
+      } else {
+        pieces.add(new Piece(value, false, ""));
+      }
+    }
+    pieces.add(new Piece(text.substring(done), false, ""));
+    return pieces;
+  }
+
+  static OutfallException refusal(String template, String reason) {
+    return new OutfallException(ErrorCode.USAGE, reason).during("use --into \"" + template + "\"");
+  }
+
+  @Override
+  public String toString() {
+    return schema == null ? table : schema + "." + table;
+  }
+
+  private String fill(String text, TableName source) {
+    return pieces(text, source).stream()
+        .map(
+            piece ->
+                !piece.isColumn()
+                    ? piece.text()
+                    : "{"
+                        + piece.text()
+                        + (piece.pattern().isEmpty() ? "" : ":")
+                        + piece.pattern()
+                        + "}")
+        .collect(joining());
+  }
+
+  private static boolean isOfSource(String name) {
+    return name.equals("_table") || name.equals("_schema");
   }
 
   private static String unquote(String name) {
     return name.matches("\"[^\"]+\"") ? name.substring(1, name.length() - 1) : name;
-  }
-
-  private static OutfallException refusal(String template, String reason) {
-    return new OutfallException(ErrorCode.USAGE, reason).during("use --into \"" + template + "\"");
   }
 }

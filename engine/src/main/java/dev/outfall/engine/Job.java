@@ -1,9 +1,11 @@
 package dev.outfall.engine;
 
+import dev.outfall.api.Address;
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.source.ChangeFeed;
@@ -16,6 +18,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 
@@ -33,6 +36,8 @@ record Job(
     Reading reading,
     Writing writing,
     Tuning tuning,
+    Routing routing,
+    BadRows badRows,
     Optional<Duration> retryFor,
     Optional<Path> state) {
 
@@ -50,6 +55,10 @@ record Job(
 
     Resume resume(Checkpoint from) {
       return new Resume(from, cursors, chunkRows(), follow, Instant.now());
+    }
+
+    Reading as(ReadMode other) {
+      return new Reading(other, selection, cursors, follow, pollInterval, commitRows);
     }
 
     int chunkRows() {
@@ -70,6 +79,84 @@ record Job(
     TableName destinationOf(TableName table) {
       return into.map(template -> template.resolve(table)).orElse(table);
     }
+
+    List<String> routingColumns() {
+      return into.map(IntoTemplate::columns).orElse(List.of());
+    }
+  }
+
+  /** The caps on the destinations of routed tables. */
+  record Routing(int maxDistinct, int maxOpen, Duration idleTimeout) {
+    static final Routing DEFAULT = new Routing(10_000, 256, Duration.ofHours(1));
+  }
+
+  /** What becomes of a bad row. */
+  record BadRows(
+      Optional<Address> deadLetter, Map<String, String> options, boolean skip, OptionalInt limit) {
+    static final BadRows FAIL = new BadRows(Optional.empty(), Map.of(), false, OptionalInt.empty());
+
+    boolean tolerated() {
+      return skip || deadLetter.isPresent();
+    }
+
+    int most() {
+      return limit.orElse(1_000);
+    }
+  }
+
+  /** Returns the job that writes this one's dead letters to a connector. */
+  Job ofLetters(Address address) {
+    End<Sink> to = End.ofSink(address, badRows.options());
+    Endpoints ends = new Endpoints(endpoints.source(), to.shown());
+    End.Started<Sink> letters = to.start(ends::writing);
+    boolean appends = letters.first.capabilities().modes().contains(WriteMode.APPEND);
+    Writing adding =
+        new Writing(
+            Optional.empty(),
+            Optional.of(appends ? WriteMode.APPEND : WriteMode.UPSERT),
+            appends ? List.of() : List.of("id"),
+            Optional.empty(),
+            Optional.empty(),
+            false,
+            false);
+    return new Job(
+        name + " (dead letters)",
+        true,
+        ends,
+        sources,
+        letters,
+        reading.as(checkpointed() ? ReadMode.INCREMENTAL : ReadMode.FULL),
+        adding,
+        Tuning.DEFAULT,
+        routing,
+        BadRows.FAIL,
+        retryFor,
+        state);
+  }
+
+  Job with(ReadMode mode, BadRows other) {
+    return new Job(
+        name,
+        named,
+        endpoints,
+        sources,
+        sinks,
+        reading.as(mode),
+        writing,
+        tuning,
+        routing,
+        other,
+        retryFor,
+        state);
+  }
+
+  /**
+   * A value is not there to keep in a row that moves to another table, or follows a rejected one.
+   */
+  boolean keepsUnsentIn(Capabilities sink) {
+    return sink.has(Capabilities.Feature.KEEPS_UNSENT_VALUES)
+        && writing.routingColumns().isEmpty()
+        && !badRows.tolerated();
   }
 
   boolean checkpointed() {
@@ -108,8 +195,14 @@ record Job(
     if (captures()) {
       checkCapture();
     } else {
+      needs(
+          writing.mode().equals(Optional.of(WriteMode.REPLACE)),
+          "--write replace",
+          !checkpointed(),
+          "--read full");
       checkWriting();
     }
+    checkBadRows();
     if (polls) {
       resumable(sources.first);
     }
@@ -133,9 +226,30 @@ record Job(
     feed(sources.first);
   }
 
-  private void checkWriting() {
+  void checkBadRows() {
+    needs(
+        badRows.limit().isPresent(),
+        "--max-rejected",
+        badRows.tolerated(),
+        "--dead-letter or --skip-bad-rows");
+    needs(
+        badRows.skip(),
+        "--skip-bad-rows",
+        badRows.deadLetter().isEmpty(),
+        "a run without --dead-letter");
+    Optional<Address> connector =
+        badRows.deadLetter().filter(address -> !LetterFile.serves(address));
+    needs(
+        !badRows.options().isEmpty(),
+        "--dead-letter-option",
+        connector.isPresent(),
+        "--dead-letter with the address of a connector");
+    connector.ifPresent(address -> ofLetters(address).sinks().first.close());
+  }
+
+  void checkWriting() {
     WriteMode mode = writing.mode().orElse(null);
-    needs(mode == WriteMode.REPLACE, "--write replace", !checkpointed(), "--read full");
+
     boolean keyed = mode == null ? checkpointed() : mode.needsKey();
     needs(
         writing.versionColumn().isPresent(), "--version-column", keyed, "--write upsert or merge");

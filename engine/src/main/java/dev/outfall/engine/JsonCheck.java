@@ -13,13 +13,14 @@ import org.jspecify.annotations.Nullable;
 /** Checks a program's text for a JSON column, which sinks pass on without parsing it. */
 final class JsonCheck {
   private static final int MAX_NESTING = 1_000;
-  private static final JsonFactory JSON =
+  static final JsonFactory JSON =
       JsonFactory.builder()
           .streamReadConstraints(
               StreamReadConstraints.builder()
                   .maxNestingDepth(MAX_NESTING)
                   .maxNumberLength(Integer.MAX_VALUE)
                   .maxNameLength(Integer.MAX_VALUE)
+                  .maxStringLength(Integer.MAX_VALUE)
                   .build())
           .build();
 

@@ -5,8 +5,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import java.time.Duration;
 import java.util.Queue;
-import java.util.function.Consumer;
-import org.apache.arrow.memory.BufferAllocator;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,8 +16,8 @@ final class Lane {
   static final Duration READER_GRACE = Duration.ofSeconds(2);
 
   private final Queue<Snapshot.Task> tasks;
-  private final Tuning.Limits limits;
-  private final BufferAllocator allocator;
+  private final Outlet outlet;
+  private final BiConsumer<Route, Batch> listener;
   private final Delivery delivery;
   private final Endpoints ends;
   private final Failure failure;
@@ -28,20 +27,16 @@ final class Lane {
   private volatile @Nullable BatchBuilder building;
   private Failure.Alarm alarm = () -> {};
 
-  Lane(
-      int index,
-      Queue<Snapshot.Task> tasks,
-      Tuning.Limits limits,
-      BufferAllocator allocator,
-      Delivery delivery,
-      Endpoints ends,
-      Failure failure) {
+  /**
+   * The listener hears of each batch once it is delivered and released, so only its facts remain.
+   */
+  Lane(int index, Queue<Snapshot.Task> tasks, Outlet outlet, BiConsumer<Route, Batch> listener) {
     this.tasks = tasks;
-    this.limits = limits;
-    this.allocator = allocator;
-    this.delivery = delivery;
-    this.ends = ends;
-    this.failure = failure;
+    this.outlet = outlet;
+    this.listener = listener;
+    delivery = new Delivery(outlet);
+    ends = outlet.job.endpoints();
+    failure = outlet.failure;
     reader = Snapshot.daemon(this::read, "outfall-read-" + index);
     writer = Snapshot.daemon(this::write, "outfall-write-" + index);
   }
@@ -75,21 +70,7 @@ final class Lane {
   private void read() {
     for (Snapshot.Task task = tasks.poll(); task != null; task = tasks.poll()) {
       Route route = task.route();
-      Consumer<Batch> enqueue =
-          batch -> {
-            route.tally.read(batch.rowCount());
-            queue.put(new BatchQueue.Entry(route, batch, batch.checksum(), batch.bytes()));
-          };
-      try (BatchBuilder builder =
-          new BatchBuilder(
-              route.to,
-              task.part().name(),
-              limits,
-              allocator,
-              System::nanoTime,
-              failure,
-              enqueue)) {
-        builder.deleteRowsMarkedBy(route.deletedColumn);
+      try (BatchBuilder builder = outlet.builder(route, task.part().name(), queue::put)) {
         building = builder;
         failure.check();
         task.part().reader().accept(builder);
@@ -104,8 +85,8 @@ final class Lane {
   }
 
   private void write() {
-    long tick = Math.max(1, limits.age().toMillis() / 4);
-    try {
+    long tick = Math.max(1, outlet.limits.age().toMillis() / 4);
+    try (delivery) {
       while (!queue.isDone()) {
         BatchQueue.Entry entry = queue.poll(tick);
         if (entry != null) {
@@ -115,23 +96,22 @@ final class Lane {
         if (builder != null) {
           builder.flushIfOld(queue::isEmpty);
         }
+        delivery.tick();
       }
+      failure.check();
+      delivery.flush();
     } catch (Throwable thrown) {
       failure.report(ends.writing(thrown));
     }
   }
 
   private void deliver(BatchQueue.Entry entry) {
-    try {
-      try {
-        delivery.deliver(entry.route(), entry.batch(), entry.checksum());
-      } finally {
-        entry.batch().release();
-      }
-    } catch (Throwable thrown) {
-      throw ends.writing(thrown, entry.route().name());
+    delivery.take(entry);
+    if (entry.batch().checkpointDelta().isPresent()) {
+      // An epoch may end here.
+      delivery.flush();
     }
-    delivery.announce(entry.route(), entry.batch());
+    listener.accept(entry.route(), entry.batch());
   }
 
   static void waitFor(Thread thread, Duration limit, Failure failure) {

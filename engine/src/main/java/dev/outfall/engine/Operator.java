@@ -109,7 +109,7 @@ record Operator(Job job) {
 
   /** Commits an epoch without rows, so that the next snapshot knows whose rows it replaces. */
   private void markForgotten(List<TableName> tables) {
-    RunState state = new RunState(warning -> {});
+    RunState state = new RunState(job, warning -> {});
     try (BufferAllocator allocator = new RootAllocator()) {
       Attempt attempt = new Attempt(job, state, allocator, 0);
       Optional<OutfallException> error =

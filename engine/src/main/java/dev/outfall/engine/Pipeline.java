@@ -1,10 +1,14 @@
 package dev.outfall.engine;
 
 import dev.outfall.api.Address;
+import dev.outfall.api.Batch;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.ElementSink;
 import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.Source;
@@ -14,6 +18,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
@@ -38,6 +43,7 @@ public final class Pipeline {
   private final End<Source> source;
   private final Map<String, String> sourceOptions;
   private final Map<String, String> sinkOptions = new LinkedHashMap<>();
+  private final Map<String, String> deadLetterOptions = new LinkedHashMap<>();
   private final List<String> tables = new ArrayList<>();
   private final List<String> cursors = new ArrayList<>();
   private @Nullable End<Sink> sink;
@@ -57,6 +63,10 @@ public final class Pipeline {
   private boolean resync;
   private List<String> key = List.of();
   private Tuning tuning = Tuning.DEFAULT;
+  private Job.Routing routing = Job.Routing.DEFAULT;
+  private @Nullable Address deadLetter;
+  private boolean skipBadRows;
+  private OptionalInt maxRejected = OptionalInt.empty();
   private Consumer<String> warnings = warning -> {};
   private @Nullable BufferAllocator allocator;
 
@@ -87,15 +97,21 @@ public final class Pipeline {
     return new Pipeline(options -> End.ofFresh("the source", sources, options));
   }
 
+  /** Writes a program's own objects to a sink that a connector's builder made. */
+  public static <T> Pipeline from(Iterable<? extends T> elements, ElementSink<T> target) {
+    Pipeline pipeline = from(Rows.ofElements(elements, target.converter(), target.resolver()));
+    pipeline.sinkOptions.putAll(target.options());
+    return pipeline.to(target.factory(), target.address()).write(target.mode());
+  }
+
   /** Writes to an address, with a connector on the class path. */
   public Pipeline to(String address) {
-    Address to = new Address(address);
-    sink =
-        new End<>(
-            address.equals("-") ? "standard output" : to.toString(),
-            () -> Connectors.sink(to, sinkOptions),
-            true,
-            () -> Optional.of(Connectors.normalizeSink(to)));
+    sink = End.ofSink(new Address(address), sinkOptions);
+    return this;
+  }
+
+  Pipeline to(SinkFactory factory, Address address) {
+    sink = End.ofSink(factory, address, sinkOptions);
     return this;
   }
 
@@ -105,9 +121,47 @@ public final class Pipeline {
     return this;
   }
 
+  /**
+   * Calls a function once per micro-batch, with its rows as records or beans. Columns are bound by
+   * name. Ids rise by one, and after a crash or an exception the same id comes again with the same
+   * rows. The checkpoint, and the rows of a call that has not returned, are kept under {@link
+   * #state}.
+   */
+  public <R> Pipeline foreachBatch(Class<R> type, BatchFunction<R> function) {
+    return foreachBatch(new ClassBinding<>(type), function);
+  }
+
+  /**
+   * Likewise, with Arrow batches. Each is valid until the next is asked for, unless it is retained.
+   */
+  public Pipeline foreachArrowBatch(BatchFunction<Batch> function) {
+    return foreachBatch(RowBinding.BATCHES, function);
+  }
+
+  private <T> Pipeline foreachBatch(RowBinding<T> binding, BatchFunction<T> function) {
+    sink =
+        End.ofFresh(
+            ForeachBatchSink.class.getSimpleName(),
+            () ->
+                new ForeachBatchSink<>(
+                    binding, function, Objects.toString(name, ""), Optional.ofNullable(state)),
+            sinkOptions);
+    mode = mode == null ? WriteMode.APPEND : mode;
+    return this;
+  }
+
   /** Writes to a fresh instance of a program's own sink for each try. */
   public Pipeline to(Supplier<Sink> sinks) {
     sink = End.ofFresh("the sink", sinks, sinkOptions);
+    return this;
+  }
+
+  /**
+   * Sets what a flag of the command line sets, by its name without the dashes. A connector's option
+   * is {@code source.KEY}, {@code sink.KEY} or {@code dead-letter.KEY}.
+   */
+  public Pipeline set(String flag, String value) {
+    Flags.set(this, flag, value);
     return this;
   }
 
@@ -145,7 +199,10 @@ public final class Pipeline {
     return this;
   }
 
-  /** Names the destination, in which {@code {_table}} and {@code {_schema}} are the source's. */
+  /**
+   * Names the destination, in which {@code {_table}} and {@code {_schema}} are the source's. A
+   * column, as in {@code {region}} or {@code {created_at:yyyy_MM}}, routes each row.
+   */
   public Pipeline into(String template) {
     into = IntoTemplate.parse(template);
     return this;
@@ -198,6 +255,55 @@ public final class Pipeline {
   /** Lets the first snapshot of change capture replace rows that the pipeline did not write. */
   public Pipeline resync() {
     resync = true;
+    return this;
+  }
+
+  /** Appends bad rows to a file of JSON lines, or to any other address, instead of failing. */
+  public Pipeline deadLetter(String address) {
+    Tuning.require(!address.isBlank(), "dead-letter", "an address");
+    deadLetter = new Address(address);
+    return this;
+  }
+
+  public Pipeline deadLetterOption(String option, String value) {
+    deadLetterOptions.put(option, value);
+    return this;
+  }
+
+  /** Gives a warning for each bad row and goes on without it. */
+  public Pipeline skipBadRows() {
+    skipBadRows = true;
+    return this;
+  }
+
+  /** Sets how many bad rows a run bears; by default 1,000. */
+  public Pipeline maxRejected(int rows) {
+    Tuning.require(rows >= 0, "max-rejected", "0 or more");
+    maxRejected = OptionalInt.of(rows);
+    return this;
+  }
+
+  /** Sets how many distinct destinations rows may be routed to; by default 10,000. */
+  public Pipeline maxDestinations(int count) {
+    Tuning.require(count >= 1, "max-destinations", "1 or more");
+    routing = new Job.Routing(count, routing.maxOpen(), routing.idleTimeout());
+    return this;
+  }
+
+  /** Sets how many routed destinations stay open at once; by default 256. */
+  public Pipeline maxOpenDestinations(int count) {
+    Tuning.require(count >= 1, "max-open-destinations", "1 or more");
+    routing = new Job.Routing(routing.maxDistinct(), count, routing.idleTimeout());
+    return this;
+  }
+
+  /** Sets after how long without a row a routed destination is let go; by default an hour. */
+  public Pipeline destinationIdleTimeout(Duration time) {
+    routing =
+        new Job.Routing(
+            routing.maxDistinct(),
+            routing.maxOpen(),
+            Tuning.checkInterval(time, "destination-idle-timeout"));
     return this;
   }
 
@@ -288,7 +394,22 @@ public final class Pipeline {
   public Run start() {
     Job job = job(read);
     job.check();
-    return Run.start(job, warnings, allocator);
+    return Run.start(job, warnings, allocator, Runner.READ);
+  }
+
+  /**
+   * Starts to apply this pipeline's dead letters from a file, each once and never over a newer row.
+   * It takes the pipeline's fence, so a run that is going fails. Letters that still cannot be
+   * written count as rejected, and remain for another replay.
+   */
+  public Run replay(Path letters) {
+    Job job = job(read);
+    job.check();
+    return Run.start(
+        job.with(ReadMode.INCREMENTAL, Replay.BAD_ROWS),
+        warnings,
+        allocator,
+        Replay.of(job, letters));
   }
 
   /** Says what has been committed. It never disturbs a run that is going. */
@@ -310,7 +431,7 @@ public final class Pipeline {
     return new Operator(job(read == ReadMode.FULL ? ReadMode.INCREMENTAL : read));
   }
 
-  private Job job(ReadMode readMode) {
+  Job job(ReadMode readMode) {
     End<Sink> to = sink;
     if (to == null) {
       throw new OutfallException(ErrorCode.USAGE, "the pipeline has no destination")
@@ -320,6 +441,7 @@ public final class Pipeline {
     Selection selection = new Selection(tables, Optional.ofNullable(query));
     End.Started<Source> sources = source.start(ends::reading);
     End.Started<Sink> sinks = to.start(ends::writing);
+    refuseLettersAmongRows(to, sinks.first);
     return new Job(
         name != null ? name : Identity.derive(source, to, readMode, into),
         name != null,
@@ -342,7 +464,26 @@ public final class Pipeline {
             softDelete,
             resync),
         tuning,
+        routing,
+        new Job.BadRows(
+            Optional.ofNullable(deadLetter),
+            Map.copyOf(deadLetterOptions),
+            skipBadRows,
+            maxRejected),
         Optional.ofNullable(retryFor),
         Optional.ofNullable(state));
+  }
+
+  /** The two would wait for each other's lock, or write over each other. */
+  private void refuseLettersAmongRows(End<Sink> to, Sink first) {
+    Optional<String> place = deadLetter == null ? Optional.empty() : to.normalized().get();
+    if (deadLetter != null
+        && place.isPresent()
+        && !first.capabilities().has(Capabilities.Feature.MANY_WRITERS)
+        && Connectors.isSame(deadLetter, place.get())) {
+      throw new OutfallException(ErrorCode.USAGE, to.shown() + " takes one writer at a time")
+          .during("use --dead-letter")
+          .hint("Give the dead letters a place of their own.");
+    }
   }
 }

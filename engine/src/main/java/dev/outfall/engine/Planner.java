@@ -22,6 +22,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.FieldType;
@@ -63,44 +64,102 @@ final class Planner {
     Map<String, TableName> read = new HashMap<>();
     tables.forEach(t -> t.location().ifPresent(place -> read.put(place, t.resource().name())));
     List<SourceTable> spread = tables.stream().filter(t -> t.location().isEmpty()).toList();
+    Function<String, Optional<TableName>> readers =
+        location ->
+            Optional.ofNullable(read.get(location))
+                .or(
+                    () ->
+                        spread.stream()
+                            .filter(t -> t.reads(location))
+                            .map(t -> t.resource().name())
+                            .findFirst());
+    job.badRows()
+        .deadLetter()
+        .filter(LetterFile::serves)
+        .map(LetterFile::location)
+        .flatMap(readers)
+        .ifPresent(
+            table -> {
+              throw new OutfallException(
+                      ErrorCode.USAGE, "the run would read its own dead letters, as " + table)
+                  .hint("Give --dead-letter a file in another place.");
+            });
     Map<String, TableName> written = new HashMap<>();
     List<Route> routes = new ArrayList<>();
     for (SourceTable table : tables) {
       TableName name = table.resource().name();
       try {
-        TableName destination = writing.destinationOf(name);
+        TableName destination = destinationOf(table);
+        Optional<Route.Branching> branching = branching(table, readers);
         Optional<TableLookup.Entry> entry =
-            sink instanceof TableLookup lookup
-                ? Optional.of(lookup.lookUp(destination))
-                : Optional.empty();
-        String location = entry.map(TableLookup.Entry::location).orElse(destination.qualified());
-        spread.stream()
-            .filter(t -> t.reads(location))
-            .forEach(t -> read.put(location, t.resource().name()));
-        refuseOverlap(name, destination, read.get(location), written.put(location, name));
+            branching.isEmpty() ? lookUp(sink, destination) : Optional.empty();
+        if (branching.isEmpty()) {
+          String location = locationOf(entry, destination);
+          refuseReserved(destination);
+          refuseRead(readers.apply(location));
+          refuseRival(name, destination, written.put(location, name));
+        }
         Optional<Position> position = positions.find(name);
         position.ifPresent(old -> refuseMisfit(name, old.written().name(), destination, entry));
         List<Field> existing = entry.map(TableLookup.Entry::fields).orElse(List.of());
         SourceTable conformed = existing.isEmpty() ? table : table.conformTo(existing);
-        routes.add(route(conformed, destination, position.isEmpty()));
+        routes.add(route(conformed, destination, position.isEmpty(), branching));
       } catch (RuntimeException e) {
         throw job.endpoints().writing(e, name);
       }
     }
-    String marker = writing.deletedColumn().orElse(null);
+    requireMarker(job, routes);
+    return List.copyOf(routes);
+  }
+
+  static void requireMarker(Job job, List<Route> routes) {
+    String marker = job.writing().deletedColumn().orElse(null);
     if (marker != null && !routes.isEmpty() && routes.stream().allMatch(r -> r.deletedColumn < 0)) {
       throw new OutfallException(ErrorCode.USAGE, "no table has a column \"" + marker + "\"")
           .during("use --deleted-column");
     }
-    return List.copyOf(routes);
   }
 
-  /** Returns the route of a captured table's changes, without asking the sink. */
+  /** Returns the route of rows that join whatever is there, without asking the sink. */
   Route ofChanges(SourceTable table) {
-    return route(table, writing.destinationOf(table.resource().name()), false);
+    return route(
+        table, destinationOf(table), false, branching(table, location -> Optional.empty()));
   }
 
-  private Route route(SourceTable table, TableName destination, boolean fromStart) {
+  static Optional<TableLookup.Entry> lookUp(Sink sink, TableName destination) {
+    return sink instanceof TableLookup lookup
+        ? Optional.of(lookup.lookUp(destination))
+        : Optional.empty();
+  }
+
+  static String locationOf(Optional<TableLookup.Entry> entry, TableName destination) {
+    return entry.map(TableLookup.Entry::location).orElse(destination.qualified());
+  }
+
+  private TableName destinationOf(SourceTable table) {
+    TableName own = table.resource().name();
+    return writing.destinationOf(
+        table instanceof ElementTable elements ? elements.fixed().orElse(own) : own);
+  }
+
+  private Optional<Route.Branching> branching(
+      SourceTable table, Function<String, Optional<TableName>> readers) {
+    boolean resolved = table instanceof ElementTable elements && elements.fixed().isEmpty();
+    if (resolved && writing.into().isPresent()) {
+      throw new OutfallException(
+              ErrorCode.USAGE, "a resolver and --into both choose the destination")
+          .hint("Keep one of them.");
+    }
+    return resolved || !writing.routingColumns().isEmpty()
+        ? Optional.of(new Route.Branching(writing.into(), readers))
+        : Optional.empty();
+  }
+
+  private Route route(
+      SourceTable table,
+      TableName destination,
+      boolean fromStart,
+      Optional<Route.Branching> branching) {
     Resource source = table.resource();
     List<String> key = writing.key().isEmpty() ? source.key() : writing.key();
     List<Field> fields = source.fields().stream().map(this::requiredIfKey).toList();
@@ -130,12 +189,21 @@ final class Planner {
     }
     // Under a key, the last row to arrive wins.
     boolean anyOrder = capabilities.has(Feature.UNORDERED) && !mode.needsKey();
+    SourceTable from = (anyOrder ? table.inAnyOrder() : table).writtenUnder(policy);
+    Resource to = job.keepsHistory() ? History.of(resource) : resource;
+    // Made here only to refuse, before any row is read, a template that does not fit.
+    branching
+        .flatMap(Route.Branching::template)
+        .ifPresent(into -> new TemplateResolver(into, source.name(), to));
+    Tally tally = state.tally(source.name(), destination);
+    tally.expect(from.estimatedRows());
     return new Route(
-        (anyOrder ? table.inAnyOrder() : table).writtenUnder(policy),
-        job.keepsHistory() ? History.of(resource) : resource,
+        from,
+        to,
         policy,
-        state.tally(source.name(), destination),
-        writing.deletedColumn().map(resource::indexOf).orElse(-1));
+        tally,
+        writing.deletedColumn().map(resource::indexOf).orElse(-1),
+        branching);
   }
 
   private WriteMode modeFor(boolean hasKey) {
@@ -184,17 +252,23 @@ final class Planner {
     }
   }
 
-  private static void refuseOverlap(
-      TableName name, TableName destination, @Nullable TableName read, @Nullable TableName rival) {
+  static void refuseReserved(TableName destination) {
     if (!Selection.isData(destination)) {
       throw new OutfallException(ErrorCode.USAGE, "names that begin with _outfall are reserved")
           .hint("Choose another with --into.");
     }
-    if (read != null) {
+  }
+
+  static void refuseRead(Optional<TableName> read) {
+    if (read.isPresent()) {
       throw new OutfallException(
-              ErrorCode.CONFLICT, "its destination is " + read + ", which this run also reads")
+              ErrorCode.CONFLICT,
+              "its destination is " + read.get() + ", which this run also reads")
           .hint("Choose another destination, or another table with --into.");
     }
+  }
+
+  static void refuseRival(TableName name, TableName destination, @Nullable TableName rival) {
     if (rival != null) {
       throw new OutfallException(
               ErrorCode.CONFLICT, rival + " and " + name + " would both land in " + destination)

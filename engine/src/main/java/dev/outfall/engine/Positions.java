@@ -7,6 +7,7 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Progress;
+import dev.outfall.api.source.Selection;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -20,8 +21,19 @@ import java.util.stream.Stream;
 final class Positions {
   private final Map<TableName, Position> byTable = new TreeMap<>(Positions::compare);
 
+  private final Map<TableName, VersionedBytes> notes = new HashMap<>();
+
   Positions(Checkpoint stored) {
-    stored.positions().forEach((table, bytes) -> byTable.put(table, Position.read(bytes)));
+    stored
+        .positions()
+        .forEach(
+            (table, bytes) -> {
+              if (Selection.isData(table)) {
+                byTable.put(table, Position.read(bytes));
+              } else {
+                notes.put(table, bytes);
+              }
+            });
   }
 
   static Positions of(Optional<Progress> progress) {
@@ -59,7 +71,14 @@ final class Positions {
 
   /** Returns what the destination stores. */
   Checkpoint whole() {
-    return map(byTable.keySet(), Position::toBytes);
+    Map<TableName, VersionedBytes> all = new HashMap<>(notes);
+    all.putAll(map(byTable.keySet(), Position::toBytes).positions());
+    return new Checkpoint(all);
+  }
+
+  /** Keeps {@link Notes} beside the positions. */
+  void note(TableName name, Collection<String> words) {
+    notes.put(name, Notes.write(words));
   }
 
   /** Returns what the source understands. */

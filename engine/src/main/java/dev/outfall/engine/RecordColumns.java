@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the components of a record as columns. */
 final class RecordColumns<R extends Record> {
-  private static final Map<Class<?>, ColumnType> TYPES =
+  static final Map<Class<?>, ColumnType> TYPES =
       Map.ofEntries(
           entry(Boolean.class, ColumnType.BOOLEAN),
           entry(Byte.class, ColumnType.INT16),

@@ -11,9 +11,11 @@ import java.util.OptionalLong;
 /**
  * Where a run stands, or how it ended.
  *
+ * @param sink how the destination describes itself
  * @param counters what the sink counted
  */
 public record Report(
+    String sink,
     Phase phase,
     Duration elapsed,
     List<Table> tables,
@@ -57,6 +59,7 @@ public record Report(
       TableName destination,
       long rowsRead,
       long rowsWritten,
+      long rowsRejected,
       long bytesWritten,
       OptionalLong estimatedRows,
       boolean copied) {}
@@ -67,5 +70,9 @@ public record Report(
 
   public long rowsWritten() {
     return tables.stream().mapToLong(Table::rowsWritten).sum();
+  }
+
+  public long rowsRejected() {
+    return tables.stream().mapToLong(Table::rowsRejected).sum();
   }
 }

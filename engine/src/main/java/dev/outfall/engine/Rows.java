@@ -6,6 +6,8 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.sink.DestinationResolver;
+import dev.outfall.api.sink.ElementConverter;
 import dev.outfall.api.source.Part;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.api.source.Source;
@@ -40,6 +42,20 @@ public final class Rows {
     return source(resource, out -> write(resource, rows, columns::values, out));
   }
 
+  /** Converts any objects. The resolver chooses each one's destination. */
+  public static <T> Source ofElements(
+      Iterable<? extends T> elements,
+      ElementConverter<T> converter,
+      DestinationResolver<T> resolver) {
+    return source(ElementTable.of(converter, resolver, elements));
+  }
+
+  /** Returns a converter of records, whose columns are as in {@link #ofRecords}. */
+  public static <R extends Record> ElementConverter<R> converter(
+      String table, Class<R> type, String... key) {
+    return new RecordConverter<>(table, type, List.of(key));
+  }
+
   /**
    * Copies Arrow batches, which stay the caller's. A type that is not a {@link ColumnType} is
    * widened to one, and a nested one becomes JSON. A value that would change is refused.
@@ -68,9 +84,13 @@ public final class Rows {
   }
 
   private static Source source(Resource resource, Consumer<RowWriter> reader) {
+    return source(PlainTable.of(resource, new Part("", 0, reader)));
+  }
+
+  private static Source source(SourceTable table) {
     return context -> {
-      context.selection().requireOnly(resource.name());
-      return List.of(new Whole(resource, reader));
+      context.selection().requireOnly(table.resource().name());
+      return List.of(table);
     };
   }
 
@@ -85,29 +105,32 @@ public final class Rows {
       number++;
       List<?> values = toValues.apply(row);
       if (values.size() != width) {
-        throw badRow(number, "there are " + values.size() + " values for " + width + " columns");
+        out.reject(
+            PlainJson.of(values),
+            badRow(number, "there are " + values.size() + " values for " + width + " columns"));
+      } else {
+        long place = number;
+        put(values, out, reason -> badRow(place, reason));
       }
-      out.begin();
-      try {
-        for (int i = 0; i < width; i++) {
-          JsonCheck.refuseMalformed(out.column(i), values.get(i));
-          out.column(i).put(values.get(i));
-        }
-      } catch (OutfallException e) {
-        throw badRow(number, e.reason());
-      }
-      out.end();
     }
+  }
+
+  /** Writes one row, or rejects it. */
+  static void put(List<?> values, RowWriter out, Function<String, OutfallException> error) {
+    out.begin();
+    try {
+      for (int i = 0; i < values.size(); i++) {
+        JsonCheck.refuseMalformed(out.column(i), values.get(i));
+        out.column(i).put(values.get(i));
+      }
+    } catch (OutfallException e) {
+      out.reject(values, error.apply(e.reason()));
+      return;
+    }
+    out.end();
   }
 
   static OutfallException badRow(long number, String reason) {
     return new OutfallException(ErrorCode.BAD_ROW, "in row " + number + ", " + reason);
-  }
-
-  private record Whole(Resource resource, Consumer<RowWriter> reader) implements SourceTable {
-    @Override
-    public List<Part> split() {
-      return List.of(new Part("", 0, reader));
-    }
   }
 }

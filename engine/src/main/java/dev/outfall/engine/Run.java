@@ -19,9 +19,10 @@ public final class Run {
     thread = new Thread(runner::execute, "outfall-run");
   }
 
-  static Run start(Job job, Consumer<String> warnings, @Nullable BufferAllocator allocator) {
-    RunState state = new RunState(warnings);
-    Run run = new Run(job, state, new Runner(job, state, allocator));
+  static Run start(
+      Job job, Consumer<String> warnings, @Nullable BufferAllocator allocator, Runner.Loop loop) {
+    RunState state = new RunState(job, warnings);
+    Run run = new Run(job, state, new Runner(job, state, allocator, loop));
     run.thread.start();
     return run;
   }

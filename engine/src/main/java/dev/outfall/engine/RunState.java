@@ -54,6 +54,7 @@ final class RunState {
   /** Counts commits and finished polls. */
   final AtomicLong steps = new AtomicLong();
 
+  private final String sink;
   private final long started = System.nanoTime();
   private final Consumer<String> listener;
   private final Set<String> warnings = new LinkedHashSet<>();
@@ -62,7 +63,8 @@ final class RunState {
   private final CountDownLatch stop = new CountDownLatch(1);
   private volatile @Nullable Report last;
 
-  RunState(Consumer<String> listener) {
+  RunState(Job job, Consumer<String> listener) {
+    sink = job.endpoints().sink();
     this.listener = listener;
   }
 
@@ -144,6 +146,7 @@ final class RunState {
       warned = List.copyOf(warnings);
     }
     return new Report(
+        sink,
         now,
         Duration.ofNanos(System.nanoTime() - started),
         tallies().stream().map(Tally::report).toList(),

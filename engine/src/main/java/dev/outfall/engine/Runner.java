@@ -3,33 +3,40 @@ package dev.outfall.engine;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.engine.Report.Committed;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Optional;
 import org.apache.arrow.memory.BufferAllocator;
-import org.apache.arrow.memory.RootAllocator;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a job to its end: one {@link Attempt}, and another after each fault that may pass. */
 final class Runner {
+  /** Reads in the way that the job says. */
+  static final Loop READ =
+      (job, state, planner, attempt) -> {
+        switch (job.reading().mode()) {
+          case FULL -> new FullRead(job, state, planner, attempt).run();
+          case INCREMENTAL -> new IncrementalRead(job, state, planner, attempt).run();
+          case CDC -> new CapturedRead(job, state, planner, attempt).run();
+        }
+      };
+
+  private final Loop loop;
   private final Job job;
   private final RunState state;
   private final BufferAllocator allocator;
   private final Planner planner;
 
-  Runner(Job job, RunState state, @Nullable BufferAllocator parent) {
+  /** What one attempt does. */
+  interface Loop {
+    void run(Job job, RunState state, Planner planner, Attempt attempt);
+  }
+
+  Runner(Job job, RunState state, @Nullable BufferAllocator parent, Loop loop) {
+    this.loop = loop;
     this.job = job;
     this.state = state;
     planner = new Planner(job, state);
-    if (!ByteBuffer.class.getModule().isOpen("java.nio", RootAllocator.class.getModule())) {
-      throw new OutfallException(ErrorCode.USAGE, "Arrow has no access to java.nio")
-          .during("start the run")
-          .hint("Start the JVM with --add-opens=java.base/java.nio=ALL-UNNAMED.");
-    }
-    allocator =
-        parent == null
-            ? new RootAllocator()
-            : parent.newChildAllocator("outfall", 0, Long.MAX_VALUE);
+    allocator = Outlet.allocator(parent);
   }
 
   void execute() {
@@ -58,13 +65,7 @@ final class Runner {
     for (int number = 0; ; number++) {
       long steps = state.steps.get();
       Attempt attempt = new Attempt(job, state, allocator, number);
-      Optional<OutfallException> error =
-          attempt.run(
-              switch (job.reading().mode()) {
-                case FULL -> new FullRead(job, state, planner, attempt)::run;
-                case INCREMENTAL -> new IncrementalRead(job, state, planner, attempt)::run;
-                case CDC -> new CapturedRead(job, state, planner, attempt)::run;
-              });
+      Optional<OutfallException> error = attempt.run(() -> loop.run(job, state, planner, attempt));
       boolean again = error.filter(state.restart::equals).isPresent();
       if (!state.contradicted
           && error.filter(e -> e.code() == ErrorCode.CONTRADICTED).isPresent()) {

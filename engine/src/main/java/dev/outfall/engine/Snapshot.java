@@ -1,43 +1,41 @@
 package dev.outfall.engine;
 
+import dev.outfall.api.Batch;
 import dev.outfall.api.sink.Capabilities.Feature;
-import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.source.Part;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import org.apache.arrow.memory.BufferAllocator;
+import java.util.function.BiConsumer;
 
 /** Copies the parts of all tables through as many {@link Lane}s as the run has. */
 final class Snapshot {
   private final Job job;
-  private final Delivery delivery;
-  private final BufferAllocator allocator;
+  private final Outlet outlet;
   private final Failure failure;
   private final int parallelism;
 
   /** One part, and the route that its rows take. */
   record Task(Route route, Part part) {}
 
-  Snapshot(Job job, Delivery delivery, SinkContext context, Failure failure) {
-    this.job = job;
-    this.delivery = delivery;
-    this.allocator = context.allocator();
-    this.failure = failure;
-    parallelism = delivery.capabilities().has(Feature.ORDERED) ? 1 : context.parallelism();
+  Snapshot(Outlet outlet) {
+    this.outlet = outlet;
+    job = outlet.job;
+    failure = outlet.failure;
+    parallelism = outlet.capabilities.has(Feature.ORDERED) ? 1 : outlet.context.parallelism();
   }
 
   /** When this returns or throws, no {@code apply} is running and the engine holds no batch. */
-  void copy(List<Route> routes) {
+  void copy(List<Route> routes, BiConsumer<Route, Batch> listener) {
     Queue<Task> tasks = new ConcurrentLinkedQueue<>(split(routes));
     int count = Math.min(parallelism, tasks.size());
-    Tuning.Limits limits = job.tuning().limitsFor(delivery.capabilities());
+
     List<Lane> lanes = new ArrayList<>();
     try {
       for (int i = 0; i < count; i++) {
-        Lane lane = new Lane(i, tasks, limits, allocator, delivery, job.endpoints(), failure);
+        Lane lane = new Lane(i, tasks, outlet, listener);
         lanes.add(lane);
         lane.start();
       }

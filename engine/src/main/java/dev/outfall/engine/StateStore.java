@@ -1,8 +1,6 @@
 package dev.outfall.engine;
 
 import static java.nio.file.StandardOpenOption.CREATE;
-import static java.nio.file.StandardOpenOption.READ;
-import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.outfall.api.ErrorCode;
@@ -12,13 +10,10 @@ import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.sink.Sink;
-import java.io.File;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -38,16 +33,16 @@ final class StateStore implements ProgressStore, AutoCloseable {
   private @Nullable Path lockFile;
   private @Nullable FileChannel lock;
 
-  StateStore(Job job) {
-    pipeline = job.name();
-    folder = job.state().orElseGet(StateStore::defaultFolder).toAbsolutePath();
+  StateStore(String pipeline, Optional<Path> state) {
+    this.pipeline = pipeline;
+    folder = state.orElseGet(StateStore::defaultFolder).toAbsolutePath();
     stem = Identity.digest(pipeline).substring(0, 32);
   }
 
   /** Returns where a job's progress is kept: in the sink if it can hold that, else locally. */
   static ProgressStore of(Job job, Sink sink) {
     if (!sink.capabilities().has(Capabilities.Feature.HOLDS_CHECKPOINT)) {
-      return new StateStore(job);
+      return new StateStore(job.name(), job.state());
     }
     if (sink instanceof ProgressStore store) {
       return store;
@@ -91,7 +86,7 @@ final class StateStore implements ProgressStore, AutoCloseable {
         save(kept.get());
       } else {
         Files.delete(file());
-        syncFolder();
+        DurableFiles.syncFolder(folder);
       }
     } catch (IOException e) {
       throw explain(e);
@@ -102,16 +97,8 @@ final class StateStore implements ProgressStore, AutoCloseable {
 
   /** After a crash the file holds the old progress or the new, whole. */
   void save(Progress progress) {
-    Path next = folder.resolve(stem + ".next");
     try {
-      try (FileChannel out = FileChannel.open(next, CREATE, WRITE, TRUNCATE_EXISTING)) {
-        for (ByteBuffer bytes = ByteBuffer.wrap(progress.toBytes()); bytes.hasRemaining(); ) {
-          out.write(bytes);
-        }
-        out.force(true);
-      }
-      Files.move(next, file(), StandardCopyOption.ATOMIC_MOVE);
-      syncFolder();
+      DurableFiles.replace(file(), progress.toBytes());
     } catch (IOException e) {
       throw explain(e);
     }
@@ -143,19 +130,15 @@ final class StateStore implements ProgressStore, AutoCloseable {
   }
 
   private Path file() {
-    return folder.resolve(stem + ".progress");
+    return beside("progress");
   }
 
-  private void syncFolder() throws IOException {
-    // Windows cannot open a folder.
-    if (File.separatorChar == '/') {
-      try (FileChannel channel = FileChannel.open(folder, READ)) {
-        channel.force(true);
-      }
-    }
+  /** Names a further file of the pipeline. */
+  Path beside(String ending) {
+    return folder.resolve(stem + "." + ending);
   }
 
-  private OutfallException explain(IOException e) {
+  OutfallException explain(IOException e) {
     return new OutfallException(ErrorCode.IO, e.toString(), e)
         .during("keep the checkpoint in " + folder)
         .hint("Mend that, or name another folder with --state.");

@@ -11,10 +11,11 @@ final class Tally {
   private final TableName destination;
   private OptionalLong estimate = OptionalLong.empty();
   private long read;
-  private long written;
-  private long bytes;
-  private long keptRows;
-  private long keptBytes;
+  private Counts now = new Counts(0, 0, 0);
+  private Counts kept = now;
+
+  /** A settled row is one that was written or rejected. */
+  private record Counts(long settled, long rejected, long bytes) {}
 
   Tally(TableName name, TableName destination) {
     this.name = name;
@@ -30,35 +31,49 @@ final class Tally {
     read += rows;
   }
 
-  synchronized void written(int rows, long size) {
-    written += rows;
-    bytes += size;
+  synchronized void settled(int rows, long size) {
+    now = new Counts(now.settled() + rows, now.rejected(), now.bytes() + size);
+  }
+
+  synchronized void rejected() {
+    now = new Counts(now.settled(), now.rejected() + 1, now.bytes());
+  }
+
+  synchronized long rejectedRows() {
+    return now.rejected();
   }
 
   synchronized boolean hasUnkeptRows() {
-    return read > keptRows;
+    return read > kept.settled();
   }
 
   /** What was written so far stays in the destination. */
   synchronized void keep() {
-    keptRows = written;
-    keptBytes = bytes;
+    kept = now;
   }
 
   /** What was not kept is gone. */
   synchronized void rollBack() {
-    written = keptRows;
-    bytes = keptBytes;
+    now = kept;
   }
 
   /** What was not kept is read again, by another attempt or another run. */
   synchronized void unread() {
     rollBack();
-    read = keptRows;
+    read = kept.settled();
   }
 
   synchronized Report.Table report() {
+    // A row is rejected before its batch is settled.
+    long written = Math.max(0, now.settled() - now.rejected());
     return new Report.Table(
-        name, destination, read, written, bytes, estimate, partsLeft.get() == 0 && written == read);
+        name,
+        destination,
+        read,
+        written,
+        now.rejected(),
+        now.bytes(),
+        estimate,
+        partsLeft.get() == 0 && now.settled() == read);
   }
 }

@@ -90,7 +90,7 @@ class PlanningTest {
   @ParameterizedTest
   @CsvSource({
     "a.b.c, neither TABLE nor",
-    "{region}, {region} is not a name",
+    "{region}, t has no column",
     "{_schema}_x, has no schemas",
     "_outfall_x, reserved"
   })

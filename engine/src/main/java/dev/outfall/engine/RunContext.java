@@ -1,10 +1,14 @@
 package dev.outfall.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.Batch;
+import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.SinkContext.Role;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -14,27 +18,54 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
+import org.jspecify.annotations.Nullable;
 
-/** The context of a sink that is its pipeline's only writer, and its committer too. */
-final class LocalContext implements SinkContext, AutoCloseable {
+/** What the engine gives one instance of a sink. */
+final class RunContext implements SinkContext, AutoCloseable {
   private static final long TIMER_GRACE_SECONDS = 2;
 
   private final Job job;
   private final RunState state;
   private final Failure failure;
   private final BufferAllocator allocator;
-  private final int attempt;
+  private final Seat seat;
+  private final Rejections rejections;
+  private final Destinations destinations;
+  private volatile @Nullable Epoch epoch;
   private final ReentrantLock timerTurn = new ReentrantLock();
   // Starts its thread only when a task is scheduled.
   private final ScheduledExecutorService timers =
       Executors.newSingleThreadScheduledExecutor(task -> Snapshot.daemon(task, "outfall-timer"));
 
-  LocalContext(Job job, RunState state, Failure failure, BufferAllocator allocator, int attempt) {
+  RunContext(
+      Job job,
+      RunState state,
+      Failure failure,
+      BufferAllocator allocator,
+      Seat seat,
+      Rejections rejections,
+      Destinations destinations) {
+    this.destinations = destinations;
     this.job = job;
     this.state = state;
     this.failure = failure;
     this.allocator = allocator;
-    this.attempt = attempt;
+    this.seat = seat;
+    this.rejections = rejections;
+  }
+
+  /** Says which epoch is being written. */
+  void begin(Epoch next) {
+    epoch = next;
+  }
+
+  Epoch currentEpoch() {
+    return requireNonNull(epoch);
+  }
+
+  @Override
+  public Optional<Epoch> epoch() {
+    return role() == Role.BOTH ? Optional.empty() : Optional.ofNullable(epoch);
   }
 
   @Override
@@ -44,7 +75,7 @@ final class LocalContext implements SinkContext, AutoCloseable {
 
   @Override
   public Role role() {
-    return Role.BOTH;
+    return seat.role();
   }
 
   @Override
@@ -54,23 +85,22 @@ final class LocalContext implements SinkContext, AutoCloseable {
 
   @Override
   public boolean namesDestinations() {
-    return job.writing().into().isPresent();
+    return job.writing().into().isPresent() || destinations.areResolved();
   }
 
   @Override
   public int index() {
-    return 0;
+    return seat.index();
   }
 
   @Override
   public int attempt() {
-    return attempt;
+    return seat.attempt();
   }
 
   @Override
   public int parallelism() {
-    // A poll has an order. So have captured changes, but not the snapshot before them.
-    return job.reading().mode() == ReadMode.INCREMENTAL ? 1 : job.tuning().parallelism();
+    return seat.parallelism();
   }
 
   @Override
@@ -98,7 +128,16 @@ final class LocalContext implements SinkContext, AutoCloseable {
 
   @Override
   public void reject(Batch batch, int row, String reason) {
-    failure.report(job.endpoints().writing(batch.badRow(row, reason)));
+    try {
+      rejections.reject(batch, row, reason);
+    } catch (RuntimeException e) {
+      failure.report(job.endpoints().writing(e));
+    }
+  }
+
+  @Override
+  public boolean toleratesBadRows() {
+    return rejections.tolerated();
   }
 
   @Override

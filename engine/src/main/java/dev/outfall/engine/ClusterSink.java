@@ -1,0 +1,301 @@
+package dev.outfall.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Option;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.DestinationResolver;
+import dev.outfall.api.sink.ElementConverter;
+import dev.outfall.api.sink.ElementSink;
+import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.RestorableBuffer;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.SinkContext;
+import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.api.sink.TableLookup;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.api.source.Source;
+import java.io.Serializable;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/**
+ * A sink as a runner on a cluster drives it: many writers, and one committer. It is for those who
+ * write such a runner. What cannot keep its guarantee there is refused as this is made.
+ */
+public final class ClusterSink<T> implements Serializable {
+  /** The name for a runner's rows where they have none, so that the user must say {@code into}. */
+  public static final String UNNAMED = "rows";
+
+  /** The options, apart from those that begin with {@code sink.} or {@code dead-letter.}. */
+  public static final List<String> OPTIONS =
+      List.of(
+          "to",
+          "into",
+          "write",
+          "key",
+          "version-column",
+          "deleted-column",
+          "soft-delete",
+          "name",
+          "batch-rows",
+          "batch-bytes",
+          "flush-interval",
+          "retry-for",
+          "dead-letter",
+          "skip-bad-rows",
+          "max-rejected",
+          "max-destinations",
+          "max-open-destinations",
+          "destination-idle-timeout");
+
+  private static final long serialVersionUID = 1L;
+
+  final ElementConverter<T> converter;
+  final DestinationResolver<T> resolver;
+  private final SinkFactory factory;
+  private final TreeMap<String, String> options;
+  private final boolean streaming;
+  private final String name;
+  private final WritePolicy policy;
+  private final boolean waitsForCommit;
+  private final boolean ordersByKey;
+
+  private ClusterSink(
+      SinkFactory factory,
+      Map<String, String> options,
+      ElementConverter<T> converter,
+      DestinationResolver<T> resolver,
+      boolean streaming) {
+    this.factory = factory;
+    this.options = new TreeMap<>(options);
+    this.converter = converter;
+    this.resolver = resolver;
+    this.streaming = streaming;
+    if (streaming && !options.containsKey("name")) {
+      throw new OutfallException(ErrorCode.USAGE, "a streaming job needs the option name")
+          .hint(
+              "Give it one that no other job uses with this destination. Its commits are known by it.");
+    }
+    Job job = job();
+    name = job.name();
+    try (Sink sink = job.sinks().first) {
+      job.checkWriting();
+      job.checkBadRows();
+      requireManyWriters(job, sink);
+      checkLetters(job);
+      Route route = route(job, new RunState(job, warning -> {}));
+      if (sink instanceof TableLookup
+          && !route.isRouted()
+          && !options.containsKey("into")
+          && route.to.name().name().equals(UNNAMED)) {
+        throw job.endpoints()
+            .writing(
+                new OutfallException(ErrorCode.USAGE, "the option into is not set")
+                    .hint("Name the table with it."));
+      }
+      policy = route.policy;
+      waitsForCommit =
+          sink.capabilities().durability() == Capabilities.Durability.AFTER_COMMIT
+              || job.badRows().deadLetter().isPresent();
+      ordersByKey =
+          policy.mode().needsKey()
+              || (sink instanceof RestorableBuffer && converter.keyHash().isPresent());
+    }
+  }
+
+  /** Takes the flags without their dashes, and the address as {@code to}. It serves a batch job. */
+  public static <T> ClusterSink<T> of(
+      Map<String, String> options, ElementConverter<T> converter, DestinationResolver<T> resolver) {
+    return new ClusterSink<>(
+        Connectors.sinkFactory(address(options)), options, converter, resolver, false);
+  }
+
+  /** Takes what a connector's builder made, and further options. */
+  public static <T> ClusterSink<T> of(ElementSink<T> sink, Map<String, String> more) {
+    Map<String, String> all =
+        new HashMap<>(Map.of("to", sink.address().text(), "write", sink.mode().toString()));
+    sink.options().forEach((option, value) -> all.put("sink." + option, value));
+    all.putAll(more);
+    return new ClusterSink<>(sink.factory(), all, sink.converter(), sink.resolver(), false);
+  }
+
+  /** Returns the options with a mode: the user's, else the first of these that can be used. */
+  public static Map<String, String> withMode(
+      Map<String, String> options, boolean hasKey, WriteMode... preferred) {
+    Map<String, String> own = new HashMap<>();
+    options.forEach(
+        (option, value) -> {
+          if (option.startsWith("sink.")) {
+            own.put(option.substring("sink.".length()), value);
+          }
+        });
+    try (Sink sink = Connectors.sink(address(options), own)) {
+      boolean deletes = options.containsKey("deleted-column");
+      boolean keyed = deletes || options.containsKey("version-column");
+      List<WriteMode> usable =
+          Stream.of(preferred)
+              .filter(sink.capabilities().modes()::contains)
+              .filter(mode -> mode.needsKey() || !keyed)
+              .toList();
+      Optional<WriteMode> chosen =
+          usable.stream()
+              .filter(mode -> hasKey || !mode.needsKey())
+              .findFirst()
+              .or(usable.stream()::findFirst);
+      Map<String, String> all = new HashMap<>(options);
+      all.putIfAbsent(
+          "write",
+          (deletes ? WriteMode.MERGE : chosen.orElse(keyed ? WriteMode.UPSERT : preferred[0]))
+              .toString());
+      return all;
+    }
+  }
+
+  /** Returns the mode that the option {@code write} names. */
+  public static WriteMode modeOf(Map<String, String> options) {
+    return Flags.mode(requireNonNull(options.get("write")));
+  }
+
+  /** Returns the columns that the option {@code key} names, if it is set. */
+  public static Optional<List<String>> keyOf(Map<String, String> options) {
+    return Optional.ofNullable(options.get("key")).map(Option.list("key", "")::parse);
+  }
+
+  /** Returns the columns that the option {@code into} routes by. */
+  public static List<String> routingOf(Map<String, String> options) {
+    return options.containsKey("into")
+        ? IntoTemplate.parse(options.get("into")).columns()
+        : List.of();
+  }
+
+  /** Returns the same sink for a job that commits again and again, under a fence. */
+  public ClusterSink<T> streaming() {
+    return new ClusterSink<>(factory, options, converter, resolver, true);
+  }
+
+  public boolean isStreaming() {
+    return streaming;
+  }
+
+  /** Returns the pipeline's identity. */
+  public String name() {
+    return name;
+  }
+
+  public WritePolicy policy() {
+    return policy;
+  }
+
+  public ElementConverter<T> converter() {
+    return converter;
+  }
+
+  /** Whether anything that is written shows only when it is committed. */
+  public boolean waitsForCommit() {
+    return waitsForCommit;
+  }
+
+  /** Whether all rows of one key must go to one writer. */
+  public boolean ordersByKey() {
+    return ordersByKey;
+  }
+
+  /** Opens one writer. Its first rows commit in this epoch or a later one. */
+  public ClusterWriter<T> openWriter(
+      int index, int attempt, Epoch first, Consumer<String> warnings) {
+    return new ClusterWriter<>(
+        this, new Seat(SinkContext.Role.WRITER, index, attempt, 1), first, warnings);
+  }
+
+  /** Makes the committer, which opens the destination when it first needs to. */
+  public ClusterCommitter committer(Consumer<String> warnings) {
+    return new ClusterCommitter(job(), warnings);
+  }
+
+  /** Returns the same sink under another name, to finish what a job prepared under that one. */
+  public ClusterSink<T> named(String other) {
+    Map<String, String> renamed = new HashMap<>(options);
+    renamed.put("name", other);
+    return new ClusterSink<>(factory, renamed, converter, resolver, streaming);
+  }
+
+  /** Names the destination, without secrets. */
+  @Override
+  public String toString() {
+    return address(options).toString();
+  }
+
+  Job job() {
+    Supplier<Source> runner = () -> context -> List.of();
+    Pipeline pipeline = Pipeline.from(runner).to(factory, address(options));
+    options.forEach(
+        (option, value) -> {
+          if (!OPTIONS.contains(option)
+              && !option.startsWith("sink.")
+              && !option.startsWith("dead-letter.")) {
+            throw Flags.unknown(option, OPTIONS);
+          } else if (!option.equals("to")) {
+            pipeline.set(option, value);
+          }
+        });
+    return pipeline.job(streaming ? ReadMode.INCREMENTAL : ReadMode.FULL);
+  }
+
+  Route route(Job job, RunState state) {
+    Route route =
+        new Planner(job, state).ofChanges(ElementTable.of(converter, resolver, List.of()));
+    Planner.refuseReserved(route.to.name());
+    Planner.requireMarker(job, List.of(route));
+    return route;
+  }
+
+  private static void checkLetters(Job job) {
+    job.badRows()
+        .deadLetter()
+        .ifPresent(
+            address -> {
+              if (LetterFile.serves(address)) {
+                throw new OutfallException(
+                        ErrorCode.USAGE, "the writers of a cluster cannot share one file")
+                    .during("write dead letters to " + address)
+                    .hint("Name a folder that they all reach, or a database.");
+              }
+              Job letters = job.ofLetters(address);
+              try (Sink sink = letters.sinks().first) {
+                requireManyWriters(letters, sink);
+              }
+            });
+  }
+
+  private static void requireManyWriters(Job job, Sink sink) {
+    if (!sink.capabilities().has(Capabilities.Feature.MANY_WRITERS)) {
+      throw job.endpoints()
+          .writing(
+              new OutfallException(
+                      ErrorCode.UNSUPPORTED,
+                      "it does not take many writers, so it cannot keep its guarantee on a cluster")
+                  .hint(
+                      "Write to a folder or a database server, and copy from there with outfall run."));
+    }
+  }
+
+  private static Address address(Map<String, String> options) {
+    String to = options.getOrDefault("to", "");
+    if (to.isBlank()) {
+      throw new OutfallException(ErrorCode.USAGE, "the option to is not set")
+          .hint("Give it the destination's address, such as postgresql://me@host/shop.");
+    }
+    return new Address(to);
+  }
+}

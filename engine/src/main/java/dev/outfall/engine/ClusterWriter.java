@@ -1,0 +1,213 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.sink.ElementContext;
+import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.RestorableBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.arrow.memory.BufferAllocator;
+
+/** One writer of a {@link ClusterSink}. One thread uses it. */
+public final class ClusterWriter<T> implements AutoCloseable {
+  private final ClusterSink<T> target;
+  private final Job job;
+  private final RunState state;
+  private final Failure failure = new Failure();
+  private final BufferAllocator allocator = Outlet.allocator(null);
+  private final Outlet outlet;
+  private final Route route;
+  private final Delivery delivery;
+  private final BatchBuilder builder;
+  private final Optional<LetterSink> letters;
+  private volatile long lastSendNanos;
+
+  /**
+   * What a writer has done so far.
+   *
+   * @param lastSend how long the sink took for the last batch
+   * @param counters what the sink counted
+   */
+  public record Totals(
+      long rowsWritten,
+      long rowsRejected,
+      long bytesWritten,
+      Duration lastSend,
+      Map<String, Long> counters) {}
+
+  ClusterWriter(ClusterSink<T> target, Seat seat, Epoch first, Consumer<String> warnings) {
+    this.target = target;
+    job = target.job();
+    state = new RunState(job, warnings);
+    route = target.route(job, state);
+    outlet = new Outlet(job, state, failure, allocator, seat);
+    delivery = new Delivery(outlet);
+    builder =
+        outlet.builder(
+            route,
+            "writer " + seat.index(),
+            entry -> {
+              long start = System.nanoTime();
+              delivery.take(entry);
+              lastSendNanos = System.nanoTime() - start;
+            });
+    letters =
+        job.badRows()
+            .deadLetter()
+            .map(
+                address -> new LetterSink(job.ofLetters(address), state, failure, allocator, seat));
+    begin(first);
+    try {
+      outlet.sink.open(outlet.context);
+      outlet.destinations.ensure(route, List.of());
+      letters.ifPresent(
+          box -> {
+            box.open(tag -> false);
+            outlet.rejections.sendTo(
+                bad -> {
+                  synchronized (box) {
+                    box.add(
+                        Letter.of(
+                            bad, outlet.context.currentEpoch(), outlet.context.clock().instant()));
+                  }
+                });
+          });
+    } catch (RuntimeException e) {
+      close();
+      throw explain(e);
+    }
+  }
+
+  /** Takes over what {@link #saveBuffer} returned, of any writers, before the first element. */
+  public void restoreBuffers(List<VersionedBytes> saved) {
+    if (outlet.sink instanceof RestorableBuffer buffer) {
+      step(() -> buffer.restoreBuffers(saved));
+    } else if (!saved.isEmpty()) {
+      throw explain(
+          new OutfallException(
+                  ErrorCode.CONFLICT,
+                  "the job's state holds rows that were buffered for another kind of sink")
+              .hint("Restore it with that sink, and stop it with --drain."));
+    }
+  }
+
+  /** Says that the rows from here on commit in this epoch or a later one. */
+  public void begin(Epoch epoch) {
+    outlet.context.begin(epoch);
+    letters.ifPresent(box -> box.begin(epoch));
+  }
+
+  public void write(T element, ElementContext context) {
+    try {
+      ElementTable.write(element, context, target.converter, target.resolver, builder);
+    } catch (RuntimeException e) {
+      throw explain(e);
+    }
+  }
+
+  /** Writes an element that has no event time. */
+  public void write(T element) {
+    write(element, ElementTable.TIMELESS);
+  }
+
+  /** Flushes what has waited too long, and returns when to call this again. */
+  public Duration tick() {
+    step(
+        () -> {
+          builder.flushIfOld(() -> true);
+          delivery.tick();
+        });
+    return Duration.ofMillis(Math.max(1, outlet.limits.age().toMillis() / 4));
+  }
+
+  /** Ends an epoch, and returns what the committer needs to show its rows, if it needs anything. */
+  public Optional<VersionedBytes> prepare() {
+    return endEpoch(() -> outlet.sink.prepare(outlet.context.currentEpoch()));
+  }
+
+  /**
+   * Ends an epoch without waiting for a sink that can save its buffer. Then {@link #saveBuffer}
+   * must follow, and its result be stored with this one.
+   */
+  public Optional<VersionedBytes> prepareToSave() {
+    return outlet.sink instanceof RestorableBuffer && letters.isEmpty()
+        ? endEpoch(Optional::empty)
+        : prepare();
+  }
+
+  /** Returns the rows that the sink has taken and its destination has not yet. */
+  public Optional<VersionedBytes> saveBuffer() {
+    return outlet.sink instanceof RestorableBuffer buffer
+        ? Optional.of(get(buffer::saveBuffer))
+        : Optional.empty();
+  }
+
+  /** Any thread may ask. */
+  public Totals totals() {
+    Report report = state.report();
+    Report.Table table = report.tables().get(0);
+    return new Totals(
+        table.rowsWritten(),
+        table.rowsRejected(),
+        table.bytesWritten(),
+        Duration.ofNanos(lastSendNanos),
+        report.counters());
+  }
+
+  /** Drops what has not been prepared. */
+  @Override
+  public void close() {
+    // An interrupt is how runners cancel, and would cut the clean-up short.
+    boolean interrupted = Thread.interrupted();
+    builder.close();
+    delivery.close();
+    outlet.close(true);
+    letters.ifPresent(LetterSink::close);
+    state.tidy(
+        "free the writer's memory; a batch was retained and never released", allocator::close);
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private Optional<VersionedBytes> endEpoch(Supplier<Optional<VersionedBytes>> prepare) {
+    return get(
+        () -> {
+          builder.finish();
+          delivery.flush();
+          Optional<VersionedBytes> rows = prepare.get();
+          failure.check();
+          return new ClusterCommitter.Parts(rows, letters.flatMap(LetterSink::prepare)).toBytes();
+        });
+  }
+
+  private void step(Runnable work) {
+    get(
+        () -> {
+          work.run();
+          return work;
+        });
+  }
+
+  private <V> V get(Supplier<V> work) {
+    try {
+      V result = work.get();
+      failure.check();
+      return result;
+    } catch (RuntimeException e) {
+      throw explain(e);
+    }
+  }
+
+  /** The first failure is the cause. It stays, so that nothing is prepared after one. */
+  private OutfallException explain(RuntimeException thrown) {
+    failure.report(job.endpoints().writing(thrown, route.name()));
+    return failure.error().orElseThrow();
+  }
+}

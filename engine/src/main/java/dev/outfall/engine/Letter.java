@@ -1,0 +1,97 @@
+package dev.outfall.engine;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.Resource;
+import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.source.RowWriter;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A dead letter, as its fields are stored. Those that hold JSON are its text here.
+ *
+ * @param fields by name, in the order of {@link #RESOURCE}
+ */
+record Letter(Map<String, @Nullable Object> fields) {
+  static final int VERSION = 1;
+  static final Resource RESOURCE =
+      Resource.of(
+          "dead_letters",
+          ColumnType.TEXT.field("pipeline", false),
+          ColumnType.TEXT.field("table", false),
+          ColumnType.TEXT.field("destination", true),
+          ColumnType.TEXT.field("op", false),
+          ColumnType.JSON.field("key", true),
+          ColumnType.TEXT.field("position", true),
+          ColumnType.INSTANT.field("rejected_at", false),
+          ColumnType.TEXT.field("error", false),
+          ColumnType.JSON.field("row", true),
+          ColumnType.TEXT.field("raw", true),
+          ColumnType.TEXT.field("id", false),
+          ColumnType.TEXT.field("epoch", false),
+          ColumnType.TEXT.field("digest", false),
+          ColumnType.INT32.field("version", false));
+
+  static Letter of(BadRow bad, Epoch epoch, Instant now) {
+    Map<String, @Nullable Object> row = bad.row();
+    Map<String, @Nullable Object> fields = new LinkedHashMap<>();
+    fields.put("pipeline", epoch.pipeline());
+    fields.put("table", bad.table());
+    fields.put("destination", bad.destination());
+    fields.put("op", bad.operation().name().toLowerCase(Locale.ROOT));
+    fields.put("key", row == null || bad.key().isEmpty() ? null : BadRow.pick(row, bad.key()));
+    fields.put("position", bad.position());
+    fields.put("rejected_at", now.truncatedTo(ChronoUnit.MICROS));
+    fields.put("error", bad.error());
+    fields.put("row", row);
+    fields.put("raw", bad.raw());
+    fields.put("id", UUID.randomUUID().toString());
+    fields.put("epoch", tag(epoch));
+    fields.put("digest", BadRow.digest(row != null ? row : Map.of("", String.valueOf(bad.raw()))));
+    fields.put("version", VERSION);
+    return new Letter(fields);
+  }
+
+  static String tag(Epoch epoch) {
+    return epoch.lineage() + ":" + epoch.number();
+  }
+
+  /** Returns a field's text, which is empty if it is missing. */
+  String text(String name) {
+    Object value = fields.get(name);
+    return value == null ? "" : PlainJson.plain(value);
+  }
+
+  /** Is the same for a row that is read and rejected again. */
+  String fingerprint() {
+    return BadRow.digest(BadRow.pick(fields, List.of("table", "op", "position", "digest")));
+  }
+
+  String toJson() {
+    Map<String, @Nullable Object> shown = new LinkedHashMap<>(fields);
+    shown.remove(fields.get("row") == null ? "row" : "raw");
+    return PlainJson.of(shown);
+  }
+
+  /** Writes a row that any sink can take, whatever made this one bad. */
+  void writeTo(RowWriter out) {
+    out.begin();
+    int index = 0;
+    for (Object value : fields.values()) {
+      Object held = value instanceof Map ? PlainJson.of(value) : value;
+      if (value instanceof String text) {
+        held = new String(text.replace("\0", "\\u0000").getBytes(UTF_8), UTF_8);
+      }
+      out.column(index++).put(held);
+    }
+    out.end();
+  }
+}

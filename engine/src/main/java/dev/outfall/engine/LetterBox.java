@@ -1,0 +1,39 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.SinkContext;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Predicate;
+import org.apache.arrow.memory.BufferAllocator;
+
+/** Where dead letters go. One thread at a time uses it. */
+interface LetterBox {
+  /**
+   * Opens it, and returns the fingerprints of the letters that it holds of some epochs.
+   *
+   * @param epochs picks by {@link Letter#tag}
+   */
+  List<String> open(Predicate<String> epochs);
+
+  void add(Letter letter);
+
+  /** Makes the letters so far durable. They are all of this epoch. */
+  void commit(Epoch epoch);
+
+  /** Drops what is not committed. */
+  void close();
+
+  static LetterBox of(
+      Job job, RunState state, Failure failure, BufferAllocator allocator, Address address) {
+    return LetterFile.serves(address)
+        ? new LetterFile(job.name(), Path.of(address.rest()))
+        : new LetterSink(
+            job.ofLetters(address),
+            state,
+            failure,
+            allocator,
+            new Seat(SinkContext.Role.BOTH, 0, 0, 1));
+  }
+}

@@ -1,0 +1,136 @@
+package dev.outfall.engine;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.Epoch;
+import java.io.File;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Appends dead letters to a local file of JSON lines, which several pipelines may share. */
+final class LetterFile implements LetterBox {
+  // A file's lock keeps out other processes only.
+  private static final Object APPENDING = new Object();
+
+  private final String pipeline;
+  private final Path file;
+  private @Nullable FileChannel waiting;
+
+  LetterFile(String pipeline, Path file) {
+    this.pipeline = pipeline;
+    this.file = file.toAbsolutePath();
+  }
+
+  static boolean serves(Address address) {
+    return address.scheme().equals("file") && address.rest().matches("(?is).*\\.(ndjson|jsonl)");
+  }
+
+  /** Returns the file's place as a connector would name it. */
+  static String location(Address address) {
+    try {
+      return new File(address.rest()).getCanonicalPath();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Override
+  public List<String> open(Predicate<String> epochs) {
+    List<String> found = new ArrayList<>();
+    try {
+      // Beside the file, which also shows now whether a letter could be written later.
+      Path folder = Files.createDirectories(requireNonNull(file.getParent()));
+      waiting =
+          FileChannel.open(
+              folder.resolve("_outfall-" + UUID.randomUUID()),
+              CREATE_NEW,
+              READ,
+              WRITE,
+              DELETE_ON_CLOSE);
+      if (Files.exists(file)) {
+        FileChannel.open(file, WRITE).close();
+        LetterReader.read(
+            file,
+            (letter, line) -> {
+              if (letter.text("pipeline").equals(pipeline) && epochs.test(letter.text("epoch"))) {
+                found.add(letter.fingerprint());
+              }
+            },
+            passedOver -> {});
+      }
+    } catch (IOException e) {
+      throw explain(e);
+    }
+    return found;
+  }
+
+  @Override
+  public void add(Letter letter) {
+    try {
+      Channels.newOutputStream(requireNonNull(waiting))
+          .write((letter.toJson() + "\n").getBytes(UTF_8));
+    } catch (IOException e) {
+      throw explain(e);
+    }
+  }
+
+  @Override
+  public void commit(Epoch epoch) {
+    FileChannel letters = requireNonNull(waiting);
+    synchronized (APPENDING) {
+      try (FileChannel out = FileChannel.open(file, CREATE, READ, WRITE)) {
+        out.lock();
+        long size = out.size();
+        ByteBuffer last = ByteBuffer.allocate(1);
+        OutputStream end = Channels.newOutputStream(out.position(size));
+        if (size > 0 && out.read(last, size - 1) == 1 && last.get(0) != '\n') {
+          // An editor, or a crash, left the last line open.
+          end.write('\n');
+        }
+        Channels.newInputStream(letters.position(0)).transferTo(end);
+        out.force(true);
+        DurableFiles.syncFolder(requireNonNull(file.getParent()));
+        letters.truncate(0);
+      } catch (IOException e) {
+        throw explain(e);
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      if (waiting != null) {
+        waiting.close();
+      }
+    } catch (IOException e) {
+      throw explain(e);
+    }
+  }
+
+  private OutfallException explain(IOException e) {
+    return new OutfallException(ErrorCode.IO, e.toString(), e)
+        .during("write dead letters to " + file)
+        .hint("Mend that, or name another place with --dead-letter.");
+  }
+}

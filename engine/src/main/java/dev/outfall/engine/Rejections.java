@@ -1,0 +1,92 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** Decides what a bad row does to a run: it fails it, or is logged, or becomes a dead letter. */
+final class Rejections {
+  private final Job job;
+  private final RunState state;
+  private final Destinations destinations;
+  // Batches compare by identity.
+  private final Map<Batch, AtomicInteger> applying = new ConcurrentHashMap<>();
+  private volatile Consumer<BadRow> output;
+
+  Rejections(Job job, RunState state, Destinations destinations) {
+    this.job = job;
+    this.state = state;
+    this.destinations = destinations;
+    output = bad -> state.warn("Skipped a row of " + bad.table() + ": " + bad.error() + ".");
+  }
+
+  boolean tolerated() {
+    return job.badRows().tolerated();
+  }
+
+  /** Sends bad rows there in place of the log. */
+  void sendTo(Consumer<BadRow> other) {
+    output = other;
+  }
+
+  /** Counts the rows of a batch that the sink rejects during some work. */
+  <T> T counting(Batch batch, AtomicInteger count, Supplier<T> work) {
+    applying.put(batch, count);
+    try {
+      return work.get();
+    } finally {
+      applying.remove(batch);
+    }
+  }
+
+  /** Takes a row that the sink gave up on. */
+  void reject(Batch batch, int row, String reason) {
+    if (!tolerated()) {
+      throw batch.badRow(row, reason);
+    }
+    reject(destinations.routeTo(batch.resource().name()), batch, row, reason);
+    AtomicInteger count = applying.get(batch);
+    if (count != null) {
+      count.incrementAndGet();
+    }
+  }
+
+  void reject(Route route, Batch batch, int row, String reason) {
+    take(route, batch.badRow(row, reason), () -> BadRow.of(route, batch, row, reason));
+  }
+
+  /** Takes what never became a row of a batch. */
+  void rejectInput(Route route, OutfallException error, Supplier<BadRow> bad) {
+    take(route, error, bad);
+    route.tally.read(1);
+    route.tally.settled(1, 0);
+  }
+
+  private void take(Route route, OutfallException error, Supplier<BadRow> bad) {
+    if (!tolerated()) {
+      throw error;
+    }
+    route.tally.rejected();
+    int most = job.badRows().most();
+    if (state.tallies().stream().mapToLong(Tally::rejectedRows).sum() > most) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              String.format(
+                  Locale.ROOT,
+                  "more than %,d row%s bad; the last: %s",
+                  most,
+                  most == 1 ? " is" : "s are",
+                  error.reason()),
+              error)
+          .about(route.name())
+          .hint("Mend the cause, or raise --max-rejected.");
+    }
+    output.accept(bad.get());
+  }
+}

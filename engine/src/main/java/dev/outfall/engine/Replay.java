@@ -1,0 +1,131 @@
+package dev.outfall.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceTable;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * The run loop that applies dead letters again. The pipeline's checkpoint lists those that are
+ * done.
+ *
+ * @param original the job as it ran, whose write modes the letters get
+ */
+record Replay(Job original, List<Numbered> letters, RunState state, Attempt attempt) {
+  /** A letter that is rejected again stays in its file, so there is no limit. */
+  static final Job.BadRows BAD_ROWS =
+      new Job.BadRows(Optional.empty(), Map.of(), true, OptionalInt.of(Integer.MAX_VALUE));
+
+  private static final TableName DONE = TableName.of("_outfall_replayed");
+
+  /** A letter, with its line in the file. */
+  record Numbered(Letter letter, int line) {}
+
+  static Runner.Loop of(Job original, Path file) {
+    Map<String, Numbered> byId = new LinkedHashMap<>();
+    List<String> faults = new ArrayList<>();
+    try {
+      LetterReader.read(
+          file,
+          (letter, line) -> byId.put(letter.text("id"), new Numbered(letter, line)),
+          faults::add);
+    } catch (IOException e) {
+      boolean missing = e instanceof NoSuchFileException;
+      throw new OutfallException(
+              missing ? ErrorCode.NOT_FOUND : ErrorCode.IO,
+              missing ? "the file does not exist" : e.toString(),
+              e)
+          .during("read " + file);
+    }
+    if (!faults.isEmpty()) {
+      throw new OutfallException(ErrorCode.BAD_INPUT, faults.get(0))
+          .during("read " + file)
+          .hint("Mend that line, or remove it.");
+    }
+    List<Numbered> own =
+        byId.values().stream()
+            .filter(each -> each.letter().text("pipeline").equals(original.name()))
+            .toList();
+    if (own.isEmpty() && !byId.isEmpty()) {
+      String owner = byId.values().iterator().next().letter().text("pipeline");
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              "its letters are of the pipeline " + owner + ", not " + original.name())
+          .during("replay " + file)
+          .hint("Pass the flags of the run that wrote them, or --name " + owner + ".");
+    }
+    return (job, state, planner, attempt) -> new Replay(original, own, state, attempt).run(job);
+  }
+
+  private void run(Job job) {
+    try (Epochs epochs = new Epochs(job, state, attempt)) {
+      // The source is read after the fence is taken, so no run can write a newer row in between.
+      Positions positions = epochs.open(epochs::positions);
+      Set<String> done = new LinkedHashSet<>(Notes.read(positions.whole(), DONE));
+      Map<String, List<Numbered>> open =
+          letters.stream()
+              .filter(each -> !done.contains(each.letter().text("id")))
+              .collect(
+                  Collectors.groupingBy(
+                      each -> each.letter().text("table"),
+                      LinkedHashMap::new,
+                      Collectors.toList()));
+      if (open.isEmpty()) {
+        return;
+      }
+      List<SourceTable> tables =
+          attempt.openSource(Source::open).stream()
+              .filter(table -> open.containsKey(table.resource().name().toString()))
+              .toList();
+      List<Route> routes =
+          attempt.reading(() -> new Planner(original, state).plan(attempt.sink, tables, positions));
+      Map<String, TableReplay> replays = new LinkedHashMap<>();
+      for (Route route : routes) {
+        String name = route.name().toString();
+        replays.put(
+            name,
+            new TableReplay(
+                original,
+                route,
+                positions.find(route.name()),
+                requireNonNull(open.remove(name)),
+                attempt));
+      }
+      open.keySet()
+          .forEach(
+              name -> {
+                throw new OutfallException(
+                        ErrorCode.NOT_FOUND,
+                        "there are letters of " + name + ", which this pipeline does not read")
+                    .hint("Pass the flags of the run that wrote them.");
+              });
+      attempt.outlet.rejections.sendTo(
+          bad -> requireNonNull(replays.get(bad.table())).rejected(bad));
+      List<Route> writes =
+          attempt.reading(() -> replays.values().stream().map(TableReplay::route).toList());
+      attempt.closeSource();
+      writes.forEach(route -> attempt.ensure(route, List.of()));
+      attempt.copy(writes, (route, batch) -> {});
+      epochs.commit(
+          () -> {
+            replays.values().forEach(replay -> done.addAll(replay.applied()));
+            positions.note(DONE, done);
+          });
+    }
+  }
+}

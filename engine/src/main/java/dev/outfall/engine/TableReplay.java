@@ -1,0 +1,258 @@
+package dev.outfall.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.Column;
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Operation;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.api.source.Part;
+import dev.outfall.api.source.RowWriter;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides what the dead letters of one table write. Under a key, it looks up what the source holds
+ * now: a letter that the source has moved on from writes the present row, never its own.
+ */
+final class TableReplay {
+  private final Job job;
+  private final Route route;
+  private final List<Replay.Numbered> letters;
+  private final Attempt attempt;
+  // The letters that are not known to have failed, by what identifies the row that each wrote.
+  private final Map<String, Deque<Replay.Numbered>> written = new HashMap<>();
+  private final List<String> passedOver = new ArrayList<>();
+  private final Route source;
+
+  TableReplay(
+      Job job,
+      Route planned,
+      Optional<Position> position,
+      List<Replay.Numbered> all,
+      Attempt attempt) {
+    this.job = job;
+    this.attempt = attempt;
+    source = planned;
+    WritePolicy was = planned.policy;
+    boolean keyed =
+        !was.key().isEmpty() && attempt.outlet.capabilities.modes().contains(WriteMode.UPSERT);
+    WriteMode mode =
+        was.mode() != WriteMode.REPLACE ? was.mode() : keyed ? WriteMode.UPSERT : WriteMode.APPEND;
+    // A capture may leave out columns that a plain read has.
+    List<Field> fields =
+        planned.to.fields().stream()
+            .filter(
+                field ->
+                    position.map(old -> old.written().indexOf(field.getName()) >= 0).orElse(true))
+            .toList();
+    Resource to = new Resource(planned.to.name(), fields, planned.to.key());
+    int marker = job.writing().deletedColumn().map(to::indexOf).orElse(-1);
+    route =
+        new Route(
+            planned.from,
+            to,
+            new WritePolicy(mode, was.key(), was.version(), false, was.softDelete()),
+            planned.tally,
+            marker,
+            planned.branching);
+    route.tally.expect(OptionalLong.of(all.size()));
+    // Each replace takes the place of the one before, and so do its letters.
+    String lastRun = all.get(all.size() - 1).letter().text("epoch");
+    Map<Boolean, List<Replay.Numbered>> current =
+        all.stream()
+            .collect(
+                Collectors.partitioningBy(
+                    each ->
+                        was.mode() != WriteMode.REPLACE
+                            || each.letter().text("epoch").equals(lastRun)));
+    requireNonNull(current.get(false)).forEach(each -> passedOver.add(each.letter().text("id")));
+    letters = requireNonNull(current.get(true));
+  }
+
+  /** Reads the source if need be, and returns the route of what is to be written. */
+  Route route() {
+    boolean asksSource = byKey() && route.policy.versionColumn().isEmpty();
+    Map<String, Map<String, @Nullable Object>> present = asksSource ? presentRows() : Map.of();
+    Part part = new Part("", 0, out -> letters.forEach(each -> write(each, present, out)));
+    return route.taking(PlainTable.of(route.from.resource(), part), route.policy);
+  }
+
+  /** Hears of a row that could not be written this time either. */
+  synchronized void rejected(BadRow bad) {
+    Deque<Replay.Numbered> failed = bad.row() == null ? null : written.get(identify(bad.row()));
+    if (bad.row() != null && (failed == null || (failed.isEmpty() && !byKey()))) {
+      throw new OutfallException(ErrorCode.BAD_ROW, bad.error()).about(route.name());
+    }
+    // Under a key, all letters of that key stand or fall together.
+    for (int left = failed == null ? 0 : byKey() ? failed.size() : 1; left > 0; left--) {
+      warn(requireNonNull(failed).remove(), bad.error());
+    }
+  }
+
+  /** Returns the ids of the letters that need no other replay. */
+  synchronized List<String> applied() {
+    return Stream.concat(
+            passedOver.stream(),
+            written.values().stream().flatMap(Deque::stream).map(each -> each.letter().text("id")))
+        .toList();
+  }
+
+  private void write(
+      Replay.Numbered numbered, Map<String, Map<String, @Nullable Object>> present, RowWriter out) {
+    Letter letter = numbered.letter();
+    Operation operation = letter.text("op").equals("delete") ? Operation.DELETE : Operation.INSERT;
+    try {
+      Map<String, @Nullable Object> row = rowOf(letter);
+      Map<String, @Nullable Object> now = byKey() ? present.get(identify(row)) : null;
+      if (now != null) {
+        boolean unchanged =
+            BadRow.digest(BadRow.pick(now, row.keySet())).equals(letter.text("digest"));
+        Map<String, @Nullable Object> newest = new HashMap<>(now);
+        newest.putAll(unchanged ? row : Map.of());
+        row = newest;
+        operation = Operation.INSERT;
+      } else if (job.captures() && byKey() && operation != Operation.DELETE) {
+        // The source has deleted the row since.
+        passedOver.add(letter.text("id"));
+        return;
+      }
+      List<@Nullable Object> values = new ArrayList<>(BadRow.pick(row, names()).values());
+      // Through the columns, so that a rejection shows the same values as are remembered here.
+      remember(numbered, throughColumns(values));
+      out.begin(operation);
+      IntStream.range(0, values.size()).forEach(i -> out.column(i).put(values.get(i)));
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.BAD_ROW) {
+        throw e;
+      }
+      warn(numbered, e.reason());
+      out.reject(letter.text("raw"), e);
+      return;
+    }
+    out.end();
+  }
+
+  private synchronized void remember(Replay.Numbered letter, Map<String, @Nullable Object> row) {
+    written.computeIfAbsent(identify(row), unused -> new ArrayDeque<>()).add(letter);
+  }
+
+  private Map<String, @Nullable Object> throughColumns(List<@Nullable Object> values) {
+    Map<String, @Nullable Object> row = new HashMap<>();
+    for (int i = 0; i < values.size(); i++) {
+      try (ColumnBuilder builder =
+          new ColumnBuilder(route.to.fields().get(i), attempt.allocator())) {
+        JsonCheck.refuseMalformed(builder, values.get(i));
+        builder.put(values.get(i));
+        try (Column column = builder.finish()) {
+          row.put(column.name(), column.value(0));
+        }
+      }
+    }
+    return row;
+  }
+
+  private Map<String, @Nullable Object> rowOf(Letter letter) {
+    if (!(letter.fields().get("row") instanceof Map<?, ?> row)) {
+      throw new OutfallException(
+          ErrorCode.BAD_ROW,
+          "it could not be parsed; give it a \"row\" with the values of its \"raw\"");
+    }
+    Map<String, @Nullable Object> values = new HashMap<>();
+    row.forEach(
+        (name, value) -> {
+          int index = route.to.indexOf(name.toString());
+          if (index < 0) {
+            throw new OutfallException(
+                ErrorCode.BAD_ROW, "the table has no column \"" + name + "\"");
+          }
+          values.put(name.toString(), LetterValues.parse(value, route.to.fields().get(index)));
+        });
+    return values;
+  }
+
+  private Map<String, Map<String, @Nullable Object>> presentRows() {
+    Set<String> wanted = new HashSet<>();
+    for (Replay.Numbered each : letters) {
+      try {
+        wanted.add(identify(rowOf(each.letter())));
+      } catch (OutfallException e) {
+        // Reported when its turn comes.
+      }
+    }
+    Map<String, Map<String, @Nullable Object>> found = new HashMap<>();
+    Resource resource = source.to;
+    Consumer<Batch> search =
+        batch -> {
+          try {
+            for (int row = 0; row < batch.rowCount(); row++) {
+              Map<String, @Nullable Object> key = new HashMap<>();
+              for (String name : resource.key()) {
+                key.put(name, batch.columns().get(resource.indexOf(name)).value(row));
+              }
+              String identity = identify(key);
+              if (wanted.contains(identity)) {
+                found.put(identity, BadRow.valuesOf(batch, row));
+              }
+            }
+          } finally {
+            batch.release();
+          }
+        };
+    for (Part part : source.from.split()) {
+      try (BatchBuilder builder =
+          new BatchBuilder(
+              resource,
+              part.name(),
+              attempt.outlet.limits,
+              attempt.allocator(),
+              System::nanoTime,
+              attempt.failure,
+              search)) {
+        builder.passOverBadRows();
+        part.reader().accept(builder);
+        builder.finish();
+      }
+    }
+    return found;
+  }
+
+  private boolean byKey() {
+    return route.policy.mode().needsKey();
+  }
+
+  private String identify(Map<String, ? extends @Nullable Object> row) {
+    return PlainJson.of(
+        (byKey() ? route.policy.key() : names())
+            .stream()
+                .map(name -> row.get(name) == null ? null : PlainJson.canonical(row.get(name)))
+                .toList());
+  }
+
+  private List<String> names() {
+    return route.to.fields().stream().map(Field::getName).toList();
+  }
+
+  private void warn(Replay.Numbered letter, String reason) {
+    attempt.outlet.state.warn("The letter in line " + letter.line() + " remains: " + reason + ".");
+  }
+}

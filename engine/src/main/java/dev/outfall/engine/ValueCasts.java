@@ -1,0 +1,79 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.Column;
+import dev.outfall.api.ColumnType;
+import java.lang.invoke.MethodType;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.ZoneOffset;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/** Turns what {@link Column#value} gives into a field's type, exactly or not at all. */
+final class ValueCasts {
+  private static final Set<ColumnType> WHOLE =
+      Set.of(ColumnType.INT16, ColumnType.INT32, ColumnType.INT64);
+  private static final Map<Class<?>, Function<BigDecimal, Object>> NUMBERS =
+      Map.of(
+          Byte.class, BigDecimal::byteValueExact,
+          Short.class, BigDecimal::shortValueExact,
+          Integer.class, BigDecimal::intValueExact,
+          Long.class, BigDecimal::longValueExact,
+          BigInteger.class, BigDecimal::toBigIntegerExact,
+          BigDecimal.class, number -> number,
+          Double.class, ValueCasts::toDouble);
+
+  private ValueCasts() {}
+
+  /** The function throws IllegalArgumentException or ArithmeticException for what would change. */
+  record Cast(UnaryOperator<Object> function, boolean mayFail) {}
+
+  static Optional<Cast> between(ColumnType from, Class<?> declared) {
+    Class<?> to = MethodType.methodType(declared).wrap().returnType();
+    boolean exactNumber =
+        WHOLE.contains(from) || from == ColumnType.DECIMAL || from == ColumnType.NUMBER;
+    Function<BigDecimal, Object> number = NUMBERS.get(to);
+    Cast cast = null;
+    if (to == OffsetDateTime.class && from == ColumnType.INSTANT) {
+      cast = new Cast(value -> ((Instant) value).atOffset(ZoneOffset.UTC), false);
+    } else if (to == Object.class
+        || (RecordColumns.TYPES.get(to) == from && from != ColumnType.NUMBER && to != Byte.class)) {
+      cast = new Cast(value -> value, false);
+    } else if (exactNumber && number != null) {
+      cast =
+          new Cast(
+              value ->
+                  number.apply(
+                      value instanceof BigDecimal exact ? exact : new BigDecimal(value.toString())),
+              true);
+    } else if (to == Double.class && from == ColumnType.FLOAT32) {
+      cast = new Cast(value -> ((Float) value).doubleValue(), false);
+    } else if (to == String.class && (from == ColumnType.JSON || from == ColumnType.UUID)) {
+      cast = new Cast(Object::toString, false);
+    } else if (to.isEnum() && from == ColumnType.TEXT) {
+      cast = new Cast(value -> constant(to, value), true);
+    }
+    return Optional.ofNullable(cast);
+  }
+
+  /** A double holds a decimal if it prints as the same number. */
+  private static Object toDouble(BigDecimal number) {
+    if (BigDecimal.valueOf(number.doubleValue()).compareTo(number) != 0) {
+      throw new ArithmeticException("too many digits");
+    }
+    return number.doubleValue();
+  }
+
+  private static Object constant(Class<?> type, Object name) {
+    return Stream.of(type.getEnumConstants())
+        .filter(each -> ((Enum<?>) each).name().equals(name))
+        .findFirst()
+        .orElseThrow(IllegalArgumentException::new);
+  }
+}
