@@ -29,6 +29,11 @@
     <module>connectors/sqlite</module>
     <module>connectors/postgres</module>
     <module>connectors/kinesis</module>
+    <module>runners/bundle</module>
+    <module>runners/stock-flink</module>
+    <module>runners/stock-spark</module>
+    <module>runners/flink</module>
+    <module>runners/spark</module>
     <module>cli</module>
     <module>bench</module>
   </modules>
@@ -36,6 +41,11 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <flink.version>2.3.0</flink.version>
+    <spark.version>4.3.0</spark.version>
+    <!-- Tests are short, so the optimizing compiler would cost more than it saves. -->
+    <test.jvm>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC</test.jvm>
+    <test.opens />
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone>
   </properties>
 
@@ -255,11 +265,38 @@
           <version>3.11.0</version>
         </plugin>
         <plugin>
+          <artifactId>maven-shade-plugin</artifactId>
+          <version>3.6.2</version>
+          <configuration>
+            <outputFile>${project.build.directory}/${project.build.finalName}-dist.jar</outputFile>
+            <createDependencyReducedPom>false</createDependencyReducedPom>
+            <transformers>
+              <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer" />
+              <transformer implementation="org.apache.maven.plugins.shade.resource.ApacheNoticeResourceTransformer" />
+            </transformers>
+            <filters>
+              <filter>
+                <artifact>*:*</artifact>
+                <excludes>
+                  <exclude>META-INF/*.SF</exclude>
+                  <exclude>META-INF/*.RSA</exclude>
+                  <exclude>META-INF/maven/**</exclude>
+                  <exclude>META-INF/native-image/**</exclude>
+                  <exclude>META-INF/versions/**</exclude>
+                  <exclude>META-INF/services/java.sql.Driver</exclude>
+                  <exclude>META-INF/services/reactor.*</exclude>
+                  <exclude>module-info.class</exclude>
+                </excludes>
+              </filter>
+            </filters>
+          </configuration>
+        </plugin>
+        <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
             <!-- The zone has daylight saving, so that code which leans on the JVM's zone fails. -->
-            <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED -Duser.timezone=America/New_York</argLine>
+            <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED -Duser.timezone=America/New_York ${test.jvm} ${test.opens}</argLine>
             <environmentVariables>
               <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
               <AWS_ACCESS_KEY_ID>outfall-test</AWS_ACCESS_KEY_ID>
@@ -295,6 +332,9 @@
     <!-- Formatter, linter and type checks. A profile, so that the launcher's first build is quick. -->
     <profile>
       <id>checks</id>
+      <properties>
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+      </properties>
       <build>
         <plugins>
           <plugin>
@@ -312,7 +352,6 @@
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
-              <failOnWarning>true</failOnWarning>
               <annotationProcessorPaths>
                 <path>
                   <groupId>com.google.errorprone</groupId>

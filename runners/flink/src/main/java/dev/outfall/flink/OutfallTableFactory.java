@@ -1,0 +1,59 @@
+package dev.outfall.flink;
+
+import dev.outfall.engine.ClusterSink;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.ServiceLoader;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.table.catalog.ResolvedSchema;
+import org.apache.flink.table.connector.sink.DynamicTableSink;
+import org.apache.flink.table.factories.DynamicTableSinkFactory;
+import org.apache.flink.table.types.logical.RowType;
+
+/** Serves {@code 'connector' = 'outfall'} in Flink SQL. */
+public final class OutfallTableFactory implements DynamicTableSinkFactory {
+  /** Flink finds it with {@link ServiceLoader}. */
+  public OutfallTableFactory() {}
+
+  @Override
+  public String factoryIdentifier() {
+    return "outfall";
+  }
+
+  @Override
+  public Set<ConfigOption<?>> requiredOptions() {
+    return Set.of(declared("to"));
+  }
+
+  @Override
+  public Set<ConfigOption<?>> optionalOptions() {
+    return ClusterSink.OPTIONS.stream()
+        .filter(name -> !name.equals("to"))
+        .map(OutfallTableFactory::declared)
+        .collect(Collectors.toSet());
+  }
+
+  /**
+   * Nothing is checked yet, since Flink would quote the address, password and all, in the error.
+   */
+  @Override
+  public DynamicTableSink createDynamicTableSink(Context context) {
+    ResolvedSchema schema = context.getCatalogTable().getResolvedSchema();
+    Map<String, String> options = new HashMap<>(context.getCatalogTable().getOptions());
+    options.remove("connector");
+    schema
+        .getPrimaryKey()
+        .ifPresent(key -> options.putIfAbsent("key", String.join(",", key.getColumns())));
+    return new OutfallTable(
+        context.getObjectIdentifier().getObjectName(),
+        (RowType) schema.toPhysicalRowDataType().getLogicalType(),
+        options);
+  }
+
+  private static ConfigOption<?> declared(String name) {
+    return ConfigOptions.key(name).stringType().noDefaultValue();
+  }
+}

@@ -1,0 +1,216 @@
+package dev.outfall.flink;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.outfall.fixtures.FaultySinks;
+import dev.outfall.fixtures.SharedDestination;
+import dev.outfall.fixtures.SharedDestination.Kind;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The tables have no key, so a doubled row shows. */
+class RecoveryTest extends FlinkCase {
+  private static final int ROWS = 60_000;
+  private static final String EACH_ONCE = "60000|60000|1|60000";
+  private static final AtomicLong SEEN = new AtomicLong();
+  // Rows trickle until this says that the test has done what it needs a running job for.
+  private static volatile BooleanSupplier hurry = () -> true;
+
+  @ParameterizedTest
+  @EnumSource
+  void failuresBeforeAndAfterACommitLoseAndDoubleNoRow(Kind kind) {
+    SharedDestination to = kind.create(folder);
+    FaultySinks.Plan plan =
+        new FaultySinks.Plan(to.address())
+            .failAfter("apply", 2)
+            .failAfter("prepare", 9)
+            .failBefore("commit", 2)
+            .failAfter("commit", 4);
+    hurry = () -> plan.faultsLeft().isEmpty();
+    StreamExecutionEnvironment environment =
+        environment(
+            3,
+            "execution.checkpointing.interval",
+            "50ms",
+            "restart-strategy.type",
+            "fixed-delay",
+            "restart-strategy.fixed-delay.attempts",
+            "4",
+            "restart-strategy.fixed-delay.delay",
+            "1ms");
+
+    run(write(environment, Map.of("to", plan.address(), "name", "events", "retry-for", "0")));
+
+    assertThat(plan.faultsLeft()).isEmpty();
+    assertThat(to.ids("events")).isEqualTo(EACH_ONCE);
+    assertThat(to.staged().get()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aBatchJobCommitsOnceThroughFailures(Kind kind) {
+    SharedDestination to = kind.create(folder);
+    FaultySinks.Plan plan =
+        new FaultySinks.Plan(to.address())
+            .failAfter("prepare", 2)
+            .failBefore("commit", 1)
+            .failAfter("commit", 2);
+    hurry = () -> true;
+    StreamExecutionEnvironment environment =
+        environment(
+            3,
+            "execution.runtime-mode",
+            "BATCH",
+            "restart-strategy.type",
+            "fixed-delay",
+            "restart-strategy.fixed-delay.attempts",
+            "3",
+            "restart-strategy.fixed-delay.delay",
+            "1ms");
+
+    run(write(environment, Map.of("to", plan.address(), "retry-for", "0")));
+
+    assertThat(plan.calls("commit")).isEqualTo(3);
+    assertThat(to.ids("events")).isEqualTo(EACH_ONCE);
+    assertThat(to.staged().get()).isEmpty();
+  }
+
+  /** Flink sends no notice for a savepoint that does not stop the job. */
+  @ParameterizedTest
+  @EnumSource
+  void pendingCommitsSurviveMissedNoticesAndRescaling(Kind kind) {
+    SharedDestination to = kind.create(folder);
+    FaultySinks.Plan plan = new FaultySinks.Plan(to.address());
+    hurry = () -> false;
+
+    JobID first = submit(manual(2, plan.address(), "events"), "");
+    savepoint(first);
+    String twoPending = savepoint(first);
+    cancel(first);
+    assertThat(plan.calls("commit")).isZero();
+
+    JobID wider = submit(manual(5, plan.address(), "events"), twoPending);
+    savepoint(wider);
+    assertThat(plan.calls("commit")).isEqualTo(2);
+    awaitRows(wider);
+    CLUSTER.triggerCheckpoint(wider).join();
+    until(wider, () -> plan.calls("commit") == 4);
+    String last = savepoint(wider);
+    cancel(wider);
+
+    hurry = () -> true;
+    assertThat(await(submit(manual(1, plan.address(), "events"), last))).isEmpty();
+    assertThat(to.ids("events")).isEqualTo(EACH_ONCE);
+    assertThat(to.staged().get()).isEmpty();
+  }
+
+  @Test
+  void aSavepointBehindTheDestinationIsRefusedUnlessTheJobIsRenamed() {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    hurry = () -> false;
+    JobID job = submit(manual(2, to.address(), "events"), "");
+    String old = savepoint(job);
+    hurry = () -> true;
+    assertThat(await(job)).isEmpty();
+
+    assertThat(await(submit(manual(2, to.address(), "events"), old)))
+        .contains("but events has committed epoch 2 there", "give it another name");
+    assertThat(to.ids("events")).isEqualTo(EACH_ONCE);
+
+    assertThat(await(submit(manual(2, to.address(), "again"), old))).isEmpty();
+    assertThat(to.sql("SELECT min(n), max(n) FROM (SELECT count(*) n FROM events GROUP BY id) t"))
+        .isEqualTo("1|2");
+  }
+
+  @Test
+  void aJobThatStartsAfreshUnderTheSameNameIsWrittenInFull() {
+    SharedDestination to = Kind.PARQUET.create(folder);
+    hurry = () -> true;
+
+    run(manual(2, to.address(), "events"));
+    run(manual(2, to.address(), "events"));
+
+    assertThat(to.ids("events")).isEqualTo("120000|60000|1|60000");
+  }
+
+  /** Checkpoints come only when they are asked for, and at the end. */
+  private static StreamExecutionEnvironment manual(int parallelism, String address, String name) {
+    return write(
+        environment(
+            parallelism,
+            "execution.checkpointing.interval",
+            "1000h",
+            "execution.checkpointing.min-pause",
+            "1000h"),
+        Map.of("to", address, "name", name));
+  }
+
+  private static StreamExecutionEnvironment write(
+      StreamExecutionEnvironment environment, Map<String, String> options) {
+    environment
+        .fromSequence(1, ROWS)
+        .uid("numbers")
+        .map(RecoveryTest::trickle)
+        .sinkTo(events(options))
+        .uid("events");
+    return environment;
+  }
+
+  private static Event trickle(long id) {
+    if (!hurry.getAsBoolean()) {
+      LockSupport.parkNanos(5_000_000);
+    }
+    SEEN.incrementAndGet();
+    return new Event(id, "row " + id);
+  }
+
+  private String savepoint(JobID job) {
+    awaitRows(job);
+    return CLUSTER
+        .triggerSavepoint(job, folder.toUri().toString(), false, SavepointFormatType.CANONICAL)
+        .join();
+  }
+
+  private static void awaitRows(JobID job) {
+    until(
+        job,
+        () ->
+            Stream.of(CLUSTER.getExecutionGraph(job).join())
+                .flatMap(
+                    graph ->
+                        StreamSupport.stream(graph.getAllExecutionVertices().spliterator(), false))
+                .map(task -> task.getExecutionState().name())
+                .collect(Collectors.toSet())
+                .stream()
+                .allMatch(Set.of("RUNNING", "FINISHED")::contains));
+    long before = SEEN.get();
+    until(job, () -> SEEN.get() > before + 20);
+  }
+
+  private static void until(JobID job, BooleanSupplier condition) {
+    while (CLUSTER.getJobStatus(job).join().name().equals("INITIALIZING")
+        || !condition.getAsBoolean()) {
+      if (CLUSTER.getJobStatus(job).join().isTerminalState()) {
+        throw new AssertionError("The job has ended: " + await(job));
+      }
+      LockSupport.parkNanos(5_000_000);
+    }
+  }
+
+  private static void cancel(JobID job) {
+    CLUSTER.cancelJob(job).join();
+    await(job);
+  }
+}

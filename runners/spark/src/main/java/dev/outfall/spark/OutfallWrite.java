@@ -1,0 +1,84 @@
+package dev.outfall.spark;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.outfall.api.sink.DestinationResolver;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.engine.ClusterSink;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.connector.distributions.Distribution;
+import org.apache.spark.sql.connector.distributions.Distributions;
+import org.apache.spark.sql.connector.expressions.Expression;
+import org.apache.spark.sql.connector.expressions.Expressions;
+import org.apache.spark.sql.connector.expressions.SortOrder;
+import org.apache.spark.sql.connector.write.BatchWrite;
+import org.apache.spark.sql.connector.write.RequiresDistributionAndOrdering;
+import org.apache.spark.sql.connector.write.streaming.StreamingWrite;
+import org.apache.spark.sql.types.StructType;
+
+/** One write, as it is planned on the driver. */
+final class OutfallWrite implements RequiresDistributionAndOrdering {
+  /** The options with which {@link ForeachBatch} makes a batch write one epoch of a query. */
+  static final String QUERY_ID = "_query-id";
+
+  static final String BATCH_ID = "_batch-id";
+
+  private final ClusterSink<InternalRow> sink;
+  private final String lineage;
+  private final Optional<Long> batchId;
+
+  OutfallWrite(StructType schema, Map<String, String> given, String writeId) {
+    Map<String, String> options = new HashMap<>(given);
+    batchId = Optional.ofNullable(options.remove(BATCH_ID)).map(Long::valueOf);
+    // One function may write several tables under one name, each batch of each once.
+    lineage =
+        Objects.requireNonNullElse(options.remove(QUERY_ID), writeId)
+            + "/"
+            + UUID.nameUUIDFromBytes(options.getOrDefault("into", "").getBytes(UTF_8));
+    List<String> key = ClusterSink.keyOf(options).orElse(List.of());
+    InternalRowConverter converter = new InternalRowConverter(schema, key);
+    sink =
+        ClusterSink.of(
+            ClusterSink.withMode(options, !key.isEmpty(), WriteMode.UPSERT, WriteMode.APPEND),
+            converter,
+            new DestinationResolver.Fixed<>(converter.resource().name()));
+  }
+
+  @Override
+  public Distribution requiredDistribution() {
+    if (!sink.ordersByKey()) {
+      return Distributions.unspecified();
+    }
+    return Distributions.clustered(
+        sink.policy().key().stream()
+            .map(name -> Expressions.column("`" + name.replace("`", "``") + "`"))
+            .toArray(Expression[]::new));
+  }
+
+  @Override
+  public SortOrder[] requiredOrdering() {
+    return new SortOrder[0];
+  }
+
+  @Override
+  public BatchWrite toBatch() {
+    return new DriverSide(
+        batchId.isPresent() ? sink.streaming() : sink, lineage, batchId.orElse(0L));
+  }
+
+  @Override
+  public StreamingWrite toStreaming() {
+    return new DriverSide(sink.streaming(), lineage, 0);
+  }
+
+  @Override
+  public String description() {
+    return "outfall " + sink.policy().mode() + " to " + sink;
+  }
+}

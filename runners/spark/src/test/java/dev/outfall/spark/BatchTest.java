@@ -1,0 +1,170 @@
+package dev.outfall.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.outfall.fixtures.FaultySinks;
+import dev.outfall.fixtures.SharedDestination;
+import dev.outfall.fixtures.SharedDestination.Kind;
+import java.util.List;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class BatchTest extends SparkCase {
+  @ParameterizedTest
+  @EnumSource
+  void ofATaskThatIsRetriedOneAttemptIsCommitted(Kind kind) {
+    SharedDestination to = kind.create(folder);
+    // An attempt that has prepared and is then lost is also what a speculative twin leaves.
+    FaultySinks.Plan plan =
+        new FaultySinks.Plan(to.address())
+            .failAfter("apply", 3)
+            .failAfter("prepare", 2)
+            .failBefore("commit", 1)
+            .failAfter("commit", 2);
+
+    write(SPARK.range(1, 6_001, 1, 3), "append", plan.address(), "batch-rows", "500");
+
+    assertThat(plan.faultsLeft()).isEmpty();
+    assertThat(to.ids("t")).isEqualTo("6000|6000|1|6000");
+    assertThat(to.staged().get()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void anOverwriteShowsWholeOrNotAtAll(Kind kind) {
+    SharedDestination to = kind.create(folder);
+    write(SPARK.range(10), "append", to.address());
+    write(SPARK.range(100, 105), "overwrite", to.address());
+    Dataset<Row> failing =
+        SPARK.range(0, 9, 1, 3).selectExpr("if(id = 8, raise_error('broken'), id) AS id");
+
+    assertThatThrownBy(() -> write(failing, "overwrite", to.address()))
+        .hasMessageContaining("broken");
+    assertThat(to.ids("t")).isEqualTo("5|5|100|104");
+
+    write(SPARK.range(0), "overwrite", to.address());
+    assertThat(to.sql("SELECT count(*) FROM [t]")).isEqualTo("0");
+  }
+
+  @Test
+  void theKeyedModesSettleEachKey() {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+
+    write(
+        SPARK.range(0, 1000, 1, 3).selectExpr("id % 10 AS `the.id`", "id AS v"),
+        "append",
+        to.address(),
+        "key",
+        "the.id",
+        "version-column",
+        "v");
+    write(
+        SPARK.range(3).selectExpr("id AS `the.id`"),
+        "append",
+        to.address(),
+        "key",
+        "the.id",
+        "write",
+        "delete");
+    assertThat(to.sql("SELECT count(*), min(v), max(v) FROM t")).isEqualTo("7|993|999");
+
+    write(
+        SPARK.range(4).selectExpr("id", "false AS gone"),
+        "append",
+        to.address(),
+        "into",
+        "u",
+        "key",
+        "id");
+    write(
+        SPARK.range(2, 6).selectExpr("id", "id = 3 AS gone"),
+        "append",
+        to.address(),
+        "into",
+        "u",
+        "key",
+        "id",
+        "deleted-column",
+        "gone");
+    assertThat(to.sql("SELECT string_agg(id::text, ',' ORDER BY id) FROM u"))
+        .isEqualTo("0,1,2,4,5");
+  }
+
+  @Test
+  void sqlKeepsEveryValue() {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    SPARK.sql(
+        """
+        CREATE TABLE kinds (b BOOLEAN, t TINYINT, s SMALLINT, i INT, l BIGINT, f FLOAT, d DOUBLE, small DECIMAL(10,2), big DECIMAL(38,3), text VARCHAR(9),
+          bytes BINARY, day DATE, wall TIMESTAMP_NTZ, moment TIMESTAMP, span INTERVAL DAY TO SECOND, nested STRUCT<a: ARRAY<INT>, m: MAP<STRING, DATE>>, nothing STRING)
+        USING outfall OPTIONS (to '%s', into 'kinds')"""
+            .formatted(to.address()));
+
+    for (String verb : List.of("INTO", "OVERWRITE")) {
+      SPARK.sql(
+          "INSERT "
+              + verb
+              + """
+           kinds VALUES (true, -8, 300, 70000, 9223372036854775807, 1.5, 'NaN'::double, -12.34, 12345678901234567890123456789012345.678, 'é😀', x'00ff',
+            DATE '0001-01-01', TIMESTAMP_NTZ '2024-03-10 02:30:00.123456', TIMESTAMP '1500-01-01 09:00:00.000001+09:00', INTERVAL '1 00:00:01' DAY TO SECOND,
+            named_struct('a', array(1, NULL), 'm', map('k"', DATE '2024-02-29')), NULL)
+          """);
+    }
+    SPARK.sql("DROP TABLE kinds");
+
+    assertThat(to.sql("TABLE kinds"))
+        .isEqualTo(
+            "t|-8|300|70000|9223372036854775807|1.5|NaN|-12.34|12345678901234567890123456789012345.678|é😀|\\x00ff|0001-01-01"
+                + "|2024-03-10 02:30:00.123456|1500-01-01 00:00:00.000001+00|PT24H1S|{\"a\":[1,null],\"m\":{\"k\\\"\":\"2024-02-29\"}}|");
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void rowsAreRoutedAndARetriedTaskDoublesNoDeadLetter(Kind kind) {
+    SharedDestination to = kind.create(folder);
+    FaultySinks.Plan letters =
+        new FaultySinks.Plan(to.address()).failAfter("prepare", 1).failAfter("commit", 1);
+    Dataset<Row> rows =
+        SPARK
+            .range(0, 90, 1, 3)
+            .selectExpr(
+                "id",
+                "if(id % 30 = 0, NULL, id % 2) AS side",
+                "if(id = 7, cast(x'ff' AS string), 'é') AS note");
+
+    write(rows, "append", to.address(), "into", "t_{side}", "dead-letter", letters.address());
+
+    assertThat(to.ids("t_0") + " " + to.ids("t_1")).isEqualTo("42|42|2|88 44|44|1|89");
+    assertThat(
+            to.sql("SELECT \"row\" ->> 'id', destination, error FROM [dead_letters] ORDER BY 1")
+                .replace("NULL|", "|")
+                .lines())
+        .containsExactly(
+            "0||column \"side\" is NULL, which names no destination",
+            "30||column \"side\" is NULL, which names no destination",
+            "60||column \"side\" is NULL, which names no destination",
+            "7|t_1|column \"note\" holds bytes that are not UTF-8");
+  }
+
+  @Test
+  void whatCannotKeepTheGuaranteeIsRefusedBeforeAnyTask() {
+    Dataset<Row> rows = SPARK.range(3).selectExpr("cast(raise_error('a task ran') AS int) AS id");
+
+    assertThatThrownBy(() -> write(rows, "append", "sqlite:" + folder.resolve("x.db")))
+        .hasMessageContaining("does not take many writers");
+    assertThatThrownBy(() -> write(rows, "append", folder + "/", "write", "merge", "key", "id"))
+        .hasMessageContaining("no write mode merge");
+    assertThatThrownBy(() -> write(rows, "overwrite", folder + "/", "write", "append"))
+        .hasMessageContaining("Spark's mode replaces the table");
+    assertThatThrownBy(() -> rows.write().format("outfall").mode("append").save(folder + "/"))
+        .hasMessageContaining("the option into is not set");
+    assertThatThrownBy(
+            () -> write(SPARK.sql("SELECT parse_json('1') AS v"), "append", folder + "/"))
+        .hasMessageContaining("\"v\" holds the type VARIANT");
+    assertThat(folder).isEmptyDirectory();
+  }
+}

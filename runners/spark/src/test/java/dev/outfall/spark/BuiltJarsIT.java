@@ -1,0 +1,120 @@
+package dev.outfall.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.outfall.fixtures.BuiltJars;
+import dev.outfall.fixtures.KinesisServer;
+import dev.outfall.fixtures.Programs;
+import dev.outfall.fixtures.SharedDestination;
+import dev.outfall.fixtures.SharedDestination.Kind;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Runs the docs' examples on the built jars and a plain Spark, with two executors in JVMs of their
+ * own.
+ */
+class BuiltJarsIT {
+  private static final BuiltJars JARS = new BuiltJars("spark");
+  private static final String JOBS =
+      """
+      public class Jobs {
+        public static void main(String[] args) throws Exception {
+          Orders.main(args);
+          var spark = org.apache.spark.sql.SparkSession.active();
+          for (String statement : args[2].strip().split(";")) spark.sql(statement);
+          try {
+            spark.range(1).write().format("outfall").option("into", "t").mode("append").save("sqlite:x.db");
+          } catch (RuntimeException e) {
+            System.out.println(e.getMessage());
+          }
+          spark.stop();
+        }
+      }""";
+
+  @TempDir Path folder;
+
+  @Test
+  void noLibraryKeepsItsName() throws IOException {
+    assertThat(JARS.foreignPackages()).isEmpty();
+  }
+
+  @Test
+  void theExamplesRunOnTwoExecutors() throws Exception {
+    SharedDestination database = Kind.POSTGRESQL.create(folder);
+    SharedDestination lake = Kind.PARQUET.create(folder);
+    KinesisServer kinesis = KinesisServer.shared();
+    String stream = kinesis.newStream(1);
+    Path job = JARS.compile(folder, Map.of("Orders", JARS.example("java"), "Jobs", JOBS));
+    String sql =
+        JARS.example("sql").replace("postgresql://me@host/shop", database.address())
+            + """
+        CREATE TABLE lake (id BIGINT) USING outfall OPTIONS (to '%s', into 'lake', sink.compression 'zstd');
+        INSERT INTO lake SELECT id FROM range(1, 4);
+        CREATE TABLE stream (id INT) USING outfall OPTIONS (to 'kinesis://%s', sink.endpoint '%s', sink.region 'us-east-1');
+        INSERT INTO stream VALUES (7);"""
+                .formatted(lake.address(), stream, kinesis.endpoint());
+    List<String> command =
+        new ArrayList<>(List.of("env", "SPARK_HOME=" + home(), "SPARK_SCALA_VERSION=2.13"));
+    command.addAll(BuiltJars.java());
+    command.addAll(
+        List.of(
+            "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+            "--add-opens=java.base/sun.util.calendar=ALL-UNNAMED",
+            "-Djava.io.tmpdir=" + folder,
+            "-cp",
+            JARS.stock(),
+            "org.apache.spark.deploy.SparkSubmit",
+            "--master",
+            "local-cluster[2,1,1024]",
+            "--jars",
+            String.join(",", JARS.ours())));
+    for (String setting :
+        List.of(
+            "ui.enabled=false",
+            "driver.host=127.0.0.1",
+            "log.level=WARN",
+            "sql.warehouse.dir=" + folder.resolve("warehouse"),
+            "scheduler.minRegisteredResourcesRatio=1",
+            "cores.max=2",
+            "executor.extraJavaOptions=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")) {
+      command.addAll(List.of("--conf", "spark." + setting));
+    }
+    command.addAll(
+        List.of(
+            "--class",
+            "Jobs",
+            job.toString(),
+            database.address(),
+            folder.resolve("checkpoints").toString(),
+            sql));
+
+    assertThat(Programs.run("", command)).contains("sqlite:x.db: it does not take many writers");
+
+    assertThat(database.ids("orders")).isEqualTo("10000|10000|0|9999");
+    assertThat(
+            database.sql(
+                "SELECT count(*), count(DISTINCT value) FROM ticks; TABLE customers ORDER BY 1"))
+        .isEqualTo("100|100\n1|Ada\n2|Lin");
+    assertThat(lake.ids("lake")).isEqualTo("3|3|1|3");
+    assertThat(kinesis.read(stream))
+        .singleElement()
+        .satisfies(record -> assertThat(record.text()).contains("\"id\":7"));
+  }
+
+  /** Workers start executors from a folder laid out as a distribution is. */
+  private Path home() throws IOException {
+    Path jars = Files.createDirectories(folder.resolve("spark/jars"));
+    for (String jar : JARS.stock().split(File.pathSeparator, -1)) {
+      Files.createSymbolicLink(jars.resolve(Path.of(jar).getFileName()), Path.of(jar));
+    }
+    return Files.createFile(jars.resolveSibling("RELEASE")).getParent();
+  }
+}
