@@ -16,7 +16,7 @@ final class RunCommand extends Action {
 
   @Override
   int execute(Output output) {
-    if (flags.addresses.size() == 2 && flags.to().equals("-")) {
+    if ((flags.addresses.size() == 2 && flags.to().equals("-")) || "-".equals(flags.deadLetter)) {
       output.leaveStandardOutputToRows();
     }
     Pipeline pipeline = flags.pipeline("run");

@@ -62,7 +62,9 @@ final class CapturedRead {
         attempt.fromSource(feed::snapshot).ifPresent(this::copy);
         stream(feed);
       } finally {
-        if (!committed && state.inDoubt == null) {
+        // A call that is on record commits later, and the changes after it must still be there.
+        boolean owed = attempt.sink instanceof ForeachBatchSink<?> function && function.owesCall();
+        if (!committed && state.inDoubt == null && !owed) {
           Thread.interrupted();
           state.tidy("undo the set-up of " + job.endpoints().source(), feed::abandon);
         }

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * read and rejected again, and this knows which letters they already have. Any thread may use it.
  */
 final class DeadLetters {
-  private static final TableName AHEAD = TableName.of("_outfall_letters_ahead");
+  static final TableName AHEAD = TableName.of("_outfall_letters_ahead");
 
   private final LetterBox box;
   private final RunContext context;

@@ -186,6 +186,10 @@ final class ForeachBatchSink<T> implements Sink, ProgressStore {
     store.forget(pipeline, tables);
   }
 
+  boolean owesCall() {
+    return owed;
+  }
+
   private void finish(Call call) {
     try (SpooledRows<T> rows =
         new SpooledRows<>(requireNonNull(spool), call.sizes(), binding, context().allocator())) {

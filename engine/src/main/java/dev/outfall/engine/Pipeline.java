@@ -479,7 +479,8 @@ public final class Pipeline {
     Optional<String> place = deadLetter == null ? Optional.empty() : to.normalized().get();
     if (deadLetter != null
         && place.isPresent()
-        && !first.capabilities().has(Capabilities.Feature.MANY_WRITERS)
+        && (deadLetter.text().equals("-")
+            || !first.capabilities().has(Capabilities.Feature.MANY_WRITERS))
         && Connectors.isSame(deadLetter, place.get())) {
       throw new OutfallException(ErrorCode.USAGE, to.shown() + " takes one writer at a time")
           .during("use --dead-letter")

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceTable;
 import java.io.IOException;
@@ -78,8 +79,7 @@ record Replay(Job original, List<Numbered> letters, RunState state, Attempt atte
       Positions positions = epochs.open(epochs::positions);
       Set<String> done = new LinkedHashSet<>(Notes.read(positions.whole(), DONE));
       Map<String, List<Numbered>> open =
-          letters.stream()
-              .filter(each -> !done.contains(each.letter().text("id")))
+          due(done, positions).stream()
               .collect(
                   Collectors.groupingBy(
                       each -> each.letter().text("table"),
@@ -127,5 +127,37 @@ record Replay(Job original, List<Numbered> letters, RunState state, Attempt atte
             positions.note(DONE, done);
           });
     }
+  }
+
+  /**
+   * Leaves out the letters of rows that the pipeline reads again, which would then arrive twice.
+   */
+  private List<Numbered> due(Set<String> done, Positions positions) {
+    Epoch next = attempt.outlet.context.currentEpoch();
+    List<String> ahead = Notes.read(positions.whole(), DeadLetters.AHEAD);
+    List<Numbered> due = new ArrayList<>();
+    for (Numbered each : letters) {
+      Letter letter = each.letter();
+      if (done.contains(letter.text("id"))) {
+        continue;
+      }
+      if (original.checkpointed()
+          && (next.number() == 0 || letter.text("epoch").equals(Letter.tag(next)))) {
+        throw new OutfallException(
+                ErrorCode.CONFLICT,
+                "the pipeline has not committed past the row of line " + each.line())
+            .during("replay")
+            .hint("Run it first: it reads that row again.");
+      }
+      if (ahead.remove(letter.fingerprint())) {
+        state.warn(
+            "The letter in line "
+                + each.line()
+                + " is of an epoch that failed, whose rows the pipeline reads again.");
+      } else {
+        due.add(each);
+      }
+    }
+    return due;
   }
 }

@@ -44,6 +44,7 @@ class DeadLettersTest {
   private final List<Long> written = new ArrayList<>();
   private final Set<Integer> failingCommits = new HashSet<>();
   private int commits;
+  private boolean picky = true;
 
   /** Rejects each odd id as late as it may. */
   private final class Picky implements Sink {
@@ -73,7 +74,7 @@ class DeadLettersTest {
       for (Batch batch : held) {
         for (int row = 0; row < batch.rowCount(); row++) {
           long id = batch.columns().get(0).getLong(row);
-          if (id % 2 == 1) {
+          if (picky && id % 2 == 1) {
             context.reject(batch, row, "it is odd");
           } else {
             staged.add(id);
@@ -124,6 +125,26 @@ class DeadLettersTest {
     assertThat(lettered()).isEqualTo("1 3 5 7");
     assertThat(List.of(last.rowsRead(), last.rowsWritten(), last.rowsRejected()))
         .containsExactly(4L, 2L, 2L);
+  }
+
+  @Test
+  void aReplayLeavesOutTheLettersOfAnEpochThatFailed() {
+    Path file = folder.resolve("bad.ndjson");
+    failingCommits.add(2);
+    assertThatThrownBy(() -> counting(4).commitRows(1).run())
+        .hasMessageContaining("the commit failed");
+    assertThat(counting(4).replay(file).await().error().orElseThrow())
+        .hasMessageContaining("has not committed past the row of line 2");
+
+    picky = false;
+    counting(4).run();
+    Report report = counting(4).replay(file).await();
+
+    assertThat(written).containsExactly(0L, 2L, 3L, 1L);
+    assertThat(report.warnings())
+        .singleElement()
+        .asString()
+        .contains("line 2 is of an epoch that failed");
   }
 
   @Test
