@@ -12,7 +12,6 @@
 
   <properties>
     <debezium.version>3.7.1.Final</debezium.version>
-    <flink.version>2.3.0</flink.version>
   </properties>
 
   <dependencies>
@@ -59,6 +58,50 @@
       <groupId>io.debezium</groupId>
       <artifactId>debezium-api</artifactId>
       <version>${debezium.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-connector-jdbc-core</artifactId>
+      <version>4.1.0-2.2</version>
+    </dependency>
+    <!-- For these, bench/run takes the built jars and a plain Flink or Spark. -->
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-flink</artifactId>
+      <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-streaming-java</artifactId>
+      <version>${flink.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-runtime</artifactId>
+      <version>${flink.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql-api_2.13</artifactId>
+      <version>${spark.version}</version>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>io.netty</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>com.google.guava</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>org.apache.arrow</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
   </dependencies>
 
