@@ -10,6 +10,11 @@
   <artifactId>outfall-cli</artifactId>
   <description>The outfall command</description>
 
+  <properties>
+    <!-- Its tests take the longest, and much of that is waiting for servers. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.outfall</groupId>

@@ -11,6 +11,11 @@
   <artifactId>outfall-postgres</artifactId>
   <description>Reads and writes PostgreSQL</description>
 
+  <properties>
+    <!-- Its tests take the longest, and much of that is waiting for servers. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.outfall</groupId>
