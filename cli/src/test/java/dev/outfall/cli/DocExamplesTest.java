@@ -29,7 +29,21 @@ class DocExamplesTest {
 
   @Test
   void theEmbeddingExamplesRunInUnderTenLinesEach() throws Exception {
-    List<String> blocks = examples("embedding.md");
+    assertThat(runExamples("embedding.md").lines())
+        .contains("2 orders", "{\"id\":100}", "{\"id\":102}", "2 rows, committed: EVERYTHING")
+        .contains("0 new rows", "orders stands at id = 2", "batch 0 has 2 rows");
+  }
+
+  @Test
+  void theRoutingExampleRuns() throws Exception {
+    runExamples("routing.md");
+    assertThat(Database.sqlite(folder.resolve("sales.db")).sql("SELECT id FROM sales_eu"))
+        .isEqualTo("1\n3");
+  }
+
+  /** The first block holds the imports. */
+  private String runExamples(String page) throws Exception {
+    List<String> blocks = examples(page);
     StringBuilder program =
         new StringBuilder(blocks.get(0))
             .append("class Example { public static void main(String[] args) {");
@@ -39,9 +53,7 @@ class DocExamplesTest {
     }
     Files.writeString(folder.resolve("Example.java"), program.append("}}"));
 
-    assertThat(java(0, "Example.java").lines())
-        .contains("2 orders", "{\"id\":100}", "{\"id\":102}", "2 rows, committed: EVERYTHING")
-        .contains("0 new rows", "orders stands at id = 2");
+    return java(0, "Example.java");
   }
 
   @Test
