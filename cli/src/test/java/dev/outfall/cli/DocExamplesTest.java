@@ -6,6 +6,7 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.fixtures.KinesisServer;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -113,6 +114,28 @@ class DocExamplesTest {
     assertThat(accepted)
         .containsExactly(
             "{\"id\":1,\"v\":\"a\"}\n{\"id\":2,\"v\":\"c\"}\n", "{\"id\":1,\"v\":\"b\"}\n");
+  }
+
+  @Test
+  void theKinesisExampleWritesItsRecords() throws Exception {
+    KinesisServer server = KinesisServer.shared();
+    String stream = server.newStream(1);
+    Files.writeString(
+        folder.resolve("Example.java"),
+        """
+      import dev.outfall.api.sink.*; import dev.outfall.engine.*; import dev.outfall.kinesis.*;
+      import java.nio.charset.*; import java.util.*;
+      class Example {
+        public static void main(String[] args) { String stream = args[0], endpoint = args[1]; %s }
+      }
+      """
+            .formatted(examples("kinesis.md").get(0)));
+
+    java(0, "Example.java", stream, server.endpoint());
+
+    assertThat(server.read(stream))
+        .extracting(record -> record.key() + "=" + record.text())
+        .containsExactly("ann=ann,opened", "bob=bob,opened", "ann=ann,paid");
   }
 
   private void plugin(String factory, String code, String jar) throws Exception {
