@@ -22,7 +22,8 @@ final class TextReport {
             Locale.ROOT,
             "Wrote %s to %s in %.1f s.%s",
             Words.count(report.rowsWritten(), "row"),
-            Words.count(report.tables().size(), "table"),
+            Words.count(
+                report.tables().stream().mapToInt(Report.Table::destinations).sum(), "table"),
             report.elapsed().toMillis() / 1000.0,
             report.rowsRejected() == 0
                 ? ""

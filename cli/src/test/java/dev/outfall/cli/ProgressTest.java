@@ -64,6 +64,7 @@ class ProgressTest {
     return new Report.Table(
         TableName.of(name),
         TableName.of(name),
+        1,
         rows,
         rows,
         0,

@@ -190,6 +190,7 @@ final class Destinations {
       follower.follow(route.to.name(), changes);
     }
     sink.ensureSchema(route.to, route.policy);
+    route.tally.reaches(route.to.name());
   }
 
   @SuppressWarnings("ReferenceEquality") // Spares the comparison of every field for every batch.

@@ -51,12 +51,14 @@ public record Report(
   /**
    * One source table.
    *
+   * @param destinations how many tables its rows go to, which routing decides
    * @param rowsWritten what the sink accepted, less what has been rolled back
    * @param copied whether the sink has accepted all of its rows
    */
   public record Table(
       TableName name,
       TableName destination,
+      int destinations,
       long rowsRead,
       long rowsWritten,
       long rowsRejected,

@@ -1,7 +1,9 @@
 package dev.outfall.engine;
 
 import dev.outfall.api.TableName;
+import java.util.HashSet;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** How far one table has come, over all epochs and attempts of a run. */
@@ -10,6 +12,7 @@ final class Tally {
   private final TableName name;
   private final TableName destination;
   private OptionalLong estimate = OptionalLong.empty();
+  private final Set<TableName> reached = new HashSet<>();
   private long read;
   private Counts now = new Counts(0, 0, 0);
   private Counts kept = now;
@@ -25,6 +28,10 @@ final class Tally {
   /** Takes the estimate of what is still to be read. */
   synchronized void expect(OptionalLong rows) {
     estimate = rows.isPresent() ? OptionalLong.of(read + rows.getAsLong()) : rows;
+  }
+
+  synchronized void reaches(TableName table) {
+    reached.add(table);
   }
 
   synchronized void read(int rows) {
@@ -69,6 +76,7 @@ final class Tally {
     return new Report.Table(
         name,
         destination,
+        reached.size(),
         read,
         written,
         now.rejected(),

@@ -105,6 +105,7 @@ class RoutingTest {
         .containsExactly("eu.sales_2024.01", "eu.sales_2024.02", "us.sales_1969.12");
     assertThat(sink.ids("eu.sales_2024.01")).containsExactly(1L, 4L);
     assertThat(report.rowsWritten()).isEqualTo(4);
+    assertThat(report.tables()).singleElement().extracting(Report.Table::destinations).isEqualTo(3);
   }
 
   @Test

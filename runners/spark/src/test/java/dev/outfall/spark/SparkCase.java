@@ -16,6 +16,10 @@ abstract class SparkCase {
           .config("spark.driver.host", "127.0.0.1")
           .config("spark.driver.bindAddress", "127.0.0.1")
           .config("spark.sql.shuffle.partitions", 3)
+          // The default starts a process for each file that it touches.
+          .config(
+              "spark.sql.streaming.checkpointFileManagerClass",
+              "org.apache.spark.sql.execution.streaming.checkpointing.FileSystemBasedCheckpointFileManager")
           .config("spark.sql.session.timeZone", "UTC")
           .config(
               "spark.sql.warehouse.dir", Path.of("target", "warehouse").toAbsolutePath().toString())
