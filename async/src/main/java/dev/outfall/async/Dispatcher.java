@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * Moves entries from the buffer into requests, and from replies back into the buffer or out of it.
  *
  * <p>It has no thread: callers, replies and timers each change the state under its lock, and then
- * send what has become possible. The service is never called under the lock.
+ * send what has become possible. Nothing is sent under the lock.
  */
 final class Dispatcher {
   // An idle target spares its next entries a new table of keys, but lengthens every round of turns.
@@ -298,7 +298,7 @@ final class Dispatcher {
     entriesInFlight -= request.entries.size();
     try {
       take(
-          request.target,
+          request,
           request.outcomes(
               thrown == null
                   ? requireNonNull(reply, "the reply is null")
@@ -313,7 +313,8 @@ final class Dispatcher {
     return true;
   }
 
-  private void take(Target target, List<Request.Outcome> outcomes) {
+  private void take(Request request, List<Request.Outcome> outcomes) {
+    Target target = request.target;
     long now = now();
     int accepted = 0;
     int throttled = 0;
@@ -327,15 +328,22 @@ final class Dispatcher {
           retries.accepted(now);
           settle(target, span);
         }
-        case REJECTED -> {
-          reject(span, outcome.status().reason());
-          settle(target, span);
+        case REJECTED, SUSPECTED -> {
+          if (outcome.status().kind() == Status.Kind.SUSPECTED && request.entries.size() > 1) {
+            target.isolate(span);
+          } else {
+            reject(span, outcome.status().reason());
+            settle(target, span);
+          }
         }
         case THROTTLED -> {
           throttled += span.size();
           failed.add(outcome);
         }
-        case RETRY -> failed.add(outcome);
+        case RETRY -> {
+          Retries.requireRepeatable(outcome, service);
+          failed.add(outcome);
+        }
       }
     }
     meters.records.add(accepted);

@@ -44,6 +44,18 @@ final class Retries {
     throw new OutfallException(ErrorCode.INTERNAL, cause.toString(), cause);
   }
 
+  /** Throws for entries that may have taken effect, and must not do so twice. */
+  static void requireRepeatable(Request.Outcome failed, Service service) {
+    if (!failed.span().entries().stream().allMatch(service::isRepeatable)) {
+      throw new OutfallException(
+              ErrorCode.OUTCOME_UNKNOWN,
+              "a record for %s may or may not have taken effect (%s)"
+                  .formatted(failed.span().chunk().target, failed.status().reason()))
+          .hint(
+              "It is not safe to send twice, so it was not sent again. Check the destination before you rerun.");
+    }
+  }
+
   void accepted(long now) {
     lastAcceptedAt = now;
   }

@@ -40,6 +40,14 @@ public interface Service extends AutoCloseable {
   }
 
   /**
+   * Whether an entry may take effect twice. If not, a failure that leaves its outcome unknown ends
+   * the run. This must not block.
+   */
+  default boolean isRepeatable(Entry entry) {
+    return true;
+  }
+
+  /**
    * Starts one request, without waiting and without retries of its own. Calls come one at a time,
    * from any thread. After a restore, the target may be one that {@link #targetOf} never named.
    *

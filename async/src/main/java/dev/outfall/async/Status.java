@@ -13,17 +13,23 @@ public record Status(Kind kind, String reason) implements Reply {
     ACCEPTED,
     RETRY,
     THROTTLED,
+    SUSPECTED,
     REJECTED
   }
 
-  /** The fault may pass, so the entry is sent again. */
+  /** The fault may pass, so the entry is sent again, though it may have taken effect. */
   public static Status retry(String reason) {
     return new Status(Kind.RETRY, reason);
   }
 
-  /** The entry is sent again, and the rate falls. */
+  /** The entry has not taken effect. It is sent again, and the rate falls. */
   public static Status throttled(String reason) {
     return new Status(Kind.THROTTLED, reason);
+  }
+
+  /** The entry was refused, perhaps for another's fault. It is rejected if it is so when alone. */
+  public static Status suspected(String reason) {
+    return new Status(Kind.SUSPECTED, reason);
   }
 
   /** The service will never take this entry, so its row is bad. Never say so of an outage. */

@@ -17,6 +17,7 @@ final class Target {
 
   private final boolean ordered;
   private final ArrayDeque<Span> ready = new ArrayDeque<>();
+  private final ArrayDeque<Span> suspects = new ArrayDeque<>(0);
   private final Map<String, ArrayDeque<Span>> busyKeys = new HashMap<>();
   private int readyEntries;
   private long readyBytes;
@@ -54,6 +55,13 @@ final class Target {
     due = true;
   }
 
+  /** Gives each entry a request of its own. Their keys have stayed busy. */
+  void isolate(Span span) {
+    for (int i = span.from(); i < span.to(); i++) {
+      suspects.add(span.part(i, i + 1));
+    }
+  }
+
   /** Lets the next entry of each key go, as these are done with. */
   void settle(Span span) {
     unsettled -= span.size();
@@ -78,11 +86,15 @@ final class Target {
   }
 
   boolean hasRequest(int mostEntries, long mostBytes) {
-    return readyEntries > 0 && (due || readyEntries >= mostEntries || readyBytes >= mostBytes);
+    return !suspects.isEmpty()
+        || (readyEntries > 0 && (due || readyEntries >= mostEntries || readyBytes >= mostBytes));
   }
 
   /** Takes the entries of one request. */
   List<Span> take(int mostEntries, long mostBytes) {
+    if (!suspects.isEmpty()) {
+      return List.of(suspects.remove());
+    }
     List<Span> taken = new ArrayList<>();
     int entries = 0;
     long bytes = 0;
@@ -115,7 +127,8 @@ final class Target {
   }
 
   Stream<Span> waiting() {
-    return Stream.concat(ready.stream(), busyKeys.values().stream().flatMap(ArrayDeque::stream));
+    return Stream.concat(Stream.of(ready, suspects), busyKeys.values().stream())
+        .flatMap(ArrayDeque::stream);
   }
 
   private void queue(Span span, boolean first) {

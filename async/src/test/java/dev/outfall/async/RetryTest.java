@@ -210,4 +210,52 @@ class RetryTest {
           .isEqualTo(CommitOutcome.COMMITTED);
     }
   }
+
+  @Test
+  void aSuspectIsSentAloneBeforeItsSuccessorAndRejectedOnlyThen() {
+    try (Rig rig = new Rig()) {
+      rig.onSend =
+          request ->
+              request.answer(
+                  request.texts().contains("b:bad")
+                      ? Status.suspected("invalid")
+                      : Status.ACCEPTED);
+      rig.write("a:1", "b:bad", "c:1", "b:2");
+      rig.prepare();
+      assertThat(rig.requests())
+          .containsExactly(
+              List.of("a:1", "b:bad", "c:1"),
+              List.of("a:1"),
+              List.of("b:bad"),
+              List.of("c:1"),
+              List.of("b:2"));
+      assertThat(rig.context.rejected).containsExactly("in row 2, invalid");
+    }
+  }
+
+  @Test
+  void suspectsThatWaitAreSaved() {
+    try (Rig rig = new Rig("maxBatchSize=3", "maxInFlightRequests=1");
+        Rig next = new Rig()) {
+      rig.write("a", "b", "c");
+      rig.sent.get(0).answer(Status.suspected("invalid"));
+      next.sink.restoreBuffers(List.of(rig.sink.saveBuffer()));
+      assertThat(next.requests()).containsExactly(List.of("a", "b", "c"));
+    }
+  }
+
+  @Test
+  void anEntryThatIsNotRepeatableIsSentAgainOnlyWhenItHadNoEffect() {
+    try (Rig rig = new Rig("maxBatchSize=1", "requestTimeoutMS=1000")) {
+      rig.write("once!");
+      rig.sent.get(0).answer(Status.throttled("busy"));
+      rig.context.advance(10_000);
+      assertThat(rig.sent).hasSize(2);
+      assertThatThrownBy(rig::prepare)
+          .hasMessageContaining("may or may not have taken effect (no answer")
+          .isInstanceOfSatisfying(
+              OutfallException.class,
+              e -> assertThat(e.code()).isEqualTo(ErrorCode.OUTCOME_UNKNOWN));
+    }
+  }
 }

@@ -66,7 +66,10 @@ final class Rig implements Service, AutoCloseable {
     return OPTIONS.read(Options.of(OPTIONS.after(), values));
   }
 
-  /** Writes a batch. What a row has before a colon is its key. */
+  /**
+   * Writes a batch. What a row has before a colon is its key. One that ends in "!" is not
+   * repeatable.
+   */
   Receipt write(String... rows) {
     return writeTo("t", List.of(rows));
   }
@@ -134,6 +137,11 @@ final class Rig implements Service, AutoCloseable {
     sent.add(request);
     onSend.accept(request);
     return request.reply;
+  }
+
+  @Override
+  public boolean isRepeatable(Entry entry) {
+    return !new String(entry.data(), UTF_8).endsWith("!");
   }
 
   private boolean closed;
