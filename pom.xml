@@ -29,6 +29,7 @@
     <module>connectors/sqlite</module>
     <module>connectors/postgres</module>
     <module>connectors/kinesis</module>
+    <module>connectors/bigtable</module>
     <module>runners/bundle</module>
     <module>runners/stock-flink</module>
     <module>runners/stock-spark</module>
@@ -84,6 +85,11 @@
       <dependency>
         <groupId>dev.outfall</groupId>
         <artifactId>outfall-kinesis</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
+        <artifactId>outfall-bigtable</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -173,6 +179,71 @@
         <version>2.59.7</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>com.google.cloud</groupId>
+        <artifactId>google-cloud-bigtable</artifactId>
+        <version>2.83.0</version>
+        <!-- For DirectPath and for exporting metrics, which are turned off, and for Android. -->
+        <exclusions>
+          <exclusion>
+            <groupId>io.grpc</groupId>
+            <artifactId>grpc-xds</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>io.grpc</groupId>
+            <artifactId>grpc-rls</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>io.grpc</groupId>
+            <artifactId>grpc-googleapis</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>io.grpc</groupId>
+            <artifactId>grpc-services</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>dev.cel</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>com.google.re2j</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>org.threeten</groupId>
+            <artifactId>threeten-extra</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>com.google.android</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>org.conscrypt</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>com.google.cloud</groupId>
+            <artifactId>google-cloud-monitoring</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>com.google.cloud.opentelemetry</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>io.opentelemetry.contrib</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
+      <dependency>
+        <groupId>com.google.cloud</groupId>
+        <artifactId>google-cloud-bigtable-emulator-core</artifactId>
+        <version>0.220.0</version>
       </dependency>
       <dependency>
         <groupId>info.picocli</groupId>
@@ -282,6 +353,9 @@
                   <exclude>META-INF/*.RSA</exclude>
                   <exclude>META-INF/maven/**</exclude>
                   <exclude>META-INF/native-image/**</exclude>
+                  <!-- Renamed, gRPC cannot find its native code, and uses the JDK's. -->
+                  <exclude>META-INF/native/*io_grpc_*</exclude>
+                  <exclude>**/*.proto</exclude>
                   <exclude>META-INF/versions/**</exclude>
                   <exclude>META-INF/services/java.sql.Driver</exclude>
                   <exclude>META-INF/services/reactor.*</exclude>

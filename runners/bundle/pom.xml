@@ -32,6 +32,10 @@
       <groupId>dev.outfall</groupId>
       <artifactId>outfall-kinesis</artifactId>
     </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-bigtable</artifactId>
+    </dependency>
     <!-- Without its driver: it is here only to be refused by name. -->
     <dependency>
       <groupId>dev.outfall</groupId>
@@ -69,12 +73,44 @@
                   <exclude>org.slf4j:*</exclude>
                   <exclude>org.jspecify:*</exclude>
                   <exclude>javax.annotation:*</exclude>
+                  <exclude>com.google.code.findbugs:*</exclude>
                 </excludes>
               </artifactSet>
               <relocations>
                 <relocation>
                   <pattern>com.fasterxml.</pattern>
                   <shadedPattern>dev.outfall.shaded.com.fasterxml.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.google.</pattern>
+                  <shadedPattern>dev.outfall.shaded.com.google.</shadedPattern>
+                  <excludes>
+                    <exclude>com.google.flatbuffers.**</exclude>
+                  </excludes>
+                </relocation>
+                <relocation>
+                  <pattern>io.grpc.</pattern>
+                  <shadedPattern>dev.outfall.shaded.io.grpc.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>io.opencensus.</pattern>
+                  <shadedPattern>dev.outfall.shaded.io.opencensus.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>io.opentelemetry.</pattern>
+                  <shadedPattern>dev.outfall.shaded.io.opentelemetry.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>io.perfmark.</pattern>
+                  <shadedPattern>dev.outfall.shaded.io.perfmark.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.http.</pattern>
+                  <shadedPattern>dev.outfall.shaded.org.apache.http.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.threeten.</pattern>
+                  <shadedPattern>dev.outfall.shaded.org.threeten.</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>io.airlift.</pattern>

@@ -98,6 +98,16 @@
       <artifactId>outfall-kinesis</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-bigtable</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.google.cloud</groupId>
+      <artifactId>google-cloud-bigtable-emulator-core</artifactId>
+      <scope>test</scope>
+    </dependency>
     <!-- These two only so that they are built first. -->
     <dependency>
       <groupId>dev.outfall</groupId>

@@ -57,6 +57,23 @@
       <artifactId>outfall-kinesis</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-bigtable</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.google.cloud</groupId>
+      <artifactId>google-cloud-bigtable-emulator-core</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <!-- The client that reads Bigtable back refuses Spark's older one. -->
+    <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java</artifactId>
+      <version>4.33.6</version>
+      <scope>test</scope>
+    </dependency>
     <!-- These two only so that they are built first. -->
     <dependency>
       <groupId>dev.outfall</groupId>

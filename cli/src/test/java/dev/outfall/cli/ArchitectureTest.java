@@ -25,6 +25,7 @@ class ArchitectureTest {
           Map.entry("formats", List.of("api")),
           Map.entry("async", List.of("api")),
           Map.entry("kinesis", List.of("api", "async", "formats")),
+          Map.entry("bigtable", List.of("api", "async", "formats")),
           Map.entry("jdbc", List.of("api", "formats")),
           Map.entry("stdout", List.of("api", "formats")),
           Map.entry("storage", List.of("api")),

@@ -6,6 +6,7 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.fixtures.BigtableServer;
 import dev.outfall.fixtures.KinesisServer;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -136,6 +137,29 @@ class DocExamplesTest {
     assertThat(server.read(stream))
         .extracting(record -> record.key() + "=" + record.text())
         .containsExactly("ann=ann,opened", "bob=bob,opened", "ann=ann,paid");
+  }
+
+  @Test
+  void theBigtableExamplesWriteTheirCells() throws Exception {
+    BigtableServer server = BigtableServer.shared();
+    Files.writeString(
+        folder.resolve("Example.java"),
+        """
+      import dev.outfall.api.sink.*; import dev.outfall.engine.*; import dev.outfall.bigtable.*;
+      import java.util.*;
+      class Example {
+        public static void main(String[] args) {
+          String project = args[0], instance = args[1], emulator = args[2]; %s
+        }
+      }
+      """
+            .formatted(String.join("", examples("bigtable.md"))));
+    try (BigtableServer.Instance instance = server.newInstance()) {
+      java(0, "Example.java", BigtableServer.PROJECT, instance.name, server.hostAndPort());
+
+      assertThat(instance.texts("visits_eu"))
+          .containsExactly("ann cf:page=/cart", "bob cf:page=/welcome");
+    }
   }
 
   private void plugin(String factory, String code, String jar) throws Exception {

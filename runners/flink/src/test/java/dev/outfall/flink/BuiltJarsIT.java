@@ -2,6 +2,7 @@ package dev.outfall.flink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.outfall.fixtures.BigtableServer;
 import dev.outfall.fixtures.BuiltJars;
 import dev.outfall.fixtures.KinesisServer;
 import dev.outfall.fixtures.Programs;
@@ -57,6 +58,7 @@ class BuiltJarsIT {
     SharedDestination lake = Kind.PARQUET.create(folder);
     KinesisServer kinesis = KinesisServer.shared();
     String stream = kinesis.newStream(1);
+    BigtableServer.Instance bigtable = BigtableServer.shared().newInstance();
     Path job = JARS.compile(folder, Map.of("Orders", JARS.example("java"), "Jobs", JOBS));
     String sql =
         JARS.example("sql").replace("postgresql://me@host/shop", database.address())
@@ -64,8 +66,15 @@ class BuiltJarsIT {
         CREATE TABLE lake (id INT) WITH ('connector' = 'outfall', 'to' = '%s', 'sink.compression' = 'zstd');
         INSERT INTO lake VALUES (1), (2), (3);
         CREATE TABLE records (id INT) WITH ('connector' = 'outfall', 'to' = 'kinesis://%s', 'sink.endpoint' = '%s', 'sink.region' = 'us-east-1');
-        INSERT INTO records VALUES (7);"""
-                .formatted(lake.address(), stream, kinesis.endpoint());
+        INSERT INTO records VALUES (7);
+        CREATE TABLE cells (id INT, name STRING, PRIMARY KEY (id) NOT ENFORCED) WITH ('connector' = 'outfall', 'to' = '%s', 'sink.emulator' = '%s', 'sink.create' = 'true');
+        INSERT INTO cells VALUES (7, 'Ada');"""
+                .formatted(
+                    lake.address(),
+                    stream,
+                    kinesis.endpoint(),
+                    bigtable.address(),
+                    BigtableServer.shared().hostAndPort());
     configure();
 
     start(
@@ -97,6 +106,9 @@ class BuiltJarsIT {
     assertThat(kinesis.read(stream))
         .singleElement()
         .satisfies(record -> assertThat(record.text()).contains("\"id\":7"));
+    try (bigtable) {
+      assertThat(bigtable.texts("cells")).containsExactly("7 cf:name=Ada");
+    }
   }
 
   private void configure() throws IOException {

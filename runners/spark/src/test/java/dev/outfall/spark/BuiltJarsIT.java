@@ -2,6 +2,7 @@ package dev.outfall.spark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.outfall.fixtures.BigtableServer;
 import dev.outfall.fixtures.BuiltJars;
 import dev.outfall.fixtures.KinesisServer;
 import dev.outfall.fixtures.Programs;
@@ -52,6 +53,7 @@ class BuiltJarsIT {
     SharedDestination lake = Kind.PARQUET.create(folder);
     KinesisServer kinesis = KinesisServer.shared();
     String stream = kinesis.newStream(1);
+    BigtableServer.Instance bigtable = BigtableServer.shared().newInstance();
     Path job = JARS.compile(folder, Map.of("Orders", JARS.example("java"), "Jobs", JOBS));
     String sql =
         JARS.example("sql").replace("postgresql://me@host/shop", database.address())
@@ -59,8 +61,15 @@ class BuiltJarsIT {
         CREATE TABLE lake (id BIGINT) USING outfall OPTIONS (to '%s', into 'lake', sink.compression 'zstd');
         INSERT INTO lake SELECT id FROM range(1, 4);
         CREATE TABLE stream (id INT) USING outfall OPTIONS (to 'kinesis://%s', sink.endpoint '%s', sink.region 'us-east-1');
-        INSERT INTO stream VALUES (7);"""
-                .formatted(lake.address(), stream, kinesis.endpoint());
+        INSERT INTO stream VALUES (7);
+        CREATE TABLE cells (id INT, name STRING) USING outfall OPTIONS (to '%s', into 'cells', key 'id', sink.emulator '%s', sink.create 'true');
+        INSERT INTO cells VALUES (7, 'Ada');"""
+                .formatted(
+                    lake.address(),
+                    stream,
+                    kinesis.endpoint(),
+                    bigtable.address(),
+                    BigtableServer.shared().hostAndPort());
     List<String> command =
         new ArrayList<>(List.of("env", "SPARK_HOME=" + home(), "SPARK_SCALA_VERSION=2.13"));
     command.addAll(BuiltJars.java());
@@ -107,6 +116,9 @@ class BuiltJarsIT {
     assertThat(kinesis.read(stream))
         .singleElement()
         .satisfies(record -> assertThat(record.text()).contains("\"id\":7"));
+    try (bigtable) {
+      assertThat(bigtable.texts("cells")).containsExactly("7 cf:name=Ada");
+    }
   }
 
   /** Workers start executors from a folder laid out as a distribution is. */

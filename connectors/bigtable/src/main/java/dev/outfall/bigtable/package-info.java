@@ -1,0 +1,5 @@
+/** Writes to Google Cloud Bigtable. */
+@NullMarked
+package dev.outfall.bigtable;
+
+import org.jspecify.annotations.NullMarked;
