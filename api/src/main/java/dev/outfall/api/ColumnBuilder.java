@@ -5,8 +5,10 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.util.BitSet;
 import java.util.List;
+import java.util.function.Supplier;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
 import org.apache.arrow.vector.types.pojo.ArrowType;
@@ -36,6 +38,12 @@ public final class ColumnBuilder implements AutoCloseable {
   private final BitSet truths = new BitSet(0);
   private int size;
 
+  /** Appends one value, or none. */
+  @FunctionalInterface
+  public interface Appending<E extends Exception> {
+    void to(ColumnBuilder builder) throws E;
+  }
+
   public ColumnBuilder(Field field, BufferAllocator allocator) {
     this.field = field;
     this.allocator = allocator;
@@ -44,6 +52,28 @@ public final class ColumnBuilder implements AutoCloseable {
     data = new GrowingBuffer(allocator, width <= 0 ? 1 : Math.min(width, 8));
     offsets = new GrowingBuffer(allocator, 4);
     spareBits = width == 2 || width == 4 ? 64 - 8 * width : 0;
+  }
+
+  /**
+   * Returns the one value that some code appends, as {@link Column#value} has it. It is slow, and
+   * serves {@code RowWriter.reject}.
+   *
+   * @param text stands in for a value that turns out to be a bad row
+   */
+  public static <E extends Exception> @Nullable Object valueOf(
+      Field field, Appending<E> append, Supplier<String> text) throws E {
+    try (BufferAllocator memory = new RootAllocator();
+        ColumnBuilder builder = new ColumnBuilder(field, memory)) {
+      append.to(builder);
+      try (Column column = builder.finish()) {
+        return column.size() == 0 ? text.get() : column.value(0);
+      }
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.BAD_ROW) {
+        throw e;
+      }
+      return text.get();
+    }
   }
 
   public Field field() {

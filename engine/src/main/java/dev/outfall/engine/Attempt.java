@@ -82,7 +82,11 @@ final class Attempt {
     Source next = job.sources().next();
     source = next;
     SourceContext wanted =
-        new SourceContext(job.reading().selection(), context.parallelism(), state::warn);
+        new SourceContext(
+            job.reading().selection(),
+            context.parallelism(),
+            state::warn,
+            context.toleratesBadRows());
     return fromSource(() -> open.apply(next, wanted));
   }
 

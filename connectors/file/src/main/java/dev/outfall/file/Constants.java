@@ -14,6 +14,7 @@ import dev.outfall.formats.text.NullWords;
 import dev.outfall.formats.text.Row;
 import dev.outfall.formats.text.TypeNames;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,9 +31,13 @@ final class Constants extends Relay {
   private final List<ColumnBuilder> held;
   private final Map<ColumnBuilder, CellParser> others = new LinkedHashMap<>();
   private final List<ColumnBuilder> missing;
+  // For each column of the table, its place among those that the files hold, or -1.
+  private final int[] places;
 
   Constants(RowWriter out, List<Field> table, List<Field> inFiles) {
     super(out);
+    List<String> names = inFiles.stream().map(Field::getName).toList();
+    places = table.stream().map(Field::getName).mapToInt(names::indexOf).toArray();
     Map<String, ColumnBuilder> columns = new LinkedHashMap<>();
     for (int i = 0; i < table.size(); i++) {
       columns.put(table.get(i).getName(), out.column(i));
@@ -92,5 +97,21 @@ final class Constants extends Relay {
   void end(int rows) {
     others.forEach((column, value) -> value.repeat(column, rows));
     out.end();
+  }
+
+  @Override
+  public void reject(List<? extends @Nullable Object> values, OutfallException error) {
+    List<@Nullable Object> all = new ArrayList<>();
+    // They are in the table's order.
+    Iterator<Map.Entry<ColumnBuilder, CellParser>> constants = others.entrySet().iterator();
+    for (int place : places) {
+      all.add(place < 0 ? valueOf(constants.next()) : values.get(place));
+    }
+    out.reject(all, error);
+  }
+
+  private static @Nullable Object valueOf(Map.Entry<ColumnBuilder, CellParser> constant) {
+    return ColumnBuilder.valueOf(
+        constant.getKey().field(), one -> constant.getValue().repeat(one, 1), () -> "");
   }
 }

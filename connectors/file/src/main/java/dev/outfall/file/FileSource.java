@@ -132,7 +132,8 @@ final class FileSource implements ResumableSource {
           .hint("Save it to a file first.");
     }
     pipe = Pipe.start(opener, cancellation);
-    Input input = new Input(shown, pipe, format, options, context.warnings());
+    Input input =
+        new Input(shown, pipe, format, options, context.warnings(), context.toleratesBadRows());
     Reading reading = reading(context, false);
     Contents contents = TextContents.infer(TextContents.survey(List.of(input), reading), reading);
     return List.of(new FileTable(table, contents.fields(), List.of(), contents, 1));
@@ -143,7 +144,15 @@ final class FileSource implements ResumableSource {
   }
 
   private Reading reading(SourceContext context, boolean onSample) {
-    return new Reading(options, context.parallelism(), onSample, name -> false, context.warnings());
+    // A run that started over would reject its first bad lines twice.
+    boolean tolerant = context.toleratesBadRows();
+    return new Reading(
+        options,
+        context.parallelism(),
+        onSample && !tolerant,
+        name -> false,
+        context.warnings(),
+        tolerant);
   }
 
   private boolean isStandardInput() {

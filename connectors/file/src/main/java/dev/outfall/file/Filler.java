@@ -12,11 +12,14 @@ import dev.outfall.formats.text.Row;
 import dev.outfall.formats.text.RowReader;
 import dev.outfall.formats.text.TypeNames;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Parses the rows of a reader into a block, and writes block after block. */
@@ -46,6 +49,7 @@ final class Filler implements Pieces.Worker {
   private final List<TypedColumn> columns;
   private final Seen seen;
   private final RowWriter out;
+  private final Supplier<String> input;
   private final Block block;
   private final Map<String, Integer> positions = new HashMap<>();
   // For each column, its cell in the input at hand, or -1.
@@ -54,8 +58,13 @@ final class Filler implements Pieces.Worker {
   private CellParser @Nullable [] byCell;
   private int matched;
   private boolean more;
+  // The cells of keys that no column has, where such a row can be rejected.
+  private final BitSet strangers = new BitSet();
+  // A bad row ends its block, so that it is rejected in its turn and on the writer's thread.
+  private @Nullable Runnable rejection;
 
-  Filler(Plan plan, RowWriter out) {
+  Filler(Plan plan, RowWriter out, Supplier<String> input) {
+    this.input = input;
     this.plan = plan;
     columns = plan.columns;
     seen = plan.seen;
@@ -70,6 +79,7 @@ final class Filler implements Pieces.Worker {
     Arrays.fill(cells, -1);
     matched = 0;
     byCell = null;
+    strangers.clear();
     more = fill(rows);
   }
 
@@ -88,6 +98,11 @@ final class Filler implements Pieces.Worker {
 
   void write() {
     block.writeTo(out);
+    Runnable due = rejection;
+    rejection = null;
+    if (due != null) {
+      due.run();
+    }
   }
 
   /** Returns whether there may be more rows. */
@@ -103,20 +118,56 @@ final class Filler implements Pieces.Worker {
         return false;
       }
       take(reader, reader.row());
+      if (rejection != null) {
+        return true;
+      }
     }
   }
 
   private void take(RowReader reader, Row row) {
+    Row.Fault fault = row.fault();
+    if (fault != null) {
+      rejection = () -> out.reject(fault.raw(), placed(fault.error()));
+      return;
+    }
     if (matched < row.width()) {
       match(plan.names.orElse(reader.names()), row);
+    }
+    for (int cell = strangers.nextSetBit(0); cell >= 0; cell = strangers.nextSetBit(cell + 1)) {
+      if (row.kind(cell) != Row.Kind.NULL) {
+        OutfallException error = newKey(reader.names().get(cell), row, cell);
+        String raw = reader.raw();
+        rejection = () -> out.reject(raw, placed(error));
+        return;
+      }
     }
     for (int i = 0; i < cells.length; i++) {
       if (!block.column(i).take(row, cells[i])) {
         TypedColumn column = columns.get(i);
-        throw explain(column.misfit(row, cells[i]), column.origin() == TypedColumn.Origin.OPTION);
+        giveUp(
+            row,
+            explain(column.misfit(row, cells[i]), column.origin() == TypedColumn.Origin.OPTION));
+        return;
       }
     }
     block.endRow(row.size());
+  }
+
+  private void giveUp(Row row, OutfallException misfit) {
+    if (misfit.code() != ErrorCode.BAD_ROW || !out.toleratesBadRows()) {
+      throw misfit;
+    }
+    block.undoRow();
+    List<@Nullable Object> values = new ArrayList<>();
+    for (int i = 0; i < cells.length; i++) {
+      values.add(columns.get(i).value(row, cells[i], plan.conventions));
+    }
+    rejection = () -> out.reject(values, placed(misfit));
+  }
+
+  private OutfallException placed(OutfallException error) {
+    return new OutfallException(
+        ErrorCode.BAD_ROW, "in " + input.get() + ", " + error.reason(), error);
   }
 
   private void match(List<String> names, Row row) {
@@ -125,12 +176,15 @@ final class Filler implements Pieces.Worker {
     }
     for (; matched < row.width(); matched++) {
       Integer position = positions.get(names.get(matched));
-      if (position == null) {
+      if (position != null) {
+        cells[position] = matched;
+      } else if (seen == Seen.START && out.toleratesBadRows()) {
+        strangers.set(matched);
+      } else {
         throw explain(newKey(names.get(matched), row, matched), false);
       }
-      cells[position] = matched;
     }
-    if (matched == cells.length) {
+    if (matched == cells.length && strangers.isEmpty()) {
       byCell = new CellParser[matched];
       for (int i = 0; i < cells.length; i++) {
         byCell[cells[i]] = block.column(i);

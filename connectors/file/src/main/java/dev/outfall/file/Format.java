@@ -50,10 +50,10 @@ enum Format {
   }
 
   /** Makes what reads one input, and refuses options that do not apply to it. */
-  TextFormat configure(Options options) {
+  TextFormat configure(Options options, boolean tolerant) {
     if (this == JSON) {
       FileOptions.CSV_ONLY.forEach(option -> options.refuseInert(option, "the input is JSON"));
-      return (utf8, warnings) -> new JsonReader(utf8);
+      return (utf8, warnings) -> new JsonReader(utf8, tolerant);
     }
     CsvSettings settings =
         new CsvSettings(
@@ -68,7 +68,7 @@ enum Format {
       throw new OutfallException(ErrorCode.USAGE, "the delimiter and the quote are the same")
           .hint("Change the option delimiter or the option quote.");
     }
-    return new CsvFormat(settings);
+    return new CsvFormat(settings, tolerant);
   }
 
   private static Matcher ending(String fileName) {

@@ -40,19 +40,27 @@ final class Input {
   private final Bytes bytes;
   private final Format format;
   private final Options options;
+  private final boolean tolerant;
   private final Consumer<String> warnings;
   private final Set<String> warned = new HashSet<>();
   private TextFormat reader;
   private Charset encoding;
   private boolean mayFallBack;
 
-  Input(String name, Bytes bytes, Format format, Options options, Consumer<String> warnings) {
+  Input(
+      String name,
+      Bytes bytes,
+      Format format,
+      Options options,
+      Consumer<String> warnings,
+      boolean tolerant) {
+    this.tolerant = tolerant;
     this.name = name;
     this.bytes = bytes;
     this.format = format;
     this.options = options;
     this.warnings = warnings;
-    reader = format.configure(options);
+    reader = format.configure(options, tolerant);
     encoding = options.find(FileOptions.ENCODING).orElse(UTF_8);
     mayFallBack = bytes instanceof StoredFile && options.find(FileOptions.ENCODING).isEmpty();
   }
@@ -79,7 +87,7 @@ final class Input {
           throw e;
         }
         encoding = Charset.forName("windows-1252");
-        reader = format.configure(options);
+        reader = format.configure(options, tolerant);
         readOnce(pass);
         warn(e.getMessage() + ", so it is read as Windows-1252. The option encoding sets another.");
       }

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The files of one poll, whose position moves every so many rows and after the last.
@@ -113,6 +114,23 @@ record PolledFiles(FileTable table, List<NewFile> files, FilePosition position, 
     @Override
     void end(int rows) {
       out.end();
+      count(rows);
+    }
+
+    @Override
+    public void reject(String raw, OutfallException error) {
+      super.reject(raw, error);
+      count(1);
+    }
+
+    @Override
+    public void reject(List<? extends @Nullable Object> values, OutfallException error) {
+      super.reject(values, error);
+      count(1);
+    }
+
+    /** A bad row counts too, so that a run which goes on passes over it. */
+    private void count(int rows) {
       delivered += rows;
       undeclared += rows;
       // After its last row, the file is first checked against its hash.

@@ -19,20 +19,22 @@ import java.util.function.Predicate;
  *
  * @param onSample whether types may rest on a sample, as the run can start over
  * @param elsewhere whether a column that the files lack may be in their paths, or in earlier files
+ * @param tolerant whether the run goes on after a bad row
  */
 record Reading(
     Options options,
     int threads,
     boolean onSample,
     Predicate<String> elsewhere,
-    Consumer<String> warnings) {
+    Consumer<String> warnings,
+    boolean tolerant) {
 
   Reading whole() {
-    return new Reading(options, threads, false, elsewhere, warnings);
+    return new Reading(options, threads, false, elsewhere, warnings, tolerant);
   }
 
   Reading lacking(Predicate<String> columns) {
-    return new Reading(options, threads, onSample, elsewhere.or(columns), warnings);
+    return new Reading(options, threads, onSample, elsewhere.or(columns), warnings, tolerant);
   }
 
   boolean mayLack(String column) {
@@ -57,7 +59,7 @@ record Reading(
     List<Input> inputs = new ArrayList<>();
     for (int i = 0; i < files.size(); i++) {
       StoredFile bytes = files.get(i).bytes();
-      inputs.add(new Input(bytes.path(), bytes, formats.get(i), options, warnings));
+      inputs.add(new Input(bytes.path(), bytes, formats.get(i), options, warnings, tolerant));
     }
     Survey survey = TextContents.survey(inputs, this);
     return needsRows && survey.inputs().stream().allMatch(seen -> seen.rows() == 0)

@@ -56,7 +56,7 @@ record RecordedText(
       Filler.Plan plan =
           new Filler.Plan(columns, new Conventions(nulls, List.of()), Filler.Seen.ALL, names);
       new TextCopier(plan, out, threads)
-          .copy(new Input(file.path(), file, format, options, warning -> {}), skipped);
+          .copy(new Input(file.path(), file, format, options, warning -> {}, false), skipped);
     };
   }
 

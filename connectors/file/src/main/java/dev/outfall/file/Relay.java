@@ -2,8 +2,11 @@ package dev.outfall.file;
 
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.Operation;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.source.RowWriter;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A writer that passes rows on, and acts where they end. */
 abstract class Relay implements RowWriter {
@@ -42,5 +45,20 @@ abstract class Relay implements RowWriter {
   @Override
   public final void advance(VersionedBytes checkpointDelta) {
     out.advance(checkpointDelta);
+  }
+
+  @Override
+  public final boolean toleratesBadRows() {
+    return out.toleratesBadRows();
+  }
+
+  @Override
+  public void reject(String raw, OutfallException error) {
+    out.reject(raw, error);
+  }
+
+  @Override
+  public void reject(List<? extends @Nullable Object> values, OutfallException error) {
+    out.reject(values, error);
   }
 }

@@ -15,15 +15,17 @@ final class TextCopier {
   private final RowWriter out;
   private final int threads;
   private final Filler filler;
+  private String name = "";
 
   TextCopier(Filler.Plan plan, RowWriter out, int threads) {
     this.plan = plan;
     this.out = out;
     this.threads = threads;
-    filler = new Filler(plan, out);
+    filler = new Filler(plan, out, () -> name);
   }
 
   void copy(Input input, long skipped) {
+    name = input.name();
     try {
       input.read(reader -> copy(reader, skipped, input));
     } catch (OutfallException e) {
@@ -48,6 +50,6 @@ final class TextCopier {
       return;
     }
     filler.write();
-    rest.get().run(threads, () -> new Filler(plan, out), input::warn);
+    rest.get().run(threads, () -> new Filler(plan, out, () -> name), input::warn);
   }
 }

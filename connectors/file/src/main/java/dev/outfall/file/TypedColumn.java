@@ -1,5 +1,6 @@
 package dev.outfall.file;
 
+import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
@@ -10,6 +11,7 @@ import dev.outfall.formats.text.Notation;
 import dev.outfall.formats.text.Row;
 import dev.outfall.formats.text.TypeNames;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
 
 /** A column, and who chose its type. */
 record TypedColumn(Field field, Origin origin, Notation notation) {
@@ -38,6 +40,13 @@ record TypedColumn(Field field, Origin origin, Notation notation) {
 
   CellParser parser(Conventions conventions) {
     return new CellParser(field, basis(), notation, conventions);
+  }
+
+  /** Returns a cell's value, or its text if the column cannot hold it. */
+  @Nullable Object value(Row row, int cell, Conventions conventions) {
+    CellParser parser = parser(conventions);
+    return ColumnBuilder.valueOf(
+        field, out -> parser.repeat(out, parser.take(row, cell) ? 1 : 0), () -> row.text(cell));
   }
 
   /** Explains a cell that the column cannot hold. */

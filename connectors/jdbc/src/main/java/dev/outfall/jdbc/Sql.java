@@ -22,6 +22,25 @@ public final class Sql {
     return '"' + name.replace("\"", "\"\"") + '"';
   }
 
+  /** Returns text as a literal, for a connection on which a backslash is no escape. */
+  public static String literal(String text) {
+    return "'" + text.replace("'", "''") + "'";
+  }
+
+  /** Refuses, as a bad row, a name that no table can have or that is one of Outfall's own. */
+  public static void requireTableName(String name) {
+    if (name.isEmpty()
+        || name.indexOf('\0') >= 0
+        || name.matches("(?is)_outfall_(checkpoints|commits|kept|shrunk|(stage|part|rows)_.*)")) {
+      throw new OutfallException(
+              ErrorCode.BAD_ROW,
+              "the name \""
+                  + name.replace("\0", "\\0")
+                  + "\" is empty, holds a NUL, or is Outfall's own")
+          .hint("Choose another with --into.");
+    }
+  }
+
   /** Returns {@code "a", "b"}. */
   public static String list(List<String> names) {
     return list("", names);

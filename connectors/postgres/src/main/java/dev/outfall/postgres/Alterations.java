@@ -48,7 +48,7 @@ final class Alterations {
     return statements;
   }
 
-  private static String literal(PgSession session, SchemaChange.Filled filled) {
+  static String literal(PgSession session, SchemaChange.Filled filled) {
     Object value = filled.value();
     if (value == null) {
       return "NULL";

@@ -69,6 +69,10 @@ final class CapturedTable {
     return firstLeaves.contains(leaf);
   }
 
+  List<String> routing() {
+    return capture.routing();
+  }
+
   long membership() {
     return start.membership();
   }

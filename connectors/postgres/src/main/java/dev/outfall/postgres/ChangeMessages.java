@@ -57,7 +57,8 @@ final class ChangeMessages {
       CapturedTable.Bound bound = of.bound();
       if (changes == null || bound == null || !changes.writesTo(bound.writer())) {
         bound = of.bind(layout);
-        changes = new RowChanges(bound.resource(), bound.writer(), layout, transaction);
+        changes =
+            new RowChanges(bound.resource(), bound.writer(), layout, transaction, of.routing());
       }
       return changes;
     }

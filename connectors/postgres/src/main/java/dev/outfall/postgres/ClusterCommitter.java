@@ -80,7 +80,7 @@ final class ClusterCommitter implements Duties {
         parts.stream().anyMatch(part -> part.target().policy().onlyIfEmpty())
             && !PgCheckpoints.hasCommitted(session, commit.epoch());
     for (List<Load> round : Gathering.rounds(session, parts, first)) {
-      new Switchover(destination, round).run();
+      new Switchover(destination, round, BadRows.refusing(session, context)).run();
     }
   }
 

@@ -37,7 +37,9 @@ final class ClusterWriter implements Duties {
   private final UnaryOperator<BatchEncoder> encoders;
   private final Map<TableName, Target> targets = new HashMap<>();
   private final Map<TableName, Copier> copiers = new HashMap<>();
-  private final Set<TableName> replaced = new HashSet<>();
+  // By their names in SQL: every table that this writer has had, and those that it has replaced.
+  private final Set<String> written = new HashSet<>();
+  private final Set<String> replaced = new HashSet<>();
   private final List<Load> loads = new ArrayList<>();
   private final Set<Stage.Table> unprepared = new HashSet<>();
   private final EncodedBuffer buffer = new EncodedBuffer();
@@ -64,13 +66,18 @@ final class ClusterWriter implements Duties {
   public synchronized void ensureSchema(Resource resource, WritePolicy policy) {
     Target target = check(resource, policy);
     PartTables.schemaFor(destination, target);
-    if (target.replaces() && !replaced.add(resource.name())) {
+    written.add(target.sql());
+    Optional<Relation> table = destination.existing(target.sql());
+    if (table.isPresent()) {
+      WriterRights.check(destination.session(), target, table.get());
+    }
+    if (target.replaces() && !replaced.add(target.sql())) {
       target = target.appending();
     }
     targets.put(resource.name(), target);
     copiers.remove(resource.name());
     // Even without rows, the commit creates or empties the table.
-    loads.add(Load.empty(target, Part.noStage(target), Optional.empty()));
+    loads.add(Load.empty(target, Stage.none(target), Optional.empty()));
     restIfIdle();
   }
 
@@ -82,7 +89,7 @@ final class ClusterWriter implements Duties {
   @Override
   public synchronized void letGo(TableName resource) {
     targets.remove(resource);
-    replaced.remove(resource);
+
     copiers.remove(resource);
     destination.forget(resource);
   }
@@ -93,7 +100,9 @@ final class ClusterWriter implements Duties {
       return Optional.empty();
     }
     if (!unprepared.isEmpty()) {
-      checkRows();
+      loads.stream()
+          .filter(load -> load.rows() > 0)
+          .forEach(load -> load.target().naming(() -> checkRows(load)));
       destination.session().commitDurably();
       destination.commit();
     }
@@ -132,23 +141,42 @@ final class ClusterWriter implements Duties {
       destination.commit();
     }
     Stage.Table table = PartTables.newTable(PartTables.schemaFor(destination, target));
-    List<String> types = DirectCopy.stagingTypes(target, destination.existing(target.sql()));
+    // A dead letter that is read back from here must have its values as they came.
+    List<String> types =
+        context.toleratesBadRows()
+            ? target.naturalTypes()
+            : DirectCopy.stagingTypes(target, destination.existing(target.sql()));
     unprepared.add(table);
     PartTables.create(destination.session(), table, Stage.columns(target, types), context, epoch());
     Load load = Load.empty(target, Stage.of(table, types, Stage.Fate.KEPT), Optional.empty());
     loads.add(load);
-    return new Copier(load, work -> work.accept(destination.session()), encoders);
+    return new Copier(load, work -> work.accept(destination.session()), encoders, context);
   }
 
   /** What the commit would refuse must show here, where a restart can mend it. */
-  private void checkRows() {
-    for (Load load : loads) {
-      Optional<Relation> table =
-          load.rows() == 0 ? Optional.empty() : destination.existing(load.target().sql());
-      table.ifPresent(
-          found ->
-              load.target()
-                  .naming(() -> ValueCheck.run(destination.session(), Fill.of(load, found))));
+  private void checkRows(Load load) {
+    PgSession session = destination.session();
+    BadRows bad = new BadRows(session, context);
+    Target target = load.target();
+    // A batch job that fails at its commit is no worse off than one that fails here.
+    boolean thorough = context.checkpointed() || bad.tolerated();
+    Relation table = destination.existing(target.sql()).orElse(null);
+    if (table == null) {
+      if (thorough) {
+        bad.rejectTwins(load);
+      }
+      return;
+    }
+    if (!target.policy().softDelete()
+        && load.keyed()
+            .filter(staged -> staged.deletes() || staged.truncatedIn() > 0)
+            .isPresent()) {
+      Destination.requireRight(session, table, "DELETE");
+    }
+    Fill fill = Fill.of(load, table);
+    ValueCheck.run(session, fill, bad);
+    if (thorough && load.keyed().filter(staged -> !staged.unsentColumns().isEmpty()).isEmpty()) {
+      new Sifting(session, bad).inWriter(fill, !replaced.contains(target.sql()), written::contains);
     }
   }
 

@@ -8,10 +8,17 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.BatchEncoder;
 import dev.outfall.api.sink.EncodedBuffer;
 import dev.outfall.api.sink.Receipt;
+import dev.outfall.api.sink.SinkContext;
+import dev.outfall.jdbc.Bisection;
 import dev.outfall.jdbc.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
@@ -30,15 +37,24 @@ final class Copier {
   private final Target target;
   private final List<String> types;
   private final Consumer<Consumer<PgSession>> sessions;
-  private final BatchEncoder encoder;
+  private final CopyEncoder encoder;
+  private final UnaryOperator<BatchEncoder> encoders;
+  private final SinkContext context;
 
   /** Takes what runs work on a connection that sees the table. */
-  Copier(Load load, Consumer<Consumer<PgSession>> sessions, UnaryOperator<BatchEncoder> encoders) {
+  Copier(
+      Load load,
+      Consumer<Consumer<PgSession>> sessions,
+      UnaryOperator<BatchEncoder> encoders,
+      SinkContext context) {
+    this.encoders = encoders;
+    this.context = context;
     this.load = load;
     this.sessions = sessions;
     target = load.target();
     types = load.direct().map(DirectCopy::types).orElse(load.stage().types());
-    encoder = encoders.apply(new CopyEncoder(types, load.keyed()));
+    encoder =
+        new CopyEncoder(types, target.policy(), target.merges() && context.toleratesBadRows());
   }
 
   Load load() {
@@ -46,33 +62,77 @@ final class Copier {
   }
 
   Receipt copy(Batch batch, EncodedBuffer buffer) {
-    refuseCuts(batch);
+    int number = load.keyed().map(KeyedRows::nextBatch).orElse(0);
+    if (!context.toleratesBadRows()) {
+      int crc = copy(batch, new CopyEncoder.Range(0, batch.rowCount(), number), buffer, sessions);
+      return Receipt.of(batch, buffer.size()).withEncodedCrc(crc);
+    }
+    LongAdder bytes = new LongAdder();
+    AtomicInteger crc = new AtomicInteger();
+    int rows =
+        Bisection.write(
+            batch,
+            row -> row,
+            context,
+            (from, to) -> {
+              try {
+                crc.set(
+                    copy(
+                        batch,
+                        new CopyEncoder.Range((int) from, (int) to, number),
+                        buffer,
+                        this::undoably));
+                bytes.add(buffer.size());
+                return Optional.empty();
+              } catch (OutfallException e) {
+                return Optional.of(PgErrors.requireBadRow(e));
+              }
+            });
+    return new Receipt(rows, bytes.sum(), batch.checksum(), OptionalInt.of(crc.get()));
+  }
+
+  /** Returns the CRC of what was sent. */
+  private int copy(
+      Batch batch, CopyEncoder.Range rows, EncodedBuffer buffer, Consumer<Consumer<PgSession>> on) {
+    refuseCuts(batch, rows);
     buffer.clear();
-    encoder.encode(batch, buffer);
+    encoders.apply((whole, out) -> encoder.encode(whole, rows, out)).encode(batch, buffer);
     String sql =
         "COPY "
-            + load.direct().map(DirectCopy::sql).orElse(load.stage().sql() + columnsOf(batch))
+            + load.direct()
+                .map(DirectCopy::sql)
+                .orElseGet(() -> load.stage().sql() + columnsOf(batch))
             + " FROM STDIN (FORMAT binary)";
-    Receipt receipt = Receipt.of(batch, buffer.size());
     try {
-      return receipt.withEncodedCrc(
+      int crc =
           buffer.sendTo(
               (bytes, offset, length) ->
-                  sessions.accept(
+                  on.accept(
                       s ->
                           load.count()
-                              .add(s.call(open -> send(open, sql, bytes, offset, length))))));
+                              .add(s.call(open -> send(open, sql, bytes, offset, length)))));
+      load.keyed().ifPresent(staged -> staged.admit(batch, rows));
+      return crc;
     } catch (OutfallException e) {
-      throw e.code() == ErrorCode.BAD_ROW ? nameRow(e, batch) : e;
+      throw e.code() == ErrorCode.BAD_ROW ? nameRow(e, batch, rows.from()) : e;
+    }
+  }
+
+  /** Leaves the session's transaction as it was if the work fails. */
+  private void undoably(Consumer<PgSession> work) {
+    List<OutfallException> faults = new ArrayList<>();
+    sessions.accept(session -> session.attempt(() -> work.accept(session)).ifPresent(faults::add));
+    if (!faults.isEmpty()) {
+      throw faults.get(0);
     }
   }
 
   /** Refuses text that is too long for a varchar, which would drop trailing spaces in silence. */
-  private void refuseCuts(Batch batch) {
-    for (int i = 0; i < types.size(); i++) {
+  private void refuseCuts(Batch batch, CopyEncoder.Range rows) {
+    for (int i = 0; i < batch.columns().size(); i++) {
       Column column = batch.columns().get(i);
       int most = column.type() == ColumnType.TEXT ? PgTypes.maxLength(types.get(i)) : 0;
-      for (int row = 0; most > 0 && row < column.size(); row++) {
+      for (int row = rows.from(); most > 0 && row < rows.to(); row++) {
         if (column.length(row) > most
             && !column.isNull(row)
             && column.getString(row).codePoints().count() > most) {
@@ -83,11 +143,13 @@ final class Copier {
     }
   }
 
-  /** Most batches leave out the columns for values that were not sent. */
+  /**
+   * The stage may have further columns: dropped ones, and those that most batches need not fill.
+   */
   private String columnsOf(Batch batch) {
-    return target.merges() && !KeyedRows.hasUnsent(batch)
-        ? " (" + Sql.list(target.columns()) + ", " + KeyedRows.BATCH + ", " + KeyedRows.GONE + ")"
-        : "";
+    List<String> names = new ArrayList<>(target.columns().subList(0, batch.columns().size()));
+    names.addAll(encoder.furtherColumns(batch));
+    return names.isEmpty() ? "" : " (" + Sql.list(names) + ")";
   }
 
   private long send(Connection connection, String sql, byte[] bytes, int offset, int length)
@@ -100,7 +162,7 @@ final class Copier {
   }
 
   /** The server says "COPY table, line 7, column name", in the language that it is set to. */
-  private OutfallException nameRow(OutfallException error, Batch batch) {
+  private OutfallException nameRow(OutfallException error, Batch batch, int first) {
     String where = PgErrors.serverMessage(error).map(ServerErrorMessage::getWhere).orElse("");
     String name =
         load.direct().isPresent() ? target.resource().name().name() : load.stage().table().name();
@@ -114,6 +176,6 @@ final class Copier {
         error.reason().endsWith(": 0x00")
             ? " holds a NUL byte, which PostgreSQL's text cannot"
             : " is refused: " + error.reason();
-    return batch.badRow(Integer.parseInt(line.group(1)) - 1, subject + reason);
+    return batch.badRow(first + Integer.parseInt(line.group(1)) - 1, subject + reason);
   }
 }

@@ -7,7 +7,10 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.RowWriter;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
 import java.util.UUID;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
@@ -60,16 +63,25 @@ final class CopyDecoder {
       }
       at = fields.position();
     }
+    int first = at;
     out.begin();
-    for (int i = 0; i < columns.length; i++) {
-      int length = intAt(message, at);
-      at += 4;
-      if (length < 0) {
-        columns[i].putNull();
-      } else {
-        decodeValue(i, message, at, length);
-        at += length;
+    try {
+      for (int i = 0; i < columns.length; i++) {
+        int length = intAt(message, at);
+        at += 4;
+        if (length < 0) {
+          columns[i].putNull();
+        } else {
+          decodeValue(i, columns[i], message, at, length);
+          at += length;
+        }
       }
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.BAD_ROW || !out.toleratesBadRows()) {
+        throw e;
+      }
+      out.reject(values(message, first), e);
+      return;
     }
     if (at != message.length) {
       throw new OutfallException(ErrorCode.INTEGRITY, "a row of COPY has an unexpected shape");
@@ -84,8 +96,27 @@ final class CopyDecoder {
     }
   }
 
-  private void decodeValue(int index, byte[] message, int at, int length) {
-    ColumnBuilder column = columns[index];
+  /** A value that cannot be read is given as the server sent it, in hexadecimal. */
+  private List<@Nullable Object> values(byte[] message, int first) {
+    List<@Nullable Object> values = new ArrayList<>();
+    int next = first;
+    while (values.size() < columns.length) {
+      int index = values.size();
+      int length = intAt(message, next);
+      int at = next + 4;
+      values.add(
+          length < 0
+              ? null
+              : ColumnBuilder.valueOf(
+                  columns[index].field(),
+                  one -> decodeValue(index, one, message, at, length),
+                  () -> "\\x" + HexFormat.of().formatHex(message, at, at + length)));
+      next = at + Math.max(0, length);
+    }
+    return values;
+  }
+
+  private void decodeValue(int index, ColumnBuilder column, byte[] message, int at, int length) {
     switch (types[index]) {
       case BOOLEAN -> column.putBoolean(message[at] != 0);
       case INT16 -> column.putLong(shortAt(message, at));

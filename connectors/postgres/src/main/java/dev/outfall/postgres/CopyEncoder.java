@@ -3,42 +3,78 @@ package dev.outfall.postgres;
 import dev.outfall.api.Batch;
 import dev.outfall.api.Changes;
 import dev.outfall.api.Column;
-import dev.outfall.api.sink.BatchEncoder;
 import dev.outfall.api.sink.EncodedBuffer;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
 
 /**
- * Encodes a batch as one whole binary COPY, straight out of its columns. It takes a block of rows
- * that fits the cache, measures them, and then fills them in a column at a time.
+ * Encodes rows of a batch as one whole binary COPY, straight out of its columns. It takes a block
+ * of rows that fits the cache, measures them, and then fills them in a column at a time.
  */
-final class CopyEncoder implements BatchEncoder {
+final class CopyEncoder {
   private static final byte[] HEADER = {
     'P', 'G', 'C', 'O', 'P', 'Y', '\n', -1, '\r', '\n', 0, 0, 0, 0, 0, 0, 0, 0, 0
   };
 
   private final List<String> types;
-  private final Optional<KeyedRows> keyed;
+  private final WritePolicy policy;
+  private final boolean keepsOrigin;
 
-  /** Takes the types of the columns that the rows are copied into. */
-  CopyEncoder(List<String> types, Optional<KeyedRows> keyed) {
+  /** Some rows of a batch, and its number among those that {@link KeyedRows} counts. */
+  record Range(int from, int to, int number) {}
+
+  /**
+   * Takes the types of the columns that the rows are copied into.
+   *
+   * @param keepsOrigin whether operations and positions are staged too, for dead letters
+   */
+  CopyEncoder(List<String> types, WritePolicy policy, boolean keepsOrigin) {
     this.types = types;
-    this.keyed = keyed;
+    this.policy = policy;
+    this.keepsOrigin = keepsOrigin;
   }
 
-  @Override
-  public void encode(Batch batch, EncodedBuffer out) {
+  /** Returns the names of the fields that follow a row's own. */
+  List<String> furtherColumns(Batch batch) {
+    List<String> names =
+        new ArrayList<>(
+            policy.mode().needsKey() ? List.of(KeyedRows.BATCH, KeyedRows.GONE) : List.of());
+    if (keepsOrigin) {
+      names.add(KeyedRows.OPERATION);
+      batch
+          .changes()
+          .flatMap(Changes::positions)
+          .ifPresent(unused -> names.add(KeyedRows.POSITION));
+    }
+    if (policy.mode() == WriteMode.MERGE && KeyedRows.hasUnsent(batch)) {
+      names.add(KeyedRows.UNSENT);
+      names.addAll(KeyedRows.formerKey(policy.key()));
+    }
+    return names;
+  }
+
+  void encode(Batch batch, Range rows, EncodedBuffer out) {
     List<FieldEncoder> fields = new ArrayList<>();
-    for (int i = 0; i < types.size(); i++) {
+    for (int i = 0; i < batch.columns().size(); i++) {
       fields.add(FieldEncoder.of(batch, batch.columns().get(i), types.get(i)));
     }
-    keyed.ifPresent(rows -> fields.addAll(FieldEncoder.ofKeyed(batch, rows)));
-    if (keyed.isPresent() && KeyedRows.hasUnsent(batch)) {
+    if (policy.mode().needsKey()) {
+      fields.addAll(FieldEncoder.ofKeyed(batch, policy, rows.number));
+    }
+    if (keepsOrigin) {
+      fields.add(FieldEncoder.ofOperations(batch));
+      batch
+          .changes()
+          .flatMap(Changes::positions)
+          .ifPresent(column -> fields.add(FieldEncoder.of(batch, column, "bytea")));
+    }
+    if (policy.mode() == WriteMode.MERGE && KeyedRows.hasUnsent(batch)) {
       Changes changes = batch.changes().orElseThrow();
       fields.add(FieldEncoder.of(batch, changes.unsent().orElseThrow(), "bytea"));
-      List<String> key = keyed.get().policy().key();
+      List<String> key = policy.key();
       for (int i = 0; i < key.size(); i++) {
         int index = batch.resource().indexOf(key.get(i));
         Column former =
@@ -48,8 +84,8 @@ final class CopyEncoder implements BatchEncoder {
     }
     out.put(HEADER, 0, HEADER.length);
     int[] places = new int[FieldEncoder.BLOCK];
-    for (int from = 0; from < batch.rowCount(); from += FieldEncoder.BLOCK) {
-      int count = Math.min(FieldEncoder.BLOCK, batch.rowCount() - from);
+    for (int from = rows.from; from < rows.to; from += FieldEncoder.BLOCK) {
+      int count = Math.min(FieldEncoder.BLOCK, rows.to - from);
       Arrays.fill(places, 2);
       for (FieldEncoder field : fields) {
         field.measure(from, count, places);

@@ -27,6 +27,7 @@ final class Destination {
   private final Server server;
   private final PgSession session;
   private final Locks locks;
+  private final TypeCatalog types;
   private final Consumer<String> warnings;
   private final String identity;
   private final Optional<String> defaultSchema;
@@ -39,6 +40,7 @@ final class Destination {
     this.warnings = warnings;
     session = server.connect().begin();
     locks = new Locks(server);
+    types = new TypeCatalog(session);
     if (session.test("SELECT current_setting('transaction_read_only')::boolean")) {
       boolean standby = session.test("SELECT pg_is_in_recovery()");
       throw new OutfallException(
@@ -162,7 +164,7 @@ final class Destination {
 
   /** Describes tables as they are now. */
   Map<String, Relation> describe(Collection<String> tables) {
-    TypeCatalog types = new TypeCatalog(session());
+    types.forgetUserTypes();
     Map<String, Relation> found = new HashMap<>();
     return session()
         .qualifying(
@@ -221,15 +223,19 @@ final class Destination {
       KeyedWrite.requireUniqueIndex(session(), target, table);
     }
     for (String right : rightsFor(target.policy())) {
-      if (!session().test("SELECT has_table_privilege(?, ?)", table.name(), right)) {
-        throw new OutfallException(ErrorCode.ACCESS_DENIED, "the user may not " + right + " there")
-            .hint("Grant that right, or connect as another user.");
-      }
+      requireRight(session(), table, right);
     }
     Supplier<Long> count = () -> session().trying(() -> session().countRows(table.ownRows()));
     target
         .policy()
         .checkExistingRows(() -> locks.waiting(List.of(table.name()), Locks.Mode.READ, count));
+  }
+
+  static void requireRight(PgSession session, Relation table, String right) {
+    if (!session.test("SELECT has_table_privilege(?, ?)", table.name(), right)) {
+      throw new OutfallException(ErrorCode.ACCESS_DENIED, "the user may not " + right + " there")
+          .hint("Grant that right, or connect as another user.");
+    }
   }
 
   private static List<String> rightsFor(WritePolicy policy) {
@@ -252,11 +258,18 @@ final class Destination {
     for (String part : new String[] {name.name(), name.schema()}) {
       if (part != null && !PgNames.truncate(part).equals(part)) {
         throw new OutfallException(
-                ErrorCode.UNSUPPORTED, "PostgreSQL's names end at " + PgNames.MAX_BYTES + " bytes")
+                ErrorCode.BAD_ROW, "PostgreSQL's names end at " + PgNames.MAX_BYTES + " bytes")
             .hint("Choose a shorter one with --into.");
       }
     }
+    Sql.requireTableName(name.name());
     if (name.schema() != null) {
+      Sql.requireTableName(name.schema());
+      if (name.schema().startsWith("pg_") || name.schema().equals("information_schema")) {
+        throw new OutfallException(
+                ErrorCode.BAD_ROW, "the schema " + name.schema() + " is PostgreSQL's own")
+            .hint("Choose another with --into.");
+      }
       return name.schema();
     }
     // A bare name means what it would in psql: the first such table on the search path.

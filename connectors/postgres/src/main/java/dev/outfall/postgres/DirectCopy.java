@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Appends straight to an existing table, on the committer's connection, where staging would only
@@ -21,7 +22,7 @@ record DirectCopy(Relation table, List<Conversion> conversions, List<String> typ
   private static final String PLAIN =
       """
       SELECT relkind = 'r' AND NOT relhasrules AND NOT relrowsecurity
-        AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
+        AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND (tgdeferrable OR NOT tgisinternal))
         AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f')
       FROM pg_class c WHERE oid = ?::regclass""";
   // COPY refuses what these would alter, but for the spaces that Copier looks for.
@@ -32,13 +33,15 @@ record DirectCopy(Relation table, List<Conversion> conversions, List<String> typ
     if (!target.expected() || target.policy().mode() != WriteMode.APPEND) {
       return Optional.empty();
     }
-    Optional<DirectCopy> direct = find(destination, target);
+    Optional<DirectCopy> direct =
+        find(destination, target, destination.existing(target.sql()).orElse(null));
     if (direct.isEmpty()) {
       return direct;
     }
     destination.lock(target);
     // Asked again, now that it cannot change.
-    direct = find(destination, target);
+    direct =
+        find(destination, target, destination.describe(List.of(target.sql())).get(target.sql()));
     direct.ifPresent(
         copy ->
             target
@@ -79,8 +82,8 @@ record DirectCopy(Relation table, List<Conversion> conversions, List<String> typ
         + ")";
   }
 
-  private static Optional<DirectCopy> find(Destination destination, Target target) {
-    Relation table = destination.describe(List.of(target.sql())).get(target.sql());
+  private static Optional<DirectCopy> find(
+      Destination destination, Target target, @Nullable Relation table) {
     List<Field> fields = target.resource().fields();
     if (table == null || fields.isEmpty() || !destination.session().test(PLAIN, table.name())) {
       return Optional.empty();

@@ -4,6 +4,7 @@ import dev.outfall.api.Batch;
 import dev.outfall.api.Column;
 import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.WritePolicy;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -39,15 +40,22 @@ abstract class FieldEncoder {
   }
 
   /** Returns the encoders of the two columns that {@link KeyedRows} adds. */
-  static List<FieldEncoder> ofKeyed(Batch batch, KeyedRows rows) {
-    int number = rows.admit(batch);
+  static List<FieldEncoder> ofKeyed(Batch batch, WritePolicy policy, int number) {
     return List.of(
         new FixedEncoder(4, row -> false, (from, count, values) -> Arrays.fill(values, number)),
         new FixedEncoder(
             1,
             row -> batch.operation(row) == Operation.TRUNCATE,
             (from, count, values) ->
-                each(from, count, values, row -> rows.policy().deletes(batch, row) ? 1 : 0)));
+                each(from, count, values, row -> policy.deletes(batch, row) ? 1 : 0)));
+  }
+
+  static FieldEncoder ofOperations(Batch batch) {
+    return new FixedEncoder(
+        2,
+        row -> false,
+        (from, count, values) ->
+            each(from, count, values, row -> RebuiltRows.OPERATIONS.indexOf(batch.operation(row))));
   }
 
   /** Takes in a block, and adds the size of each of its fields to its row's. */

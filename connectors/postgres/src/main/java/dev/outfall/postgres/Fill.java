@@ -17,8 +17,11 @@ import org.apache.arrow.vector.types.pojo.Field;
  * A staging table whose rows go into a table that exists.
  *
  * @param conversions one for each column that is written, which a generated one is not
+ * @param placed whether its subqueries also have each row's ctid, as {@link #PLACE}
  */
-record Fill(Load load, Relation table, List<Conversion> conversions) {
+record Fill(Load load, Relation table, List<Conversion> conversions, boolean placed) {
+  static final String PLACE = "_outfall_place";
+
   static Fill of(Load load, Relation table) {
     Resource resource = load.target().needed();
     List<String> staged = load.target().columns();
@@ -35,7 +38,27 @@ record Fill(Load load, Relation table, List<Conversion> conversions) {
                 field, load.stage().types().get(staged.indexOf(field.getName())), column));
       }
     }
-    return new Fill(load, table, conversions);
+    return new Fill(load, table, conversions, false);
+  }
+
+  Fill withPlaces() {
+    return new Fill(load, table, conversions, true);
+  }
+
+  /** Returns the fill of those staged rows that meet a condition. */
+  Fill within(String condition) {
+    Stage stage = load.stage();
+    Stage some =
+        new Stage(
+            "(SELECT * FROM " + stage.sql() + " WHERE " + condition + ") AS staged",
+            stage.tables(),
+            stage.types(),
+            stage.fate());
+    return new Fill(
+        new Load(target(), some, load.direct(), load.keyed(), load.count()),
+        table,
+        conversions,
+        false);
   }
 
   Target target() {
@@ -73,7 +96,7 @@ record Fill(Load load, Relation table, List<Conversion> conversions) {
       }
       values.add(value + " AS " + name);
     }
-    return values.toString();
+    return (placed ? values.add("ctid AS " + PLACE) : values).toString();
   }
 
   /** Returns the FROM and WHERE that find a staged row's former self, which they call former. */
@@ -99,8 +122,8 @@ record Fill(Load load, Relation table, List<Conversion> conversions) {
 
   /** Returns an INSERT of the staged rows, which it calls {@code s}. */
   String insert() {
-    String columns = conversions.isEmpty() ? "" : "(" + Sql.list(columns()) + ")";
-    return "INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT * FROM %s AS s"
-        .formatted(table.name(), columns, rows());
+    String columns = Sql.list(columns());
+    return "INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM %s AS s"
+        .formatted(table.name(), columns.isEmpty() ? "" : "(" + columns + ")", columns, rows());
   }
 }

@@ -85,7 +85,7 @@ final class Gathering {
   private Load load(PgSession session, Target target) {
     List<String> staged = types == null ? target.naturalTypes() : types;
     Map<String, String> layout = Stage.layout(target, staged);
-    Load sum = Load.empty(target, Part.noStage(target), Optional.empty());
+    Load sum = Load.empty(target, Stage.none(target), Optional.empty());
     List<String> queries = new ArrayList<>();
     List<Stage.Table> tables = new ArrayList<>();
     for (Load part : parts) {

@@ -10,13 +10,15 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.util.BitSet;
 import java.util.List;
+import java.util.OptionalInt;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
 /**
  * What one epoch has staged under a keyed mode. Each staged row has two more columns: the number of
  * its batch, which orders a key's rows, and whether it deletes. A truncate is staged with NULL
  * there. Under merge there are further ones, for a row that lacks values: which, and its former
- * key.
+ * key. Where bad rows are tolerated, the operation and the position are there too.
  */
 final class KeyedRows {
   static final String BATCH = "_outfall_batch";
@@ -24,12 +26,17 @@ final class KeyedRows {
 
   static final String UNSENT = "_outfall_unsent";
 
+  static final String OPERATION = "_outfall_operation";
+  static final String POSITION = "_outfall_position";
+
   private final WritePolicy policy;
   private final BitSet unsentColumns = new BitSet();
   private final BitSet unsentIn = new BitSet();
   private long writesSinceTruncate;
   private int batches;
   private int truncatedIn;
+  private int firstDropped = Integer.MAX_VALUE;
+  private int droppedAfter;
   private boolean deletes;
   private boolean writes;
 
@@ -45,16 +52,15 @@ final class KeyedRows {
     return batch.changes().flatMap(Changes::unsent).isPresent();
   }
 
-  WritePolicy policy() {
-    return policy;
+  synchronized int nextBatch() {
+    return ++batches;
   }
 
-  /** Takes note of a batch, and returns its number. */
-  synchronized int admit(Batch batch) {
-    batches++;
-    for (int row = 0; row < batch.rowCount(); row++) {
+  /** Takes note of rows that have been staged. */
+  synchronized void admit(Batch batch, CopyEncoder.Range rows) {
+    for (int row = rows.from(); row < rows.to(); row++) {
       if (batch.operation(row) == Operation.TRUNCATE) {
-        truncatedIn = batches;
+        truncatedIn = rows.number();
         writesSinceTruncate = 0;
       } else if (policy.deletes(batch, row)) {
         deletes = true;
@@ -64,12 +70,54 @@ final class KeyedRows {
       }
     }
     if (hasUnsent(batch)) {
-      for (int row = 0; row < batch.rowCount(); row++) {
+      for (int row = rows.from(); row < rows.to(); row++) {
         unsentColumns.or(batch.changes().orElseThrow().unsentIn(row));
       }
-      unsentIn.set(batches);
+      unsentIn.set(rows.number());
     }
-    return batches;
+  }
+
+  /** Takes note of a first batch that was staged under another mode. */
+  synchronized void beginWith(long rows, boolean withDeletes, boolean afterTruncate) {
+    batches = 1;
+    truncatedIn = afterTruncate ? 1 : 0;
+    writesSinceTruncate = rows;
+    writes = rows > 0;
+    deletes = withDeletes;
+  }
+
+  synchronized void loseWrites(long rows) {
+    writesSinceTruncate -= rows;
+  }
+
+  /** Moves each column that some row lacks to a new place, or with -1 to none. */
+  synchronized void renumber(IntUnaryOperator place) {
+    int[] moved = unsentColumns.stream().map(place).filter(column -> column >= 0).toArray();
+    unsentColumns.clear();
+    IntStream.of(moved).forEach(unsentColumns::set);
+  }
+
+  /** Says that the batches to come have only the columns before this one. */
+  synchronized void dropColumnsFrom(int column) {
+    firstDropped = column;
+    droppedAfter = batches;
+  }
+
+  synchronized int firstDropped() {
+    return firstDropped;
+  }
+
+  /**
+   * Counts the dropped columns as not sent, and returns the first batch that lacks them, if any
+   * does.
+   */
+  synchronized OptionalInt lackDropped(int columns) {
+    if (firstDropped >= columns || batches == droppedAfter) {
+      return OptionalInt.empty();
+    }
+    unsentColumns.set(firstDropped, columns);
+    unsentIn.set(droppedAfter + 1, batches + 1);
+    return OptionalInt.of(droppedAfter + 1);
   }
 
   /** Returns the batch that began with the last truncate, or 0. */

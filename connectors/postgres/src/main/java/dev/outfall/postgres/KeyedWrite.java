@@ -69,6 +69,14 @@ final class KeyedWrite {
     current = KeyedRows.BATCH + " >= " + staged.truncatedIn();
   }
 
+  /** Returns the write of a table that is written by a key. */
+  static Optional<KeyedWrite> of(PgSession session, Fill fill) {
+    return fill.load()
+        .keyed()
+        .filter(staged -> !fill.target().resource().key().isEmpty())
+        .map(staged -> new KeyedWrite(session, fill, staged));
+  }
+
   /** Without such an index, nothing would keep another writer from doubling a key. */
   static void requireUniqueIndex(PgSession session, Target target, Relation table) {
     List<String> key =
@@ -82,6 +90,36 @@ final class KeyedWrite {
               target.policy().mode() + " needs a unique index on the key, and the table has none")
           .hint("Run: CREATE UNIQUE INDEX ON " + table.name() + " (" + Sql.list(key) + ");");
     }
+  }
+
+  /** Whether it begins by removing every stored row. */
+  boolean empties() {
+    return staged.truncatedIn() > 0 && !soft;
+  }
+
+  /** Returns a subquery of the rows that are written. */
+  String winners() {
+    return "(SELECT * FROM " + last(current) + " AS w WHERE NOT " + KeyedRows.GONE + ")";
+  }
+
+  /** Returns the condition, after an AND, that the stored row {@code t} is not deleted. */
+  String andStays() {
+    return staged.deletes() && !soft
+        ? " AND NOT EXISTS (SELECT FROM " + last(current) + " AS s WHERE " + deleted() + ")"
+        : "";
+  }
+
+  /** Returns a subquery of the deletes that would remove what a child's row points at. */
+  Optional<String> blockedDeletes(ForeignKey foreign) {
+    return Optional.of(
+            "(SELECT s.* FROM %s AS s JOIN %s AS t ON %s WHERE EXISTS (SELECT FROM %s AS c WHERE %s))"
+                .formatted(
+                    last(current),
+                    table,
+                    deleted(),
+                    foreign.child(),
+                    Sql.equal("t", foreign.parentColumns(), "c", foreign.columns())))
+        .filter(unused -> staged.deletes() && !soft);
   }
 
   /** Returns what a truncate does, before anything that followed it. */
@@ -123,8 +161,8 @@ final class KeyedWrite {
 
   /** Refuses a row that would have to change a column that is GENERATED ALWAYS AS IDENTITY. */
   void guardIdentities(PgSession session) {
-    boolean emptied = staged.truncatedIn() > 0 && !soft;
-    for (String column : emptied ? List.<String>of() : fixed) {
+
+    for (String column : empties() ? List.<String>of() : fixed) {
       String sql =
           "SELECT ROW(%s)::text FROM %s AS t JOIN %s AS s ON %s WHERE NOT s.%s AND t.%s <> s.%6$s%s LIMIT 1"
               .formatted(
@@ -182,7 +220,7 @@ final class KeyedWrite {
           "(NOT s.%s AND (%s) IS NOT TRUE)"
               .formatted(KeyedRows.GONE, Sql.equal("t", referenced, "s", referenced)));
     }
-    boolean all = staged.truncatedIn() > 0 && !soft;
+    boolean all = empties();
     if (broken.length() == 0 && !all) {
       return;
     }
@@ -210,27 +248,29 @@ final class KeyedWrite {
    * An upsert's count says nothing under a version rule, so look where a trigger could skip rows.
    */
   void checkArrival(PgSession session) {
+    Optional<String> skipped = skipped(session).flatMap(sql -> session.first(sql + " LIMIT 1"));
+    if (skipped.isPresent()) {
+      throw new OutfallException(
+              ErrorCode.INTEGRITY, "a trigger skipped the row with the key " + skipped.get())
+          .about(fill.target().resource().name());
+    }
+  }
+
+  /** Returns a query for the keys of written rows that are not there, if a trigger can skip any. */
+  Optional<String> skipped(PgSession session) {
     String skipping =
         """
         SELECT true FROM pg_trigger WHERE tgtype & 7 = 7 AND tgenabled <> 'D'
         AND tgrelid IN (SELECT ?::regclass UNION SELECT relid FROM pg_partition_tree(?::regclass))""";
     String name = fill.table().name();
-    if (staged.writes() && session.test(skipping, name, name)) {
-      String missing =
-          "SELECT ROW(%s)::text FROM %s AS s WHERE NOT %s AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)"
-              .formatted(
-                  Sql.list(key),
-                  last(current),
-                  KeyedRows.GONE,
-                  table,
-                  Sql.equal("t", key, "s", key));
-      Optional<String> skipped = session.first(missing + " LIMIT 1");
-      if (skipped.isPresent()) {
-        throw new OutfallException(
-                ErrorCode.INTEGRITY, "a trigger skipped the row with the key " + skipped.get())
-            .about(fill.target().resource().name());
-      }
+    if (!staged.writes() || !session.test(skipping, name, name)) {
+      return Optional.empty();
     }
+    String missing =
+        "SELECT ROW(%s)::text FROM %s AS s WHERE NOT %s AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)"
+            .formatted(
+                Sql.list(key), last(current), KeyedRows.GONE, table, Sql.equal("t", key, "s", key));
+    return Optional.of(missing);
   }
 
   private Step upsert(String batches) {

@@ -17,20 +17,23 @@ import dev.outfall.api.sink.Receipt;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.TableLookup;
+import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Writes and commits in one process. It copies an epoch's rows into staging tables, and shows them
- * all, with their checkpoint, in the one transaction of the committer's connection.
+ * all, with their checkpoint, in the one transaction of the committer's connection. A thread holds
+ * the destination's monitor while it uses that connection.
  */
 final class LocalRun implements Duties {
   private final Server server;
@@ -38,12 +41,22 @@ final class LocalRun implements Duties {
   private final SinkContext context;
   private final Committer committer;
   private final UnaryOperator<BatchEncoder> encoders;
-  private final Map<TableName, Target> targets = new HashMap<>();
-  private final Map<TableName, List<SchemaChange>> changes = new HashMap<>();
-  private final Map<TableName, Copier> copiers = new LinkedHashMap<>();
+  private final Map<TableName, Asked> tables = new HashMap<>();
+  private final Map<TableName, List<SchemaChange>> changes = new ConcurrentHashMap<>();
+  private final Map<TableName, Open> open = new ConcurrentHashMap<>();
   private final Deque<EncodedBuffer> buffers = new ConcurrentLinkedDeque<>();
   private @Nullable Staging staging;
   private @Nullable Epoch prepared;
+
+  /** A resource as {@code ensureSchema} got it, and where it goes. */
+  private record Asked(Resource resource, Target target) {
+    Asked settled() {
+      return new Asked(resource, target.settled());
+    }
+  }
+
+  /** A table with rows that have not been moved into it yet. */
+  private record Open(Asked asked, Copier copier) {}
 
   LocalRun(
       Server server,
@@ -66,11 +79,13 @@ final class LocalRun implements Duties {
 
   @Override
   public TableLookup.Entry lookUp(TableName name) {
-    TableLookup.Entry entry = destination.lookUp(name);
-    if (staging == null) {
-      destination.rest();
+    synchronized (destination) {
+      TableLookup.Entry entry = destination.lookUp(name);
+      if (staging == null) {
+        destination.rest();
+      }
+      return entry;
     }
-    return entry;
   }
 
   @Override
@@ -79,21 +94,35 @@ final class LocalRun implements Duties {
   }
 
   @Override
-  public synchronized void ensureSchema(Resource resource, WritePolicy policy) {
-    if (staging != null && copiers.containsKey(resource.name())) {
-      // What is staged has the old columns, so it moves now, within the epoch's transaction.
-      staging.finish(loads());
-      new Switchover(destination, loads()).run();
-      destination.forgetTables();
-      copiers
-          .keySet()
-          .forEach(name -> targets.computeIfPresent(name, (unused, target) -> target.settled()));
-      copiers.clear();
+  public void ensureSchema(Resource resource, WritePolicy policy) {
+    TableName name = resource.name();
+    List<SchemaChange> wanted = Objects.requireNonNullElse(changes.remove(name), List.of());
+    synchronized (destination) {
+      Open before = open.get(name);
+      if (before != null
+          && wanted.isEmpty()
+          && before.asked.resource.equals(resource)
+          && before.asked.target.goesOnUnder(policy)) {
+        Target target = before.asked.target;
+        tables.put(
+            name,
+            new Asked(resource, policy.mode() == WriteMode.REPLACE ? target : target.appending()));
+        return;
+      }
+      Optional<Load> carried =
+          before == null ? Optional.empty() : makeWay(before.copier.load(), policy);
+      Asked asked = new Asked(resource, destination.check(resource, policy, wanted));
+      tables.put(name, asked);
+      open.put(
+          name,
+          carried
+              .map(
+                  old ->
+                      opened(
+                          asked,
+                          new Restaging(destination, old, asked.target).move(staging()::create)))
+              .orElseGet(() -> begin(asked)));
     }
-    List<SchemaChange> wanted = changes.getOrDefault(resource.name(), List.of());
-    changes.remove(resource.name());
-    targets.put(resource.name(), destination.check(resource, policy, wanted));
-    copier(resource.name());
   }
 
   @Override
@@ -106,10 +135,22 @@ final class LocalRun implements Duties {
   }
 
   @Override
+  public void letGo(TableName resource) {
+    synchronized (destination) {
+      tables.remove(resource);
+      destination.forget(resource);
+    }
+  }
+
+  @Override
   public Optional<VersionedBytes> prepare(Epoch epoch) {
     buffers.clear();
     if (staging != null) {
       staging.finish(loads());
+      // Only the write tells which rows are bad, and they must be known before the commit.
+      if (context.toleratesBadRows()) {
+        switchOver(loads());
+      }
     }
     prepared = epoch;
     return Optional.empty();
@@ -118,17 +159,15 @@ final class LocalRun implements Duties {
   @Override
   public CommitOutcome commit(Commit commit) {
     Optional<Runnable> switchover =
-        commit.epoch().equals(prepared)
-            ? Optional.of(() -> new Switchover(destination, loads()).run())
-            : Optional.empty();
-    boolean xidIsDurable = staging != null && staging.hasSharedTables();
+        commit.epoch().equals(prepared) ? Optional.of(() -> switchOver(loads())) : Optional.empty();
+    boolean xidIsDurable = staging != null && staging.xidIsDurable();
     CommitOutcome outcome = committer.commit(commit, switchover, xidIsDurable);
     if (switchover.isPresent()) {
       prepared = null;
-      copiers.clear();
+      open.clear();
       if (outcome.equals(CommitOutcome.COMMITTED)) {
         staging = null;
-        targets.replaceAll((name, target) -> target.settled());
+        tables.replaceAll((name, asked) -> asked.settled());
       } else if (!(outcome instanceof CommitOutcome.Unknown)) {
         discardStaging();
       }
@@ -143,26 +182,80 @@ final class LocalRun implements Duties {
     }
   }
 
+  /**
+   * Deals with rows that were staged under a table's old columns or mode. They go into the table
+   * now, within the epoch's transaction, where no other table can be the worse for it.
+   *
+   * @return them, if they must wait for the commit
+   */
+  private Optional<Load> makeWay(Load old, WritePolicy next) {
+    // The snapshot that comes before the first change is whole by itself.
+    boolean endsSnapshot =
+        next.mode().needsKey() && loads().stream().noneMatch(load -> load.target().keyed());
+    boolean tied = !endsSnapshot && Restaging.isTied(destination.session(), old.target());
+    if (tied && Restaging.canMove(old, next)) {
+      staging().finish(List.of());
+      Switchover.alterOnly(destination, old.target());
+      destination.forgetTables();
+      return Optional.of(old);
+    }
+    // A new table has no keys, but may be the type of another's column.
+    List<Load> early =
+        loads().stream()
+            .filter(load -> endsSnapshot || tied || load.equals(old) || !load.target().expected())
+            .toList();
+    staging().finish(early);
+    switchOver(early);
+    destination.session().execute("SET CONSTRAINTS ALL DEFERRED");
+    destination.forgetTables();
+    early.forEach(
+        load ->
+            tables.computeIfPresent(
+                load.target().resource().name(),
+                (name, asked) -> new Asked(asked.resource, asked.target.settled().appending())));
+    return Optional.empty();
+  }
+
+  private void switchOver(List<Load> loads) {
+    new Switchover(destination, loads, new BadRows(destination.session(), context)).run();
+    loads.forEach(load -> open.remove(load.target().resource().name()));
+  }
+
   private List<Load> loads() {
-    return copiers.values().stream().map(Copier::load).toList();
+    return open.values().stream().map(table -> table.copier.load()).toList();
   }
 
   /** A table is staged once in each epoch that touches it. */
-  private synchronized Copier copier(TableName name) {
-    if (staging == null) {
-      staging = new Staging(server, destination, context.checkpointed(), context.parallelism() > 1);
+  private Copier copier(TableName name) {
+    Open known = open.get(name);
+    if (known != null) {
+      return known.copier;
     }
-    Staging area = staging;
-    return copiers.computeIfAbsent(
-        name,
-        unused -> {
-          Target target = requireNonNull(targets.get(name));
-          // Not under a fence: a stalled run's rows would stand in the way of its successor's keys.
-          Optional<DirectCopy> direct =
-              context.checkpointed() ? Optional.empty() : DirectCopy.begin(destination, target);
-          Load load = Load.empty(target, area.create(target), direct);
-          return new Copier(load, area.sessionsFor(load), encoders);
-        });
+    synchronized (destination) {
+      return open.computeIfAbsent(name, unused -> begin(requireNonNull(tables.get(name)))).copier;
+    }
+  }
+
+  private Open begin(Asked asked) {
+    Target target = asked.target;
+    Staging area = staging();
+    // Not under a fence: a stalled run's rows would stand in the way of its successor's keys.
+    Optional<DirectCopy> direct =
+        context.checkpointed() ? Optional.empty() : DirectCopy.begin(destination, target);
+    return opened(
+        asked,
+        Load.empty(target, direct.isPresent() ? area.none(target) : area.create(target), direct));
+  }
+
+  private Open opened(Asked asked, Load load) {
+    return new Open(asked, new Copier(load, staging().sessionsFor(load), encoders, context));
+  }
+
+  private Staging staging() {
+    if (staging == null) {
+      staging = new Staging(server, destination, context);
+    }
+    return staging;
   }
 
   private void discardStaging() {

@@ -15,11 +15,6 @@ final class Part {
 
   private Part() {}
 
-  /** Returns the stage of a table that was asked for and got no rows. */
-  static Stage noStage(Target target) {
-    return new Stage("", List.of(), target.naturalTypes(), Stage.Fate.KEPT);
-  }
-
   static VersionedBytes toBytes(List<Load> loads) {
     return VersionedBytes.write(VERSION, out -> Stored.writeList(out, loads, Part::write));
   }
@@ -60,7 +55,7 @@ final class Part {
         Stored.readList(in, from -> new Stage.Table(from.readUTF(), from.readUTF()));
     List<String> types = Stored.readList(in, Stored::readText);
     Stage stage =
-        tables.isEmpty() ? noStage(target) : Stage.of(tables.get(0), types, Stage.Fate.KEPT);
+        tables.isEmpty() ? Stage.none(target) : Stage.of(tables.get(0), types, Stage.Fate.KEPT);
     Load load = Load.empty(target, stage, Optional.empty());
     load.count().add(in.readLong());
     if (load.keyed().isPresent()) {

@@ -114,6 +114,19 @@ final class PgErrors {
         .findFirst();
   }
 
+  /** Returns an error that a row's values can have caused, and throws any other. */
+  static OutfallException requireBadRow(OutfallException error) {
+    // Beside those, a value that is too large for an index, and whatever a trigger raises.
+    boolean raised =
+        serverMessage(error)
+            .map(ServerErrorMessage::getRoutine)
+            .equals(Optional.of("exec_stmt_raise"));
+    if (error.code() == ErrorCode.BAD_ROW || raised || state(error).matches("(P0|27)...|54000")) {
+      return error;
+    }
+    throw error;
+  }
+
   /** Returns the SQLSTATE that the server gave, or nothing. */
   static String state(Throwable error) {
     return serverMessage(error).map(ServerErrorMessage::getSQLState).orElse("");

@@ -7,8 +7,11 @@ import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.postgresql.PGConnection;
 
@@ -102,6 +105,47 @@ final class PgSession extends Session {
         execute("ROLLBACK TO trial; RELEASE trial");
       }
     }
+  }
+
+  /**
+   * Does some work, or none of it.
+   *
+   * @return the error after which it was undone. One that may pass is thrown
+   */
+  Optional<OutfallException> attempt(Runnable work) {
+    execute("SAVEPOINT attempt");
+    try {
+      work.run();
+    } catch (OutfallException e) {
+      if (e.retryable() || isClosed()) {
+        throw e;
+      }
+      execute("ROLLBACK TO attempt; RELEASE attempt");
+      return Optional.of(e);
+    }
+    execute("RELEASE attempt");
+    return Optional.empty();
+  }
+
+  /** Runs a query without parameters, in which a question mark may thus be an operator. */
+  <T> List<T> list(String sql, RowReader<T> reader) {
+    return call(
+        connection -> {
+          try (Statement statement = connection.createStatement()) {
+            statement.setEscapeProcessing(false);
+            List<T> rows = new ArrayList<>();
+            try (ResultSet result = statement.executeQuery(sql)) {
+              while (result.next()) {
+                rows.add(reader.read(result));
+              }
+            }
+            return rows;
+          }
+        });
+  }
+
+  long countAll(String from) {
+    return list("SELECT count(*) FROM " + from, row -> row.getLong(1)).get(0);
   }
 
   /** Reads the catalog in such a way that the server spells every name with its schema. */

@@ -27,10 +27,16 @@ final class RowChanges {
   // By field of the resource, its place in a row. A partition's order can differ from its table's.
   private final int[] places;
   private final int[] key;
+  private final int[] deciding;
   private final int[] required;
   private final boolean identified;
 
-  RowChanges(Resource resource, ChangeWriter out, Layout layout, Transaction transaction) {
+  RowChanges(
+      Resource resource,
+      ChangeWriter out,
+      Layout layout,
+      Transaction transaction,
+      List<String> routing) {
     this.resource = resource;
     this.out = out;
 
@@ -43,11 +49,16 @@ final class RowChanges {
     Arrays.setAll(decoders, i -> new TextDecoder(out.column(i)));
     places = fields.stream().map(Field::getName).mapToInt(place).toArray();
     key = resource.key().stream().mapToInt(place).toArray();
+    // A row that changes its destination leaves one table and joins another.
+    deciding =
+        IntStream.concat(
+                IntStream.of(key), routing.stream().filter(sent::containsKey).mapToInt(place))
+            .toArray();
     required = IntStream.range(0, fields.size()).filter(i -> !fields.get(i).isNullable()).toArray();
     identified =
         layout.whole()
             || (key.length > 0
-                && IntStream.of(key).allMatch(i -> layout.columns().get(i).inIdentity()));
+                && IntStream.of(deciding).allMatch(i -> layout.columns().get(i).inIdentity()));
   }
 
   boolean writesTo(ChangeWriter current) {
@@ -75,8 +86,8 @@ final class RowChanges {
   void update(@Nullable Tuple old, Tuple row) {
     requireIdentity();
     boolean moved = old != null && key.length == 0;
-    for (int i = 0; old != null && i < key.length; i++) {
-      moved |= !row.keeps(old, key[i]);
+    for (int i = 0; old != null && i < deciding.length; i++) {
+      moved |= !row.keeps(old, deciding[i]);
     }
     if (old != null && moved) {
       delete(old);
@@ -114,7 +125,7 @@ final class RowChanges {
     if (!identified) {
       throw Resume.misfit(
           resource.name(),
-          "a change was logged under a replica identity that does not hold its key");
+          "a change was logged under a replica identity that lacks its key, or a column that routes it");
     }
   }
 }

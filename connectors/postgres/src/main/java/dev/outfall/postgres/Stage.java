@@ -35,6 +35,11 @@ record Stage(String sql, List<Table> tables, List<String> types, Fate fate) {
     return new Stage(table.sql(), List.of(table), types, fate);
   }
 
+  /** Returns the stage of a table that needs none, or has no rows. */
+  static Stage none(Target target) {
+    return new Stage("", List.of(), target.naturalTypes(), Fate.KEPT);
+  }
+
   /** Returns the inside of CREATE TABLE for a stage whose rows are inserted. */
   static String columns(Target target, List<String> types) {
     StringJoiner columns = new StringJoiner(", ");
@@ -55,6 +60,8 @@ record Stage(String sql, List<Table> tables, List<String> types, Fate fate) {
     }
     if (target.merges()) {
       List<String> key = target.resource().key();
+      layout.put(KeyedRows.OPERATION, "smallint");
+      layout.put(KeyedRows.POSITION, "bytea");
       layout.put(KeyedRows.UNSENT, "bytea");
       for (int i = 0; i < key.size(); i++) {
         layout.put(KeyedRows.formerKey(key).get(i), types.get(names.indexOf(key.get(i))));

@@ -1,6 +1,7 @@
 package dev.outfall.postgres;
 
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.SinkContext;
 import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.Sql;
 import java.util.ArrayList;
@@ -37,24 +38,26 @@ final class Staging {
   private final Destination destination;
   private final SessionPool writers;
   private final boolean temporary;
-  private final boolean parallel;
+  private final SinkContext context;
   private final long run = UUID.randomUUID().getLeastSignificantBits();
   private final List<String> shared = new ArrayList<>();
   private int count;
+  private boolean xidIsDurable;
 
   /**
    * An ordered run has one writer, so temporary tables serve it, and leave nothing behind. The
    * exception is a table's first load, if that is parallel.
    */
-  Staging(Server server, Destination destination, boolean ordered, boolean parallel) {
-    this.parallel = parallel;
+  Staging(Server server, Destination destination, SinkContext context) {
+    this.context = context;
     this.server = server;
     this.destination = destination;
     writers = new SessionPool(() -> begin(server.connect()));
     PgSession committer = destination.session();
     committer.execute("SELECT pg_advisory_xact_lock(" + run + "), txid_current()");
     temporary =
-        ordered && committer.test("SELECT has_database_privilege(current_database(), 'TEMPORARY')");
+        context.checkpointed()
+            && committer.test("SELECT has_database_privilege(current_database(), 'TEMPORARY')");
   }
 
   /** Drops what dead runs staged. What cannot be dropped is left to the next run. */
@@ -70,18 +73,15 @@ final class Staging {
   }
 
   Stage create(Target target) {
-    String name = PREFIX + HexFormat.of().toHexDigits(run) + "_" + count++;
+    String name = nextName();
     List<Field> fields = target.resource().fields();
     List<String> natural = target.naturalTypes();
     String plain = Stage.columns(target, natural);
     boolean shares =
-        !temporary || (parallel && (target.policy().onlyIfEmpty() || target.replaces()));
+        !temporary
+            || (context.parallelism() > 1 && (target.policy().onlyIfEmpty() || target.replaces()));
     PgSession committer = destination.session();
-    // Its own schema if possible, so that it gets that schema's default privileges.
-    Optional<String> schema =
-        Stream.concat(Stream.of(target.schema()), destination.defaultSchema().stream())
-            .filter(candidate -> shares && NewTables.mayCreateIn(committer, candidate))
-            .findFirst();
+    Optional<String> schema = shares ? schemaFor(target) : Optional.empty();
     if (schema.isEmpty()) {
       committer.execute("CREATE TEMPORARY TABLE " + Sql.quote(name) + " (" + plain + ")");
       return Stage.of(new Stage.Table(TEMPORARY, name), natural, Stage.Fate.DROPPED);
@@ -102,19 +102,54 @@ final class Staging {
                 .formatted(stage.sql(), Sql.columnDefinitions(fields, PgTypes::declared))
             : "CREATE UNLOGGED TABLE %s (%s) WITH (autovacuum_enabled = off)"
                 .formatted(stage.sql(), plain);
-    // Once a later transaction is on disk, no crash hands out the committer's number again.
-    String flush = shared.isEmpty() ? "; SET LOCAL synchronous_commit = local" : "";
     shared.add(stage.sql());
-    writers.run(session -> commit(session, sql + flush));
+    commitAside(sql);
     return stage;
   }
 
-  boolean hasSharedTables() {
-    return !shared.isEmpty();
+  /** Stands in for the stage of rows that go straight into their table. */
+  Stage none(Target target) {
+    // Only a transaction that wrote to the log waits for the disk.
+    if (!xidIsDurable) {
+      schemaFor(target)
+          .ifPresent(
+              schema ->
+                  commitAside(
+                      "CREATE TABLE %s (); DROP TABLE %1$s"
+                          .formatted(PgNames.qualify(schema, nextName()))));
+    }
+    return Stage.none(target);
+  }
+
+  /** Whether no crash can make the server give the committer's transaction number out again. */
+  boolean xidIsDurable() {
+    return xidIsDurable;
+  }
+
+  private String nextName() {
+    return PREFIX + HexFormat.of().toHexDigits(run) + "_" + count++;
+  }
+
+  /** Its own schema if possible, so that it gets that schema's default privileges. */
+  private Optional<String> schemaFor(Target target) {
+    return Stream.concat(Stream.of(target.schema()), destination.defaultSchema().stream())
+        .filter(candidate -> NewTables.mayCreateIn(destination.session(), candidate))
+        .findFirst();
+  }
+
+  private void commitAside(String sql) {
+    // Once a later transaction is on disk, no crash hands out the committer's number again.
+    String flush = xidIsDurable ? "" : "; SET LOCAL synchronous_commit = local";
+    writers.run(session -> commit(session, sql + flush));
+    xidIsDurable = true;
   }
 
   /** Commits what was copied, then builds the keys of new tables, the largest first. */
   void finish(Collection<Load> loads) {
+    // An earlier call may have closed them all.
+    if (loads.stream().anyMatch(load -> load.stage().becomesTable())) {
+      writers.run(session -> {});
+    }
     List<PgSession> sessions = writers.drain();
     sessions.forEach(session -> commit(session, ""));
     Queue<Load> keyed =
@@ -127,16 +162,28 @@ final class Staging {
         sessions,
         session -> {
           for (Load load = keyed.poll(); load != null; load = keyed.poll()) {
-            String sql = NewTables.addKey(load.stage().sql(), load.target());
-            load.target().naming(() -> commit(session, sql));
+            Load keyless = load;
+            load.target().naming(() -> addKey(session, keyless));
           }
         },
         server::cancel);
     sessions.forEach(PgSession::close);
-    if (hasSharedTables()) {
+    if (xidIsDurable) {
       // A run that was killed just before this one began may have ended only by now.
       clearLeftovers(server, destination);
     }
+  }
+
+  private void addKey(PgSession session, Load load) {
+    String sql = NewTables.addKey(load.stage().sql(), load.target());
+    if (context.toleratesBadRows() && session.attempt(() -> session.execute(sql)).isEmpty()) {
+      commit(session, "");
+      return;
+    }
+    if (context.toleratesBadRows()) {
+      new BadRows(session, context).rejectTwins(load);
+    }
+    commit(session, sql);
   }
 
   /** Drops this run's tables, over a new connection, since the others may be broken. */
@@ -184,8 +231,10 @@ final class Staging {
             });
   }
 
-  private synchronized void onCommitter(Consumer<PgSession> work) {
-    work.accept(destination.session());
+  private void onCommitter(Consumer<PgSession> work) {
+    synchronized (destination) {
+      work.accept(destination.session());
+    }
   }
 
   private static void commit(PgSession session, String lastStatement) {

@@ -17,8 +17,10 @@ final class Switchover {
   private final PgSession session;
   private final List<Load> loads;
   private final List<Load> direct;
+  private final BadRows bad;
 
-  Switchover(Destination destination, Collection<Load> loads) {
+  Switchover(Destination destination, Collection<Load> loads, BadRows bad) {
+    this.bad = bad;
     this.destination = destination;
     session = destination.session();
     direct = loads.stream().filter(load -> load.direct().isPresent()).toList();
@@ -28,6 +30,24 @@ final class Switchover {
             .filter(load -> load.direct().isEmpty())
             .sorted(Comparator.comparing(l -> l.target().sql()))
             .toList();
+  }
+
+  /** Makes the checks and the alterations of a table that exists, and writes none of its rows. */
+  static void alterOnly(Destination destination, Target target) {
+    target.naming(
+        () -> {
+          if (!destination.lock(target)) {
+            throw dropped();
+          }
+          target
+              .policy()
+              .checkExistingRows(
+                  () ->
+                      destination
+                          .session()
+                          .countRows(destination.existing(target.sql()).orElseThrow().ownRows()));
+          alter(destination, target, new NewTables(destination.session(), List.of()));
+        });
   }
 
   void run() {
@@ -40,7 +60,7 @@ final class Switchover {
               () -> {
                 boolean exists = destination.lock(load.target());
                 if (!exists && load.target().expected()) {
-                  throw new OutfallException(ErrorCode.CONFLICT, "it was dropped during the run");
+                  throw dropped();
                 } else if (!exists) {
                   created.add(load);
                 }
@@ -51,17 +71,30 @@ final class Switchover {
     }
     NewTables newTables = new NewTables(session, created);
     newTables.create();
-    filled.forEach(load -> load.target().naming(() -> alter(load.target(), newTables)));
+    filled.forEach(
+        load -> load.target().naming(() -> alter(destination, load.target(), newTables)));
     List<Fill> fills = check(filled);
+    if (bad.tolerated()) {
+      created.stream().filter(filled::contains).forEach(bad::rejectTwins);
+    }
+    Runnable write =
+        () -> {
+          new TableChanges(session, fills).apply();
+          // Before the sequences move, which no rollback undoes.
+          session.execute("SET CONSTRAINTS ALL IMMEDIATE");
+        };
     destination
         .locks()
         .waiting(
             fills.stream().map(fill -> fill.table().name()).toList(),
             Locks.Mode.CHANGE,
             () -> {
-              new TableChanges(session, fills).apply();
-              // Before the sequences move, which no rollback undoes.
-              return session.execute("SET CONSTRAINTS ALL IMMEDIATE");
+              if (bad.tolerated()) {
+                new Sifting(session, bad).until(write, fills);
+              } else {
+                write.run();
+              }
+              return fills;
             });
     newTables.finishKeys();
     for (Fill fill : fills) {
@@ -72,13 +105,17 @@ final class Switchover {
     }
     for (Load load : direct) {
       DirectCopy copy = load.direct().orElseThrow();
-      Fill written = new Fill(load, copy.table(), copy.conversions());
+      Fill written = new Fill(load, copy.table(), copy.conversions(), false);
       load.target().naming(() -> Sequences.movePast(written, copy.table().ownRows(), destination));
-      session.execute("DROP TABLE " + load.stage().sql());
     }
   }
 
-  private void alter(Target target, NewTables types) {
+  private static OutfallException dropped() {
+    return new OutfallException(ErrorCode.CONFLICT, "it was dropped during the run");
+  }
+
+  private static void alter(Destination destination, Target target, NewTables types) {
+    PgSession session = destination.session();
     if (target.changes().isEmpty() && !target.policy().softDelete()) {
       return;
     }
@@ -102,7 +139,7 @@ final class Switchover {
           () -> {
             target.policy().checkExistingRows(() -> session.countRows(table.ownRows()));
             Fill fill = Fill.of(load, table);
-            ValueCheck.run(session, fill);
+            ValueCheck.run(session, fill, bad);
             fills.add(fill);
           });
     }

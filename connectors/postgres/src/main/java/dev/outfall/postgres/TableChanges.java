@@ -58,6 +58,11 @@ final class TableChanges {
     Step(Fill fill, String sql, OptionalLong rows) {
       this(fill, sql, rows, Optional.empty());
     }
+
+    Step replacing(String mark, String text) {
+      return new Step(
+          fill, sql.replace(mark, text), rows, merge.map(other -> other.replace(mark, text)));
+    }
   }
 
   TableChanges(PgSession session, List<Fill> fills) {
@@ -98,6 +103,7 @@ final class TableChanges {
             inserts.addAll(write.changes(session));
             return;
           } else if (staged != null) {
+            UnsentValues.markDropped(session, fill.load(), staged);
             if (!staged.unsentColumns().isEmpty()) {
               fill.target().naming(new UnsentValues(session, fill, staged)::settle);
               // In one statement, the upsert still sees the rows that the delete removes.
@@ -194,7 +200,7 @@ final class TableChanges {
       if (tied.contains(step.fill().table().name())) {
         together.add(step);
       } else {
-        step.fill().target().naming(() -> expect(step, execute(step)));
+        step.fill().target().naming(() -> expect(step, execute(session, step)));
       }
     }
     StringJoiner clauses = new StringJoiner(",\n", "WITH ", "");
@@ -211,7 +217,7 @@ final class TableChanges {
     }
   }
 
-  private long execute(Step step) {
+  static long execute(PgSession session, Step step) {
     if (step.merge().isPresent()) {
       session.execute("SAVEPOINT merging");
       try {

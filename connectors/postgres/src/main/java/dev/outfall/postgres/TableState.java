@@ -146,6 +146,7 @@ record TableState(
   /** Refuses a table whose changes would not say which row they are of, or would not be logged. */
   void requireCapturable(Capture capture) {
     List<String> wanted = key(capture);
+    List<String> routing = capture.routing().stream().filter(columns::containsKey).toList();
     if (kind != 'r' && kind != 'p') {
       throw refusal("it is not a table, so it has no changes", "Use --read full for it.");
     } else if (capture.key().isEmpty() && !columns.keySet().containsAll(key)) {
@@ -178,6 +179,12 @@ record TableState(
             full);
       } else if (!leaf.key().containsAll(wanted)) {
         throw refusal("its replica identity does not hold the key " + wanted, full);
+      } else if (!leaf.key().containsAll(routing)) {
+        throw refusal(
+            "its replica identity does not hold "
+                + routing
+                + ", so a delete would not say where its row went",
+            full);
       } else if (capture.wholeValues() && mayToast) {
         throw refusal("the destination cannot keep large values that an update leaves out", full);
       }

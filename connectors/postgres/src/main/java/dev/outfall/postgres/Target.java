@@ -77,6 +77,12 @@ record Target(
     return replaces() ? new Target(resource, append, schema, changes, expected) : this;
   }
 
+  /** Whether rows under this policy can join those that are staged for it. */
+  boolean goesOnUnder(WritePolicy next) {
+    WritePolicy plain = next.withoutOnlyIfEmpty();
+    return settled().policy.equals(plain) || settled().appending().policy.equals(plain);
+  }
+
   /** Returns the built-in types that hold its values as they travel. */
   List<String> naturalTypes() {
     return resource.fields().stream().map(PgTypes::natural).toList();

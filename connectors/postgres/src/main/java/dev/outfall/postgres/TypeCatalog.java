@@ -92,6 +92,12 @@ final class TypeCatalog {
         key -> session.query(BASE, reader, oid, modifier, oid, modifier).get(0));
   }
 
+  /** Keeps what it knows of the built-in types, which never change. */
+  void forgetUserTypes() {
+    types.values().removeIf(type -> type.oid() >= FIRST_USER_OID);
+    definitions.clear();
+  }
+
   /** The same for a type that may have been dropped since. */
   Type typeOrText(long oid, long modifier) {
     boolean exists =

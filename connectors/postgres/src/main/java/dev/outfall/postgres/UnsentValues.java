@@ -5,8 +5,12 @@ import static java.util.stream.Collectors.joining;
 import dev.outfall.jdbc.ColumnMatch;
 import dev.outfall.jdbc.Sql;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
+import java.util.StringJoiner;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Settles the values that an epoch's changes did not send. Each is taken from the last staged row
@@ -36,6 +40,39 @@ final class UnsentValues {
     return bit(prefix, column) + " = 1";
   }
 
+  /** Lets the rows that came after a column was dropped keep what it held. */
+  static void markDropped(PgSession session, Load load, KeyedRows staged) {
+    int columns = load.target().columns().size();
+    staged
+        .lackDropped(columns)
+        .ifPresent(
+            batch -> {
+              String mask = "coalesce(%s, '') || %s".formatted(KeyedRows.UNSENT, zeros(columns));
+              for (int column = staged.firstDropped(); column < columns; column++) {
+                mask = "set_bit(" + mask + ", " + column + ", 1)";
+              }
+              List<String> key = load.target().resource().key();
+              StringJoiner set = new StringJoiner(", ").add(KeyedRows.UNSENT + " = " + mask);
+              for (int i = 0; i < key.size(); i++) {
+                set.add(
+                    "%s = coalesce(%1$s, %s)"
+                        .formatted(KeyedRows.formerKey(key).get(i), Sql.quote(key.get(i))));
+              }
+              session.execute(
+                  "UPDATE %s SET %s WHERE %s >= %s AND NOT %s"
+                      .formatted(load.stage().sql(), set, KeyedRows.BATCH, batch, KeyedRows.GONE));
+            });
+  }
+
+  /** Returns SQL for a row's mask once its columns have new places, or with -1 none. */
+  static String renumbered(BitSet lacked, IntUnaryOperator place, int columns) {
+    String mask = zeros(columns);
+    for (int column : lacked.stream().filter(old -> place.applyAsInt(old) >= 0).toArray()) {
+      mask = "set_bit(%s, %s, %s)".formatted(mask, place.applyAsInt(column), bit("", column));
+    }
+    return "(CASE WHEN " + KeyedRows.UNSENT + " IS NOT NULL THEN " + mask + " END)";
+  }
+
   void settle() {
     if (staged.batches() > 1) {
       session.execute(
@@ -49,7 +86,12 @@ final class UnsentValues {
             .formatted(
                 Sql.list(was),
                 stage,
-                IntStream.of(columns).mapToObj(i -> lacks("", i)).collect(joining(" OR ")),
+                Stream.concat(
+                        Stream.of("false"),
+                        IntStream.of(columns)
+                            .filter(i -> i < staged.firstDropped())
+                            .mapToObj(i -> lacks("", i)))
+                    .collect(joining(" OR ")),
                 fill.formerRow());
     for (String missing : session.query(sql, row -> row.getString(1))) {
       throw ColumnMatch.noRowToKeep(missing);
@@ -96,7 +138,10 @@ final class UnsentValues {
 
   /** A mask ends with its last byte that is not zero. */
   private static String padded(String prefix, int column) {
-    return "(%s%s || '\\x%s'::bytea)"
-        .formatted(prefix, KeyedRows.UNSENT, "00".repeat(column / 8 + 1));
+    return "(" + prefix + KeyedRows.UNSENT + " || " + zeros(column) + ")";
+  }
+
+  private static String zeros(int lastColumn) {
+    return "'\\x" + "00".repeat(lastColumn / 8 + 1) + "'::bytea";
   }
 }

@@ -4,56 +4,74 @@ import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.Bisection;
 import dev.outfall.jdbc.Sql;
 import java.util.List;
 import java.util.Optional;
 
 /** Refuses, by row and column, a staged value that its column would alter or cannot read. */
 final class ValueCheck {
-  // More than a page can hold, so that page * SLOTS + slot orders rows as their ctid does.
-  private static final long SLOTS = 2_048;
+
   private static final int LONGEST_SHOWN = 80;
 
   private final PgSession session;
   private final Fill fill;
+  private final BadRows bad;
   private final String stage;
   private final List<Conversion> tested;
 
-  private ValueCheck(PgSession session, Fill fill, String stage) {
+  private ValueCheck(PgSession session, Fill fill, String stage, BadRows bad) {
+    this.bad = bad;
     this.session = session;
     this.fill = fill;
     this.stage = stage;
     tested = fill.conversions().stream().filter(c -> c.unchanged().isPresent()).toList();
   }
 
-  static void run(PgSession session, Fill fill) {
-    fill.load().stage().tables().forEach(table -> new ValueCheck(session, fill, table.sql()).run());
+  static void run(PgSession session, Fill fill, BadRows bad) {
+    fill.load()
+        .stage()
+        .tables()
+        .forEach(table -> new ValueCheck(session, fill, table.sql(), bad).run());
   }
 
   private void run() {
     if (tested.isEmpty() || fault(tested, "true").isEmpty()) {
       return;
     }
-    // A failed cast does not say in which row, so halve the table until one is left.
-    String pages = "SELECT pg_relation_size(?::regclass) / current_setting('block_size')::integer";
-    long from = 0;
-    long to = session.query(pages, row -> row.getLong(1), stage).get(0) * SLOTS;
-    while (to - from > 1) {
-      long middle = (from + to) >>> 1;
-      if (fault(tested, between(from, middle)).isPresent()) {
-        to = middle;
-      } else {
-        from = middle;
-      }
-    }
-    String row = between(from, to);
-    for (Conversion conversion : tested) {
-      Optional<String> why = fault(List.of(conversion), row);
-      if (why.isPresent()) {
-        throw refusal(conversion, row, why.get());
-      }
-    }
-    throw new OutfallException(ErrorCode.BAD_ROW, "a value does not fit the type of its column");
+    // A failed cast does not say in which row.
+    Places places = Places.of(session, stage);
+    Bisection.run(
+        places.count(),
+        (from, to) ->
+            fault(tested, places.between(from, to))
+                .map(why -> new OutfallException(ErrorCode.BAD_ROW, why)),
+        (error, place) -> {
+          String row = places.between(place, place + 1);
+          String reason =
+              tested.stream()
+                  .flatMap(
+                      conversion ->
+                          fault(List.of(conversion), row)
+                              .map(why -> misfit(conversion, row, why))
+                              .stream())
+                  .findFirst()
+                  .orElse(error.reason());
+          if (!bad.tolerated()) {
+            throw refusal(row, reason);
+          }
+          bad.reject(fill.load(), List.of(places.ctid(place)), reason);
+        });
+    bad.remove();
+  }
+
+  private String misfit(Conversion conversion, String row, String why) {
+    return "column \"%s\" is %s and cannot take \"%s\": %s"
+        .formatted(
+            conversion.column().name(),
+            conversion.column().type().name(),
+            shown(conversion.source(), row),
+            why);
   }
 
   private Optional<String> fault(List<Conversion> conversions, String rows) {
@@ -72,20 +90,17 @@ final class ValueCheck {
     }
   }
 
-  private OutfallException refusal(Conversion conversion, String row, String why) {
+  private OutfallException refusal(String row, String reason) {
     List<String> key = fill.target().resource().key();
     if (key.isEmpty()) {
       key = fill.target().columns().subList(0, 1);
     }
     return new OutfallException(
             ErrorCode.BAD_ROW,
-            "in the row with %s, column \"%s\" is %s and cannot take \"%s\": %s"
-                .formatted(
-                    key.stream().map(name -> name + "=" + shown(name, row)).collect(joining(", ")),
-                    conversion.column().name(),
-                    conversion.column().type().name(),
-                    shown(conversion.source(), row),
-                    why))
+            "in the row with "
+                + key.stream().map(name -> name + "=" + shown(name, row)).collect(joining(", "))
+                + ", "
+                + reason)
         .hint("Mend the value, change the column's type, or write to a new table with --into.");
   }
 
@@ -94,10 +109,5 @@ final class ValueCheck {
         "SELECT left(%s::text, %s) FROM %s WHERE %s"
             .formatted(Sql.quote(column), LONGEST_SHOWN, stage, row);
     return session.first(sql).orElse("NULL");
-  }
-
-  private static String between(long from, long to) {
-    return "ctid >= '(%s,%s)' AND ctid < '(%s,%s)'"
-        .formatted(from / SLOTS, from % SLOTS, to / SLOTS, to % SLOTS);
   }
 }

@@ -3,11 +3,9 @@ package dev.outfall.sqlite;
 import dev.outfall.api.Batch;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.function.Consumer;
-import java.util.stream.IntStream;
 
 /** Inserts batches into one table, many rows to a statement. */
-final class Appender implements Consumer<Batch> {
+final class Appender implements RowsWriter {
   private final Database database;
   private final BulkStatement insert;
 
@@ -22,11 +20,7 @@ final class Appender implements Consumer<Batch> {
   }
 
   @Override
-  public void accept(Batch batch) {
-    insert(batch, IntStream.range(0, batch.rowCount()).toArray());
-  }
-
-  void insert(Batch batch, int[] rows) {
+  public void write(Batch batch, int[] rows) {
     insert.run(
         batch,
         rows,

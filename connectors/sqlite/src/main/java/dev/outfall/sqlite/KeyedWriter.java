@@ -16,14 +16,13 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.sqlite.core.CoreStatement;
 
 /** Upserts and deletes the rows of batches by their key, many rows to a statement. */
-final class KeyedWriter implements Consumer<Batch> {
+final class KeyedWriter implements RowsWriter {
   private static final String DELETED_AT = Sql.quote(WritePolicy.DELETED_AT);
   private static final String KEPT = "a trigger keeps the row from being removed";
 
@@ -65,14 +64,19 @@ final class KeyedWriter implements Consumer<Batch> {
   }
 
   @Override
-  public void accept(Batch batch) {
-    boolean truncates = batch.rowCount() > 0 && batch.operation(0) == Operation.TRUNCATE;
+  public int[] order(Batch batch) {
+    return RowsWriter.truncateThen(batch, row -> policy.deletes(batch, row));
+  }
+
+  @Override
+  public void write(Batch batch, int[] all) {
+    boolean truncates = all.length > 0 && batch.operation(all[0]) == Operation.TRUNCATE;
     if (truncates) {
       truncate();
     }
     Map<BitSet, List<Integer>> lacking = upsert == null ? Map.of() : upsert.kept().setAside(batch);
     // Deletes come first, since they may free a unique value that another row takes.
-    int[] deleted = rows(batch, truncates, true);
+    int[] deleted = rows(batch, all, truncates, true);
     if (deleted.length > 0) {
       write(doomed(removal()), batch, deleted, false);
       if (triggers) {
@@ -85,13 +89,16 @@ final class KeyedWriter implements Consumer<Batch> {
       lacking.forEach(
           (unsent, rows) -> upsert.kept().write(batch, unsent, rows, upsert.head(), upsert.tail()));
       int[] whole =
-          IntStream.of(rows(batch, truncates, false)).filter(row -> !partial.get(row)).toArray();
+          IntStream.of(rows(batch, all, truncates, false))
+              .filter(row -> !partial.get(row))
+              .toArray();
       write(upsert.whole(), batch, whole, triggers);
     }
   }
 
-  private int[] rows(Batch batch, boolean truncates, boolean deleted) {
-    return IntStream.range(truncates ? 1 : 0, batch.rowCount())
+  private int[] rows(Batch batch, int[] all, boolean truncates, boolean deleted) {
+    return IntStream.of(all)
+        .skip(truncates ? 1 : 0)
         .filter(row -> policy.deletes(batch, row) == deleted)
         .toArray();
   }
@@ -218,7 +225,8 @@ final class KeyedWriter implements Consumer<Batch> {
                     : "the stored \"%s\", %s, cannot be compared with the row's version"
                         .formatted(policy.versionColumn().orElseThrow(), unreadable.get());
           }
-          // The run has failed; this only finds the row. A trigger may have ended the transaction,
+          // The rows are undone afterwards; this only finds the row. A trigger may have ended the
+          // transaction,
           // and the savepoint then keeps these statements from committing by themselves.
           database.execute("SAVEPOINT search");
           versions.takeLosers();

@@ -9,13 +9,13 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.jdbc.ColumnMatch;
 import dev.outfall.jdbc.Sql;
 import java.sql.PreparedStatement;
+import java.util.Arrays;
 import java.util.List;
-import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.sqlite.core.CoreStatement;
 
 /** Merges changes into a table without a key: a delete removes one of a row's twins. */
-final class KeylessWriter implements Consumer<Batch> {
+final class KeylessWriter implements RowsWriter {
   private final Target target;
   private final Database database;
   private final Appender appender;
@@ -55,15 +55,20 @@ final class KeylessWriter implements Consumer<Batch> {
   }
 
   @Override
-  public void accept(Batch batch) {
+  public int[] order(Batch batch) {
+    return RowsWriter.truncateThen(batch, row -> batch.operation(row) != Operation.DELETE);
+  }
+
+  @Override
+  public void write(Batch batch, int[] all) {
     int from = 0;
-    if (batch.operation(0) == Operation.TRUNCATE) {
+    if (batch.operation(all[0]) == Operation.TRUNCATE) {
       database.execute("DELETE FROM " + target.name());
       from = 1;
     }
-    int[] rows = IntStream.range(from, batch.rowCount()).toArray();
+    int[] rows = Arrays.copyOfRange(all, from, all.length);
     // A row is inserted before it is deleted, and twins are alike, so all inserts may come first.
-    appender.insert(
+    appender.write(
         batch, IntStream.of(rows).filter(r -> batch.operation(r) != Operation.DELETE).toArray());
     int[] deleted =
         IntStream.of(rows).filter(r -> batch.operation(r) == Operation.DELETE).toArray();

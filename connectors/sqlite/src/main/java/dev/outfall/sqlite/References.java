@@ -16,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -60,16 +61,20 @@ final class References {
     byKey.values().forEach(this::add);
   }
 
-  /** Comes before a table is changed. */
-  void watch(StoredTable table, WriteMode mode) {
+  /**
+   * Comes before a table is changed.
+   *
+   * @param byRow whether {@link #refuseOrphans} will be asked
+   */
+  void watch(StoredTable table, WriteMode mode, boolean byRow) {
     String name = Sql.quote(table.name());
     for (ForeignKey key : keys) {
       boolean child = key.child().equals(name);
       boolean parent = key.parent().equals(name) && mode != WriteMode.APPEND;
+      if (child && (byRow || mode != WriteMode.REPLACE)) {
+        watch(new Suspects(key, false));
+      }
       if (mode != WriteMode.REPLACE) {
-        if (child) {
-          watch(new Suspects(key, false));
-        }
         if (parent) {
           watch(new Suspects(key, true));
         }
@@ -85,6 +90,26 @@ final class References {
     side.watch(database);
     StoredTable parent = requireNonNull(parents.get(side.key()));
     suspects.put(side, UniqueKey.find(database, parent, side.key().parentColumns()));
+  }
+
+  /**
+   * Refuses what was just written to a table if it lacks a parent that the run cannot yet bring.
+   */
+  void refuseOrphans(String table, Set<String> written) {
+    for (Suspects side : suspects.keySet()) {
+      ForeignKey key = side.key();
+      if (!side.ofParent()
+          && key.child().equals(table)
+          && !written.contains(key.parent())
+          && side.hasNotes(database)) {
+        throw new OutfallException(
+            ErrorCode.BAD_ROW,
+            "its foreign key ("
+                + String.join(", ", key.columns())
+                + ") points at no row of "
+                + key.parent());
+      }
+    }
   }
 
   /** Returns the other tables that point at this one, quoted. */

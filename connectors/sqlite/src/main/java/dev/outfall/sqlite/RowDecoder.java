@@ -1,15 +1,23 @@
 package dev.outfall.sqlite;
 
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.RowWriter;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /** Writes stored rows in the types of a resource. */
 final class RowDecoder {
   private static final int LONGEST_SHOWN_KEY = 80;
+
+  // Its text is asked for last, since that converts the cell. No valid text equals this.
+  private static final String UNREAD = "\uD800";
 
   private final Resource resource;
   private final Decoder[] decoders;
@@ -30,10 +38,29 @@ final class RowDecoder {
         decoders[i].read(row, out.column(i));
       }
     } catch (OutfallException e) {
-      throw new OutfallException(e.code(), "in " + name(row) + ", " + e.reason(), e)
-          .hint("Mend the value, or leave it out or cast it to BLOB with --query.");
+      OutfallException error =
+          new OutfallException(e.code(), "in " + name(row) + ", " + e.reason(), e)
+              .hint("Mend the value, or leave it out or cast it to BLOB with --query.");
+      if (e.code() != ErrorCode.BAD_ROW || !out.toleratesBadRows()) {
+        throw error;
+      }
+      out.reject(values(row), error);
+      return;
     }
     out.end();
+  }
+
+  private List<@Nullable Object> values(Cursor row) throws SQLException {
+    List<@Nullable Object> values = new ArrayList<>();
+    for (int i = 0; i < decoders.length; i++) {
+      Decoder decoder = decoders[i];
+      row.load(i);
+      Object value =
+          ColumnBuilder.valueOf(
+              resource.fields().get(i), one -> decoder.read(row, one), () -> UNREAD);
+      values.add(UNREAD.equals(value) ? row.text() : value);
+    }
+    return values;
   }
 
   private String name(Cursor row) throws SQLException {

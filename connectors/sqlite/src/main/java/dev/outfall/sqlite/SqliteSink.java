@@ -14,6 +14,7 @@ import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.IdleRelease;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.sink.Receipt;
@@ -29,13 +30,15 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.sqlite.SQLiteErrorCode;
 
 /** Writes each epoch in one transaction. SQLite has one writer, so the steps take turns. */
-final class SqliteSink implements Sink, TableLookup, SchemaFollower, ProgressStore {
+final class SqliteSink implements Sink, TableLookup, SchemaFollower, ProgressStore, IdleRelease {
   private final Destination destination;
   private final Checkpoints checkpoints;
   private @Nullable Database database;
@@ -97,8 +100,14 @@ final class SqliteSink implements Sink, TableLookup, SchemaFollower, ProgressSto
 
   @Override
   public Receipt apply(Batch batch, WritePolicy policy) {
-    step(open -> open.begin().write(batch));
-    return Receipt.of(batch, batch.bytes());
+    AtomicInteger written = new AtomicInteger();
+    step(open -> written.set(open.begin().write(batch)));
+    return new Receipt(written.get(), batch.bytes(), batch.checksum(), OptionalInt.empty());
+  }
+
+  @Override
+  public void letGo(TableName resource) {
+    step(open -> open.change(resource, tables -> tables.letGo(resource)));
   }
 
   @Override

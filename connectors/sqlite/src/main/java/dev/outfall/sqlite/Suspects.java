@@ -38,7 +38,7 @@ record Suspects(ForeignKey key, boolean ofParent) {
     database.execute(
         "DELETE FROM %s AS n WHERE EXISTS (SELECT 1 FROM main.%s AS p WHERE %s)"
             .formatted(notes, key.parent(), Sql.equal("p", key.parentColumns(), "+n", columns())));
-    if (database.first("SELECT 1 FROM " + notes + " LIMIT 1").isEmpty()) {
+    if (!hasNotes(database)) {
       return;
     }
     String values =
@@ -55,6 +55,10 @@ record Suspects(ForeignKey key, boolean ofParent) {
         "SELECT %1$s FROM main.%2$s AS c WHERE (%1$s) IN (SELECT * FROM %3$s) AND %4$s"
             .formatted(values, key.child(), notes, orphan("c")));
     database.execute("DELETE FROM " + notes);
+  }
+
+  boolean hasNotes(Database database) {
+    return database.first("SELECT 1 FROM temp." + name("notes") + " LIMIT 1").isPresent();
   }
 
   private void note(Database database, String event, String condition, String row) {

@@ -15,16 +15,18 @@ import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.jdbc.Bisection;
 import dev.outfall.jdbc.ColumnMatch;
 import dev.outfall.jdbc.Sql;
 import java.sql.PreparedStatement;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
@@ -37,12 +39,14 @@ final class Tables {
   private final Database database;
   private final SinkContext context;
   private final Versions versions;
-  private final Map<TableName, Consumer<Batch>> writers = new HashMap<>();
+  private final Map<TableName, Writing> writers = new HashMap<>();
   private final Set<String> ready = new HashSet<>();
   // The tables from which the run itself removes rows, quoted.
   private final Set<String> losing = new HashSet<>();
   private @Nullable References references;
   private boolean guarded;
+
+  private record Writing(String table, RowsWriter writer) {}
 
   Tables(Database database, SinkContext context, Versions versions) {
     this.database = database;
@@ -51,6 +55,7 @@ final class Tables {
   }
 
   TableLookup.Entry lookUp(TableName name) {
+    Sql.requireTableName(name.toString());
     List<Field> fields =
         find(name).stream()
             .flatMap(table -> table.columns().stream())
@@ -112,12 +117,14 @@ final class Tables {
     Target target = new Target(database, table, resource, context);
     writers.put(
         resource.name(),
-        !mode.needsKey()
-            ? new Appender(target)
-            : policy.key().isEmpty()
-                ? new KeylessWriter(target)
-                : new KeyedWriter(target, policy, versions));
-    boolean first = ready.add(table.name()) && beforeFirstCommit;
+        new Writing(
+            Sql.quote(table.name()),
+            !mode.needsKey()
+                ? new Appender(target)
+                : policy.key().isEmpty()
+                    ? new KeylessWriter(target)
+                    : new KeyedWriter(target, policy, versions)));
+    boolean first = ready.add(Sql.quote(table.name())) && beforeFirstCommit;
     if (existing.isEmpty()) {
       return;
     }
@@ -127,7 +134,7 @@ final class Tables {
     if (references == null) {
       references = new References(database);
     }
-    references.watch(table, mode);
+    references.watch(table, mode, context.toleratesBadRows());
     if (mode != WriteMode.APPEND && mode != WriteMode.UPSERT) {
       losing.add(Sql.quote(table.name()));
       guardChildren(table, references);
@@ -137,8 +144,55 @@ final class Tables {
     }
   }
 
-  void write(Batch batch) {
-    requireNonNull(writers.get(batch.resource().name())).accept(batch);
+  /** Returns how many rows were not rejected. */
+  int write(Batch batch) {
+    Writing writing = requireNonNull(writers.get(batch.resource().name()));
+    if (!context.toleratesBadRows()) {
+      writing.writer.write(batch, IntStream.range(0, batch.rowCount()).toArray());
+      return batch.rowCount();
+    }
+    int[] order = writing.writer.order(batch);
+    return Bisection.write(
+        batch,
+        place -> order[place],
+        context,
+        (from, to) -> attempt(writing, batch, Arrays.copyOfRange(order, (int) from, (int) to)));
+  }
+
+  void letGo(TableName name) {
+    writers.remove(name);
+  }
+
+  private Optional<OutfallException> attempt(Writing writing, Batch batch, int[] rows) {
+    database.execute("SAVEPOINT attempt");
+    try {
+      writing.writer.write(batch, rows);
+      if (references != null) {
+        references.refuseOrphans(writing.table, ready);
+      }
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.BAD_ROW) {
+        throw e;
+      }
+      undo(e);
+      return Optional.of(e);
+    }
+    database.execute("RELEASE attempt");
+    return Optional.empty();
+  }
+
+  private void undo(OutfallException fault) {
+    try {
+      database.execute("ROLLBACK TO attempt");
+      database.execute("RELEASE attempt");
+    } catch (OutfallException e) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              fault.reason() + ", and that rolled back the rows before it too",
+              e)
+          .hint("Let the trigger raise ABORT in place of ROLLBACK.");
+    }
+    versions.takeLosers();
   }
 
   /** Refuses an epoch that would leave the file worse than it found it. */
@@ -189,7 +243,8 @@ final class Tables {
           internal
               ? "a name that SQLite reserves"
               : kind.equals("view") ? "a view" : "a " + kind + " table";
-      throw new OutfallException(ErrorCode.CONFLICT, name + " is " + what + " there")
+      throw new OutfallException(
+              internal ? ErrorCode.BAD_ROW : ErrorCode.CONFLICT, name + " is " + what + " there")
           .hint("Write to an ordinary table with --into.");
     }
     return found;

@@ -16,6 +16,7 @@ import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.EncodedBuffer;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.IdleRelease;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.Receipt;
 import dev.outfall.api.sink.Sink;
@@ -31,7 +32,7 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
 
 /** Writes each row as a line of JSON. Lines show at once, so delivery is at least once. */
-final class StdoutSink implements Sink {
+final class StdoutSink implements Sink, IdleRelease {
   // Static, since all writers in one process share its output.
   private static final Object OUTPUT_LOCK = new Object();
 
@@ -87,6 +88,11 @@ final class StdoutSink implements Sink {
         throw failed(e);
       }
     }
+  }
+
+  @Override
+  public void letGo(TableName resource) {
+    encoders.remove(resource);
   }
 
   @Override

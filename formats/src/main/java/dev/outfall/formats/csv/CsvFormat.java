@@ -1,5 +1,6 @@
 package dev.outfall.formats.csv;
 
+import dev.outfall.formats.text.Row;
 import dev.outfall.formats.text.RowReader;
 import dev.outfall.formats.text.TextFormat;
 import java.io.IOException;
@@ -10,9 +11,12 @@ import org.jspecify.annotations.Nullable;
 /** CSV as in RFC 4180, with any delimiter and any line end. */
 public final class CsvFormat implements TextFormat {
   private final CsvSettings settings;
+  private final boolean tolerant;
   private @Nullable Layout layout;
 
-  public CsvFormat(CsvSettings settings) {
+  /** A tolerant one returns a bad line as a row with a {@link Row#fault}. */
+  public CsvFormat(CsvSettings settings, boolean tolerant) {
+    this.tolerant = tolerant;
     this.settings = settings;
   }
 
@@ -24,6 +28,11 @@ public final class CsvFormat implements TextFormat {
       layout = Layout.detect(head, settings, warnings);
       in = head.andRest();
     }
-    return CsvReader.open(layout.tokenize(in, settings), settings, warnings);
+    CsvTokenizer tokenizer = layout.tokenize(in, settings);
+    CsvReader reader = CsvReader.open(tokenizer, settings, warnings);
+    if (tolerant) {
+      tokenizer.tolerate();
+    }
+    return reader;
   }
 }

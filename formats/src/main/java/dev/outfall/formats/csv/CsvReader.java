@@ -80,9 +80,14 @@ final class CsvReader implements RowReader {
   public boolean next() throws IOException {
     while (rowInHand || tokenizer.next()) {
       rowInHand = false;
+      OutfallException fault = tokenizer.fault();
+      if (fault != null) {
+        return giveUp(fault);
+      }
       // With one column a blank line is a row: it is how databases write NULL.
       if (row.width() == names.size()) {
         atStart = false;
+        tokenizer.unescape();
         noteHeaderAgain();
         if (shape.trim) {
           row.trim();
@@ -91,10 +96,18 @@ final class CsvReader implements RowReader {
           return true;
         }
       } else if (!isBlankLine(row)) {
-        throw ragged();
+        return giveUp(ragged());
       }
     }
     return false;
+  }
+
+  private boolean giveUp(OutfallException fault) {
+    if (!tokenizer.isTolerant()) {
+      throw fault;
+    }
+    row.giveUp(tokenizer.raw(), fault);
+    return true;
   }
 
   @Override
@@ -120,8 +133,11 @@ final class CsvReader implements RowReader {
 
               @Override
               public RowReader read(InputStream in, long line, Consumer<String> later) {
-                return new CsvReader(
-                    new CsvTokenizer(in, ends.delimiter(), ends.quote(), line), shape, later);
+                CsvTokenizer piece = new CsvTokenizer(in, ends.delimiter(), ends.quote(), line);
+                if (tokenizer.isTolerant()) {
+                  piece.tolerate();
+                }
+                return new CsvReader(piece, shape, later);
               }
             }));
   }

@@ -1,5 +1,7 @@
 package dev.outfall.formats.csv;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.formats.text.BadEncoding;
@@ -13,6 +15,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** Cuts bytes into rows of cells, in place. A blank line is a row of one NULL. */
 final class CsvTokenizer {
@@ -36,6 +39,9 @@ final class CsvTokenizer {
   private int linesEnd = -1;
   private boolean afterReturn;
   private boolean ended;
+  private boolean tolerant;
+  private boolean escaped;
+  private @Nullable OutfallException fault;
 
   CsvTokenizer(InputStream in, byte delimiter, byte quote, long firstLine) {
     line = firstLine;
@@ -53,7 +59,39 @@ final class CsvTokenizer {
     return delimiter;
   }
 
+  /**
+   * From now on a row stays as written until {@link #unescape}, and a stray quote is its {@link
+   * #fault}.
+   */
+  void tolerate() {
+    tolerant = true;
+  }
+
+  boolean isTolerant() {
+    return tolerant;
+  }
+
+  @Nullable OutfallException fault() {
+    return fault;
+  }
+
+  String raw() {
+    int end =
+        position > rowStart && (buffer[position - 1] == '\n' || buffer[position - 1] == '\r')
+            ? position - 1
+            : position;
+    return new String(buffer, rowStart, end - rowStart, UTF_8);
+  }
+
+  void unescape() {
+    if (escaped) {
+      row.unescape(quote);
+    }
+  }
+
   boolean next() throws IOException {
+    fault = null;
+    escaped = false;
     if (!beginRow()) {
       return false;
     }
@@ -153,9 +191,9 @@ final class CsvTokenizer {
     for (int previous = END; ; ) {
       int b = peek();
       if (b == END) {
-        throw new OutfallException(
-                ErrorCode.BAD_INPUT, "the quote that opens on line " + opened + " never closes")
-            .hint(QUOTE_HINT);
+        // A last line that was cut short is one bad row. More lines than that may all be good.
+        complain("the quote that opens on line " + opened + " never closes", line - opened <= 1);
+        return;
       }
       position++;
       if (b == quote) {
@@ -163,21 +201,36 @@ final class CsvTokenizer {
           break;
         }
         position++;
+        if (tolerant) {
+          escaped = true;
+          cellEnd++;
+        }
       } else if (b == '\r' || (b == '\n' && previous != '\r')) {
         line++;
       }
-      buffer[cellEnd++] = (byte) b;
+      if (!tolerant) {
+        buffer[cellEnd] = (byte) b;
+      }
+      cellEnd++;
       previous = b;
     }
     int next = skipSpaces();
     if (next != delimiter && next != '\n' && next != '\r' && next != END) {
       String where = line == opened ? "" : " on line " + line;
-      throw new OutfallException(
-              ErrorCode.BAD_INPUT,
-              "the quote that opens on line %d closes in the middle of a field%s"
-                  .formatted(opened, where))
-          .hint(QUOTE_HINT);
+      complain(
+          "the quote that opens on line %d closes in the middle of a field%s"
+              .formatted(opened, where),
+          true);
+      findSeparator();
     }
+  }
+
+  private void complain(String reason, boolean oneRow) {
+    OutfallException error = new OutfallException(ErrorCode.BAD_INPUT, reason).hint(QUOTE_HINT);
+    if (!tolerant || !oneRow) {
+      throw error;
+    }
+    fault = fault == null ? error : fault;
   }
 
   private int skipSpaces() throws IOException {

@@ -30,11 +30,14 @@ public final class JsonReader implements RowReader {
   private static final JsonFactory FACTORY =
       JsonText.factory()
           .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+          // The input is UTF-8, whatever a bad line looks like.
+          .disable(JsonFactory.Feature.CHARSET_DETECTION)
           // Python writes NaN and Infinity bare.
           .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
           .build();
 
   private final InputStream in;
+  private final @Nullable KeptInput kept;
 
   private final Row row = new Row();
   private final JsonText text = new JsonText();
@@ -42,17 +45,21 @@ public final class JsonReader implements RowReader {
   private final Map<String, Integer> cells = new HashMap<>();
   private JsonParser json;
   private long linesBefore;
-  private int bytesBefore;
+  private long bytesBefore;
+  private long rowStart;
   private boolean started;
   private boolean inArray;
   private boolean inRow;
 
-  public JsonReader(InputStream utf8) throws IOException {
-    this(utf8, 1, false);
+  /** A tolerant one returns a bad line as a row with a {@link Row#fault}. */
+  public JsonReader(InputStream utf8, boolean tolerant) throws IOException {
+    this(tolerant ? new KeptInput(utf8) : utf8, 1, false);
   }
 
+  /** It is tolerant if it is given a {@link KeptInput}. */
   JsonReader(InputStream utf8, long firstLine, boolean started) throws IOException {
     in = utf8;
+    kept = utf8 instanceof KeptInput input ? input : null;
     json = FACTORY.createParser(utf8);
     linesBefore = firstLine - 1;
     this.started = started;
@@ -60,6 +67,41 @@ public final class JsonReader implements RowReader {
 
   @Override
   public boolean next() throws IOException {
+    if (kept == null) {
+      return read();
+    }
+    long line = line();
+    int known = names.size();
+    rowStart = offset();
+    kept.keepFrom(rowStart);
+    try {
+      return read();
+    } catch (OutfallException e) {
+      // In an array, nothing tells where the next row begins.
+      if (inArray) {
+        throw e;
+      }
+      long end = kept.endOfBadRow(rowStart);
+      row.giveUp(kept.text(rowStart, end), e);
+      names.subList(known, names.size()).forEach(cells::remove);
+      names.subList(known, names.size()).clear();
+      json.close();
+      kept.seek(end);
+      json = FACTORY.createParser(kept);
+      bytesBefore = end;
+      linesBefore = line + kept.lineBreaks(rowStart, end) - 1;
+      started = true;
+      inRow = false;
+      return true;
+    }
+  }
+
+  @Override
+  public String raw() {
+    return kept == null ? "" : kept.text(rowStart, offset());
+  }
+
+  private boolean read() throws IOException {
     try {
       JsonToken token = nextElement();
       if (token == null) {
@@ -67,9 +109,18 @@ public final class JsonReader implements RowReader {
       }
       row.begin(linesBefore + json.currentTokenLocation().getLineNr());
       if (token != JsonToken.START_OBJECT) {
-        throw new OutfallException(
-                ErrorCode.BAD_ROW, "line " + row.line() + " holds a value that is not an object")
-            .hint(JsonFaults.SHAPE);
+        OutfallException fault =
+            new OutfallException(
+                    ErrorCode.BAD_ROW,
+                    "line " + row.line() + " holds a value that is not an object")
+                .hint(JsonFaults.SHAPE);
+        if (kept == null || !inArray) {
+          throw fault;
+        }
+        long from = json.currentTokenLocation().getByteOffset();
+        json.skipChildren().finishToken();
+        row.giveUp(kept.text(from, offset()), fault);
+        return true;
       }
       readObject();
       return true;
@@ -97,10 +148,13 @@ public final class JsonReader implements RowReader {
       return Optional.empty();
     }
     long line = line();
+    if (kept != null) {
+      return Optional.of(new Pieces(kept.rest(offset()), line, new ObjectEnds(true)));
+    }
     ByteArrayOutputStream held = new ByteArrayOutputStream();
     json.releaseBuffered(held);
     InputStream rest = new SequenceInputStream(new ByteArrayInputStream(held.toByteArray()), in);
-    return Optional.of(new Pieces(rest, line, new ObjectEnds()));
+    return Optional.of(new Pieces(rest, line, new ObjectEnds(false)));
   }
 
   /** Goes on between rows at another place, and keeps the names so far. */
@@ -113,7 +167,11 @@ public final class JsonReader implements RowReader {
 
   /** Returns where the last row ends, in the bytes that were moved to. */
   int position() {
-    return bytesBefore + (int) json.currentLocation().getByteOffset();
+    return (int) offset();
+  }
+
+  private long offset() {
+    return bytesBefore + json.currentLocation().getByteOffset();
   }
 
   long line() {

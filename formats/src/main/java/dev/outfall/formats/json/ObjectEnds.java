@@ -11,7 +11,7 @@ import java.util.function.Consumer;
  * Cuts a series of objects where one line ends in a closing brace and the next begins with an
  * opening one. No string holds a line break, and nowhere else may an object follow without a comma.
  */
-final class ObjectEnds implements Pieces.Syntax {
+record ObjectEnds(boolean tolerant) implements Pieces.Syntax {
   @Override
   public Pieces.Cut cut(byte[] bytes, int length) {
     int end = length - 1;
@@ -28,13 +28,13 @@ final class ObjectEnds implements Pieces.Syntax {
   @Override
   public RowReader read(InputStream in, long firstLine, Consumer<String> warnings)
       throws IOException {
-    return new JsonReader(in, firstLine, true);
+    return new JsonReader(tolerant ? new KeptInput(in) : in, firstLine, true);
   }
 
   @Override
   public RowReader read(byte[] bytes, int length, long firstLine, Consumer<String> warnings)
       throws IOException {
-    return new PieceReader(bytes, length, firstLine);
+    return new PieceReader(bytes, length, firstLine, tolerant);
   }
 
   private static boolean followsObject(byte[] bytes, int start) {

@@ -23,10 +23,14 @@ final class PieceReader implements RowReader {
   private int pause;
   private int paused;
 
-  PieceReader(byte[] bytes, int limit, long firstLine) throws IOException {
+  PieceReader(byte[] bytes, int limit, long firstLine, boolean tolerant) throws IOException {
     this.bytes = bytes;
     this.limit = limit;
-    full = new JsonReader(InputStream.nullInputStream(), firstLine, true);
+    full =
+        new JsonReader(
+            tolerant ? new KeptInput(bytes, limit) : InputStream.nullInputStream(),
+            firstLine,
+            true);
     full.moveTo(bytes, 0, limit, firstLine);
   }
 

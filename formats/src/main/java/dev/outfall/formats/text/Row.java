@@ -33,6 +33,10 @@ public final class Row {
     }
   }
 
+  /** Input that is no row, as it was, and why. */
+  public record Fault(String raw, OutfallException error) {}
+
+  private @Nullable Fault fault;
   private byte[] bytes = {};
   private int[] starts = new int[16];
   private int[] ends = new int[16];
@@ -54,6 +58,39 @@ public final class Row {
   public void begin(long firstLine) {
     line = firstLine;
     width = 0;
+    fault = null;
+  }
+
+  /** Leaves the row without cells, to stand for input that could not be read. */
+  public void giveUp(String raw, OutfallException cause) {
+    width = 0;
+    fault =
+        new Fault(
+            raw,
+            cause.code() == ErrorCode.BAD_ROW
+                ? cause
+                : new OutfallException(ErrorCode.BAD_ROW, cause.reason(), cause));
+  }
+
+  /** Only a reader that tolerates bad rows returns one that has a fault. */
+  public @Nullable Fault fault() {
+    return fault;
+  }
+
+  /** Turns each doubled quote within quotes into one. */
+  public void unescape(byte quote) {
+    for (int cell = 0; cell < width; cell++) {
+      if (kinds[cell] == Kind.QUOTED) {
+        int to = starts[cell];
+        int from = to;
+        while (from < ends[cell]) {
+          byte b = bytes[from];
+          bytes[to++] = b;
+          from += b == quote ? 2 : 1;
+        }
+        ends[cell] = to;
+      }
+    }
   }
 
   /** Sets a cell. Those that are passed over are NULL. */

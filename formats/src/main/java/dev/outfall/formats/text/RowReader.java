@@ -12,6 +12,11 @@ public interface RowReader {
   /** Returns the current row, which is the same object each time. */
   Row row();
 
+  /** Returns the current row as it was written, where a reader that tolerates bad rows can. */
+  default String raw() {
+    return "";
+  }
+
   /** Returns a distinct name for each cell. Names may be added as rows are read. */
   List<String> names();
 

@@ -65,7 +65,7 @@ class PieceReaderTest {
                 f -> new CellParser(f, CellParser.Basis.SAMPLED, Notation.PLAIN, Conventions.USUAL))
             .toArray(CellParser[]::new);
     Block block = new Block(List.of(cells));
-    RowReader reader = new PieceReader(bytes, bytes.length, 1);
+    RowReader reader = new PieceReader(bytes, bytes.length, 1, false);
     String fault = "";
     try {
       while (fault.isEmpty() && reader.next()) {

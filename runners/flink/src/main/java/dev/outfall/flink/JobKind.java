@@ -6,11 +6,14 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.ClusterSink;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.core.execution.CheckpointingMode;
 import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.operators.InputFormatOperatorFactory;
+import org.apache.flink.streaming.api.transformations.LegacySourceTransformation;
 import org.apache.flink.streaming.api.transformations.WithBoundedness;
 
 /**
@@ -23,10 +26,7 @@ final class JobKind {
     ReadableConfig config = elements.getExecutionEnvironment().getConfiguration();
     boolean bounded =
         elements.getTransformation().getTransitivePredecessors().stream()
-            .noneMatch(
-                step ->
-                    step instanceof WithBoundedness source
-                        && source.getBoundedness() != Boundedness.BOUNDED);
+            .noneMatch(JobKind::isEndless);
     RuntimeExecutionMode mode = config.get(ExecutionOptions.RUNTIME_MODE);
     if (mode == RuntimeExecutionMode.BATCH
         || (mode == RuntimeExecutionMode.AUTOMATIC
@@ -69,6 +69,14 @@ final class JobKind {
           "Set " + CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH.key() + " to true.");
     }
     return sink.streaming();
+  }
+
+  /** An input format, as behind SQL's VALUES, has an end although Flink does not mark it so. */
+  private static boolean isEndless(Transformation<?> step) {
+    return step instanceof WithBoundedness source
+        && source.getBoundedness() != Boundedness.BOUNDED
+        && !(step instanceof LegacySourceTransformation<?> legacy
+            && legacy.getOperatorFactory() instanceof InputFormatOperatorFactory);
   }
 
   private static void require(ClusterSink<?> sink, boolean holds, String reason, String hint) {

@@ -156,7 +156,7 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
   @Override
   public Receipt apply(Batch batch, WritePolicy policy) {
     TableWriter writer = requireNonNull(writers.get(batch.resource().name()));
-    return unlessFenced(() -> writer.write(batch, files(), context().allocator()));
+    return unlessFenced(() -> writer.write(batch, files(), context()));
   }
 
   @Override

@@ -5,6 +5,7 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.EncodedBuffer;
+import dev.outfall.api.sink.SinkContext;
 import dev.outfall.formats.ValueText;
 import dev.outfall.formats.output.Slice;
 import java.nio.ByteBuffer;
@@ -13,6 +14,8 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /** Sorts the rows of a batch by the values of some columns. */
@@ -34,7 +37,7 @@ final class Partitions {
   }
 
   /** Returns the groups in the order of their first rows, each with its rows in order. */
-  static List<Group> split(TableWriter table, Slice all, List<Column> by) {
+  static List<Group> split(TableWriter table, Slice all, List<Column> by, SinkContext context) {
     if (by.isEmpty()) {
       return List.of(new Group(new Place(table, "", Map.of()), all));
     }
@@ -51,7 +54,7 @@ final class Partitions {
     }
     List<Group> groups = new ArrayList<>();
     for (int group = 0, start = 0; group < count; start = ends[group++]) {
-      groups.add(name(table, all.pick(rows, start, ends[group] - start), by));
+      name(table, all.pick(rows, start, ends[group] - start), by, context).ifPresent(groups::add);
     }
     return groups;
   }
@@ -81,30 +84,37 @@ final class Partitions {
     return numbers.size();
   }
 
-  private static Group name(TableWriter table, Slice rows, List<Column> by) {
+  /** Returns nothing for rows that are rejected. */
+  private static Optional<Group> name(
+      TableWriter table, Slice rows, List<Column> by, SinkContext context) {
     int row = rows.row(0);
     StringBuilder path = new StringBuilder();
     Map<String, String> values = new HashMap<>();
     for (Column column : by) {
       String value = column.isNull(row) ? null : ValueText.of(column, row);
       String step = PathNames.ofPartition(column.name(), value);
-      if (PathNames.NULL.equals(value)) {
-        throw rows.batch()
-            .badRow(
-                row,
-                "column \"" + column.name() + "\" holds the name that stands for NULL in a path");
-      } else if (!PathNames.fits(step)) {
-        throw rows.batch()
-            .badRow(row, "column \"" + column.name() + "\" is too long to name a folder")
-            .hint(
-                "The limit is "
-                    + PathNames.MAX_BYTES
-                    + " bytes. Choose another for the option partition-by.");
+      if (PathNames.NULL.equals(value) || !PathNames.fits(step)) {
+        String reason =
+            "column \""
+                + column.name()
+                + (PathNames.fits(step)
+                    ? "\" holds the name that stands for NULL in a path"
+                    : "\" is too long to name a folder");
+        if (!context.toleratesBadRows()) {
+          throw rows.batch()
+              .badRow(row, reason)
+              .hint(
+                  (PathNames.fits(step) ? "" : "The limit is " + PathNames.MAX_BYTES + " bytes. ")
+                      + "Choose another for the option partition-by.");
+        }
+        IntStream.range(0, rows.size())
+            .forEach(i -> context.reject(rows.batch(), rows.row(i), reason));
+        return Optional.empty();
       } else if (value != null) {
         values.put(column.name(), value);
       }
       path.append(step).append('/');
     }
-    return new Group(new Place(table, path.toString(), Map.copyOf(values)), rows);
+    return Optional.of(new Group(new Place(table, path.toString(), Map.copyOf(values)), rows));
   }
 }

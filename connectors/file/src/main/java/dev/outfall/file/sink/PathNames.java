@@ -22,9 +22,9 @@ final class PathNames {
   /** Returns the folder of a table. */
   static String ofTable(String name) {
     String step = escape(name, name.startsWith("."));
-    if (step.isEmpty() || !fits(step)) {
+    if (step.isEmpty() || !fits(step) || Folder.OWN.equalsIgnoreCase(step + "/")) {
       throw new OutfallException(
-              ErrorCode.UNSUPPORTED, "its name is empty or too long for a folder")
+              ErrorCode.BAD_ROW, "its name is empty, Outfall's own, or too long for a folder")
           .hint("Choose another with --into.");
     }
     return step + "/";

@@ -7,12 +7,14 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.sink.Receipt;
+import dev.outfall.api.sink.SinkContext;
 import dev.outfall.formats.output.Slice;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
@@ -71,19 +73,19 @@ final class TableWriter {
     return fileFields;
   }
 
-  Receipt write(Batch batch, OpenFiles files, BufferAllocator allocator) {
+  Receipt write(Batch batch, OpenFiles files, SinkContext context) {
     List<Column> made = new ArrayList<>();
     try {
       List<Column> columns = new ArrayList<>();
       for (int i = 0; i < places.length; i++) {
         if (places[i] < 0) {
-          made.add(nulls(fileFields.get(i), batch.rowCount(), allocator));
+          made.add(nulls(fileFields.get(i), batch.rowCount(), context.allocator()));
         }
         columns.add(places[i] < 0 ? made.get(made.size() - 1) : batch.columns().get(places[i]));
       }
       List<Column> by = IntStream.of(partitionPlaces).mapToObj(batch.columns()::get).toList();
       List<Partitions.Group> groups =
-          Partitions.split(this, Slice.of(batch).withColumns(columns), by);
+          Partitions.split(this, Slice.of(batch).withColumns(columns), by, context);
       count(groups);
       int crc = 0;
       long bytes = 0;
@@ -92,7 +94,11 @@ final class TableWriter {
         crc = 31 * crc + written.crc();
         bytes += written.bytes();
       }
-      return Receipt.of(batch, bytes).withEncodedCrc(crc);
+      return new Receipt(
+          groups.stream().mapToInt(group -> group.rows().size()).sum(),
+          bytes,
+          batch.checksum(),
+          OptionalInt.of(crc));
     } finally {
       made.forEach(Column::close);
     }
