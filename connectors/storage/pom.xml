@@ -17,6 +17,10 @@
       <artifactId>outfall-api</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-formats</artifactId>
+    </dependency>
+    <dependency>
       <groupId>software.amazon.awssdk</groupId>
       <artifactId>s3</artifactId>
       <exclusions>

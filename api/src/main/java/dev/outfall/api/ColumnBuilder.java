@@ -76,6 +76,16 @@ public final class ColumnBuilder implements AutoCloseable {
     }
   }
 
+  /** Makes a column that holds only NULL. */
+  public static Column nulls(Field field, int count, BufferAllocator allocator) {
+    try (ColumnBuilder builder = new ColumnBuilder(field, allocator)) {
+      for (int row = 0; row < count; row++) {
+        builder.putNull();
+      }
+      return builder.finish();
+    }
+  }
+
   public Field field() {
     return field;
   }

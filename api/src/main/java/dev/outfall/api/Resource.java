@@ -2,7 +2,9 @@ package dev.outfall.api;
 
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
@@ -55,6 +57,14 @@ public record Resource(TableName name, List<Field> fields, List<String> key) {
       }
     }
     return -1;
+  }
+
+  /** Finds the column that a user names as {@code table.column}, or by its bare name. */
+  public Optional<String> column(String written) {
+    String own = name + ".";
+    return Stream.of(written, written.startsWith(own) ? written.substring(own.length()) : written)
+        .filter(column -> indexOf(column) >= 0)
+        .findFirst();
   }
 
   public Resource withName(TableName other) {

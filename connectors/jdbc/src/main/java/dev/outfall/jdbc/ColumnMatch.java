@@ -19,22 +19,6 @@ import org.apache.arrow.vector.types.pojo.Field;
 public final class ColumnMatch {
   private ColumnMatch() {}
 
-  /** Makes the refusal of a change that leaves a value as it was, in a row that is not there. */
-  public static OutfallException noRowToKeep(String key) {
-    return diverged(
-        "an update keeps a value of the row with the key " + key + ", which is missing");
-  }
-
-  /** Makes the refusal of a delete, in a table without a key, that finds no such row. */
-  public static OutfallException noRowToDelete() {
-    return diverged("a row that was deleted or updated at the source is missing");
-  }
-
-  private static OutfallException diverged(String reason) {
-    return new OutfallException(ErrorCode.CONFLICT, reason)
-        .hint("Something else has changed the table. Copy it afresh with outfall reset --table.");
-  }
-
   /**
    * Refuses two columns that the destination would take for one.
    *

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.jdbc.ColumnMatch;
+import dev.outfall.api.sink.Diverged;
 import dev.outfall.jdbc.ForeignKey;
 import dev.outfall.jdbc.Session;
 import java.util.ArrayList;
@@ -243,7 +243,7 @@ final class TableChanges {
       if (step.fill().target().merges()
           && step.sql().startsWith("DELETE FROM")
           && rows < step.rows().getAsLong()) {
-        throw ColumnMatch.noRowToDelete().about(step.fill().target().resource().name());
+        throw Diverged.noRowToDelete().about(step.fill().target().resource().name());
       }
       throw new OutfallException(
               ErrorCode.INTEGRITY,

@@ -2,7 +2,7 @@ package dev.outfall.postgres;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.outfall.jdbc.ColumnMatch;
+import dev.outfall.api.sink.Diverged;
 import dev.outfall.jdbc.Sql;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -94,7 +94,7 @@ final class UnsentValues {
                     .collect(joining(" OR ")),
                 fill.formerRow());
     for (String missing : session.query(sql, row -> row.getString(1))) {
-      throw ColumnMatch.noRowToKeep(missing);
+      throw Diverged.noRowToKeep(missing);
     }
   }
 

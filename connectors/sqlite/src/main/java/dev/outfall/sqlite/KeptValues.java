@@ -6,8 +6,8 @@ import dev.outfall.api.Batch;
 import dev.outfall.api.Changes;
 import dev.outfall.api.Column;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.Diverged;
 import dev.outfall.formats.ValueText;
-import dev.outfall.jdbc.ColumnMatch;
 import dev.outfall.jdbc.Sql;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -111,7 +111,7 @@ final class KeptValues {
                         .mapToObj(i -> keyEncoders.get(i).encode(batch, former.apply(i), row)))
                 .toArray(),
         row ->
-            ColumnMatch.noRowToKeep(
+            Diverged.noRowToKeep(
                 places
                     .get()
                     .mapToObj(i -> ValueText.of(former.apply(i), row))

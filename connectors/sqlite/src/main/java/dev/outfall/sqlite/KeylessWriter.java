@@ -6,7 +6,7 @@ import dev.outfall.api.Batch;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
-import dev.outfall.jdbc.ColumnMatch;
+import dev.outfall.api.sink.Diverged;
 import dev.outfall.jdbc.Sql;
 import java.sql.PreparedStatement;
 import java.util.Arrays;
@@ -80,7 +80,7 @@ final class KeylessWriter implements RowsWriter {
               for (int row : deleted) {
                 Object[] values = encoders.stream().map(e -> e.encode(batch, row)).toArray();
                 if (database.driver().executeUpdate((CoreStatement) statement, values) != 1) {
-                  throw ColumnMatch.noRowToDelete();
+                  throw Diverged.noRowToDelete();
                 }
               }
             }

@@ -2,6 +2,8 @@ package dev.outfall.formats.output;
 
 import dev.outfall.api.Batch;
 import dev.outfall.api.Column;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +39,24 @@ public final class Slice {
 
   public Slice range(int offset, int count) {
     return new Slice(batch, columns, picked, from + offset, count);
+  }
+
+  /** Sorts the rows into groups, each in order, by a number below the count for each row. */
+  public List<Slice> split(int[] groupOf, int count) {
+    int[] ends = new int[count + 1];
+    for (int group : groupOf) {
+      ends[group + 1]++;
+    }
+    Arrays.parallelPrefix(ends, Integer::sum);
+    int[] rows = new int[size];
+    for (int i = 0; i < size; i++) {
+      rows[ends[groupOf[i]]++] = row(i);
+    }
+    List<Slice> groups = new ArrayList<>();
+    for (int group = 0, start = 0; group < count; start = ends[group++]) {
+      groups.add(pick(rows, start, ends[group] - start));
+    }
+    return groups;
   }
 
   public Batch batch() {

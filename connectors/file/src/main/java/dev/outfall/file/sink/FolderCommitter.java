@@ -7,6 +7,7 @@ import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.Progress;
+import dev.outfall.storage.Parallel;
 import dev.outfall.storage.Staged;
 import java.time.Instant;
 import java.util.ArrayList;

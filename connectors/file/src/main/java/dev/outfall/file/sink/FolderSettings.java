@@ -7,10 +7,9 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.Spelling;
 import dev.outfall.formats.output.OutputFormat;
+import dev.outfall.storage.OpenFiles;
 import java.util.Collection;
 import java.util.List;
-import java.util.Optional;
-import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /** How a folder is written. */
@@ -26,45 +25,30 @@ record FolderSettings(
       Option.size("file-size", "About how large a file in a folder grows before the next begins.")
           .withDefault("256MiB");
 
-  private static final Option<Integer> MAX_OPEN_FILES =
-      Option.integer(
-              "max-open-files",
-              "The most files that are written at once. Rows for others wait in a temporary file.",
-              1,
-              10_000)
-          .withDefault("64");
-
-  static final List<Option<?>> OPTIONS = List.of(PARTITION_BY, FILE_SIZE, MAX_OPEN_FILES);
+  static final List<Option<?>> OPTIONS = List.of(PARTITION_BY, FILE_SIZE, OpenFiles.MAX_OPEN_FILES);
 
   static FolderSettings of(Options options) {
     return new FolderSettings(
         OutputFormat.of(options, OutputFormat.Kind.PARQUET),
         options.find(PARTITION_BY).orElse(List.of()),
         options.get(FILE_SIZE),
-        options.get(MAX_OPEN_FILES));
+        options.get(OpenFiles.MAX_OPEN_FILES));
   }
 
   /** Returns the columns by which a table is partitioned. */
   List<String> partitionsOf(Resource table) {
-    return partitionBy.stream().flatMap(name -> columnOf(table, name).stream()).distinct().toList();
+    return partitionBy.stream().flatMap(name -> table.column(name).stream()).distinct().toList();
   }
 
   /** Refuses a name that no table has, which would otherwise pass unnoticed. */
   void requireUsed(Collection<Resource> tables) {
     for (String name : partitionBy) {
-      if (tables.stream().allMatch(table -> columnOf(table, name).isEmpty())) {
+      if (tables.stream().allMatch(table -> table.column(name).isEmpty())) {
         List<String> known =
             tables.stream().flatMap(table -> table.fields().stream()).map(Field::getName).toList();
         throw new OutfallException(ErrorCode.USAGE, "no table has a column \"" + name + "\"")
             .hint(Spelling.suggest(name, known) + "Check the option partition-by.");
       }
     }
-  }
-
-  private static Optional<String> columnOf(Resource table, String name) {
-    String own = table.name() + ".";
-    return Stream.of(name, name.startsWith(own) ? name.substring(own.length()) : name)
-        .filter(column -> table.indexOf(column) >= 0)
-        .findFirst();
   }
 }

@@ -25,6 +25,10 @@ import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.storage.OpenFiles;
+import dev.outfall.storage.Owner;
+import dev.outfall.storage.Parallel;
+import dev.outfall.storage.Staging;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -60,7 +64,7 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
   // Prepared files that this instance is to commit, and so to drop if it does not.
   private final List<String> uncommitted = new ArrayList<>();
   private @Nullable SinkContext context;
-  private @Nullable OpenFiles files;
+  private @Nullable OpenFiles<Place, EpochFiles.Finished> files;
   private @Nullable FolderState known;
   private boolean checked;
   private boolean committedOnce;
@@ -89,14 +93,19 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
   public Optional<Progress> open(SinkContext run) {
     context = run;
     if (run.checkpointed() && run.role() == SinkContext.Role.COMMITTER) {
-      sweeper.noteWhatIsStaged();
+      sweeper.staging().noteWhatIsStaged();
     }
     Optional<Progress> stored =
         run.checkpointed() && run.role() != SinkContext.Role.WRITER
             ? committer.takeFence(run.pipeline())
             : Optional.empty();
     if (run.role() == SinkContext.Role.BOTH) {
-      sweep(() -> sweeper.afterRuns(Owner.of(run, committer.fence()), run.clock().instant()));
+      sweep(
+          () ->
+              sweeper.discard(
+                  sweeper
+                      .staging()
+                      .leftByRuns(Owner.of(run, committer.fence()), run.clock().instant())));
     }
     return stored;
   }
@@ -162,7 +171,7 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
   @Override
   public void letGo(TableName resource) {
     TableWriter writer;
-    OpenFiles open;
+    OpenFiles<Place, EpochFiles.Finished> open;
     synchronized (this) {
       writer = writers.remove(resource);
       open = files;
@@ -174,14 +183,14 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
     }
     unlessFenced(
         () -> {
-          open.finish(writer);
+          open.finish(place -> place.table().equals(writer));
           return writer;
         });
   }
 
   @Override
   public Optional<VersionedBytes> prepare(Epoch epoch) {
-    List<OpenFiles.Finished> finished = unlessFenced(this::finishFiles);
+    List<EpochFiles.Finished> finished = unlessFenced(this::finishFiles);
     Map<String, List<DataFile>> added = new HashMap<>();
     finished.forEach(
         file -> added.computeIfAbsent(file.table(), unused -> new ArrayList<>()).add(file.file()));
@@ -214,7 +223,7 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
     return writes.isEmpty()
         ? Optional.empty()
         : Optional.of(
-            new Prepared(writes, finished.stream().map(OpenFiles.Finished::staged).toList())
+            new Prepared(writes, finished.stream().map(EpochFiles.Finished::staged).toList())
                 .toBytes());
   }
 
@@ -232,7 +241,12 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
     } else if (!(outcome instanceof CommitOutcome.Unknown)) {
       committedOnce = true;
       if (ofCluster) {
-        sweep(() -> sweeper.afterCommit(commit.epoch(), context().checkpointed(), now));
+        sweep(
+            () ->
+                sweeper.discard(
+                    sweeper
+                        .staging()
+                        .leftByWriters(commit.epoch(), context().checkpointed(), now)));
       }
     }
     return outcome;
@@ -271,40 +285,36 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
   public void forget(String pipeline, Predicate<TableName> tables) {
     committer.forget(pipeline, tables);
     if (tables.equals(Progress.ALL_TABLES)) {
-      sweeper.afterReset(pipeline);
+      sweeper.discard(sweeper.staging().ofPipeline(pipeline));
     }
   }
 
-  private List<OpenFiles.Finished> finishFiles() {
+  private List<EpochFiles.Finished> finishFiles() {
     files().finishAll().forEach(file -> beginning.remove(file.table()));
     for (TableWriter writer : beginning.values()) {
       if (writer.table().partitionBy().isEmpty()) {
-        files().writeEmpty(writer);
+        files().writeEmpty(new Place(writer, "", Map.of()));
       }
     }
     return files().finishAll();
   }
 
-  private synchronized OpenFiles files() {
+  private synchronized OpenFiles<Place, EpochFiles.Finished> files() {
     if (!checked && !writers.isEmpty()) {
       settings.requireUsed(writers.values().stream().map(TableWriter::resource).toList());
       checked = true;
     }
     if (files == null) {
-      files = new OpenFiles(folder, settings, stagingNames(), context());
+      EpochFiles layout =
+          new EpochFiles(
+              folder,
+              settings,
+              Staging.names(context(), committer.fence()),
+              context().clock().instant());
+      files =
+          new OpenFiles<>(folder.storage(), layout, settings.maxOpenFiles(), context().allocator());
     }
     return files;
-  }
-
-  private Supplier<String> stagingNames() {
-    if (context().role() == SinkContext.Role.BOTH) {
-      return Owner.of(context(), committer.fence())::newName;
-    }
-    Epoch epoch =
-        context()
-            .epoch()
-            .orElseThrow(() -> new IllegalStateException("A writer's context must give its epoch"));
-    return () -> ClusterFile.newName(epoch, context().checkpointed());
   }
 
   /** A successor clears away what this run staged, which is then not the fault to report. */

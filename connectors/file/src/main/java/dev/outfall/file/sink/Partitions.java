@@ -9,7 +9,6 @@ import dev.outfall.api.sink.SinkContext;
 import dev.outfall.formats.ValueText;
 import dev.outfall.formats.output.Slice;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -43,20 +42,9 @@ final class Partitions {
     }
     int[] groupOf = new int[all.size()];
     int count = number(by, groupOf);
-    int[] ends = new int[count + 1];
-    for (int group : groupOf) {
-      ends[group + 1]++;
-    }
-    Arrays.parallelPrefix(ends, Integer::sum);
-    int[] rows = new int[all.size()];
-    for (int row = 0; row < rows.length; row++) {
-      rows[ends[groupOf[row]]++] = row;
-    }
-    List<Group> groups = new ArrayList<>();
-    for (int group = 0, start = 0; group < count; start = ends[group++]) {
-      name(table, all.pick(rows, start, ends[group] - start), by, context).ifPresent(groups::add);
-    }
-    return groups;
+    return all.split(groupOf, count).stream()
+        .flatMap(rows -> name(table, rows, by, context).stream())
+        .toList();
   }
 
   private static int number(List<Column> by, int[] groupOf) {

@@ -23,6 +23,8 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.formats.output.OutputFormat;
 import dev.outfall.formats.output.Slice;
+import dev.outfall.storage.OpenFile;
+import dev.outfall.storage.Owner;
 import dev.outfall.storage.Staged;
 import dev.outfall.storage.Storage;
 import dev.outfall.storage.Upload;

@@ -9,6 +9,8 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.sink.Receipt;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.formats.output.Slice;
+import dev.outfall.storage.OpenFile;
+import dev.outfall.storage.OpenFiles;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -73,13 +75,13 @@ final class TableWriter {
     return fileFields;
   }
 
-  Receipt write(Batch batch, OpenFiles files, SinkContext context) {
+  Receipt write(Batch batch, OpenFiles<Place, ?> files, SinkContext context) {
     List<Column> made = new ArrayList<>();
     try {
       List<Column> columns = new ArrayList<>();
       for (int i = 0; i < places.length; i++) {
         if (places[i] < 0) {
-          made.add(nulls(fileFields.get(i), batch.rowCount(), context.allocator()));
+          made.add(ColumnBuilder.nulls(fileFields.get(i), batch.rowCount(), context.allocator()));
         }
         columns.add(places[i] < 0 ? made.get(made.size() - 1) : batch.columns().get(places[i]));
       }
@@ -116,15 +118,6 @@ final class TableWriter {
               String.format(
                   Locale.ROOT, "one commit would write more than %,d partitions", MAX_PARTITIONS))
           .hint("Set the option partition-by to columns with fewer distinct values.");
-    }
-  }
-
-  private static Column nulls(Field field, int count, BufferAllocator allocator) {
-    try (ColumnBuilder builder = new ColumnBuilder(field, allocator)) {
-      for (int row = 0; row < count; row++) {
-        builder.putNull();
-      }
-      return builder.finish();
     }
   }
 }

@@ -12,6 +12,7 @@ import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.Report;
 import dev.outfall.engine.Rows;
 import dev.outfall.formats.output.OutputFormat;
+import dev.outfall.storage.Owner;
 import dev.outfall.storage.Staged;
 import dev.outfall.storage.Storage;
 import java.io.IOException;

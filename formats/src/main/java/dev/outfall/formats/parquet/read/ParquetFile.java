@@ -9,10 +9,13 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.formats.text.Row;
 import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -73,6 +76,15 @@ public final class ParquetFile {
     return List.copyOf(fields);
   }
 
+  /** Returns the names of the columns that have a field id, by that id. */
+  public Map<Integer, String> namesById() {
+    Map<Integer, String> names = new HashMap<>();
+    nodes.values().stream()
+        .filter(node -> node.element().isSetField_id())
+        .forEach(node -> names.put(node.element().getField_id(), node.name()));
+    return names;
+  }
+
   /** Returns the number of rows in each row group. */
   public List<Long> rowGroups() {
     return groups.stream().map(RowGroup::getNum_rows).toList();
@@ -110,6 +122,13 @@ public final class ParquetFile {
    * @param truncate whether times may lose their nanoseconds
    */
   public void read(int group, List<Field> wanted, long skipped, boolean truncate, RowWriter out) {
+    BitSet dropped = new BitSet();
+    dropped.set(0, Math.toIntExact(Math.min(skipped, groups.get(group).getNum_rows())));
+    read(group, wanted, dropped, truncate, out);
+  }
+
+  /** Writes the rows of a row group but for some, which are numbered from the group's first. */
+  public void read(int group, List<Field> wanted, BitSet dropped, boolean truncate, RowWriter out) {
     long rows = groups.get(group).getNum_rows();
     @Nullable ColumnReader[] readers = new ColumnReader[wanted.size()];
     long leaves =
@@ -124,9 +143,14 @@ public final class ParquetFile {
       steps.in(i, () -> readers[index] = reader(wanted.get(index), group, buffer, truncate));
     }
     for (long done = 0; done < rows; ) {
-      boolean skipping = done < skipped;
-      int count = steps.prepare((skipping ? Math.min(skipped, rows) : rows) - done);
-      done += skipping ? steps.skip(count) : steps.write(count, out);
+      if (done >= dropped.length()) {
+        done += steps.write(steps.prepare(rows - done), out);
+      } else if (dropped.nextClearBit((int) done) >= rows) {
+        return;
+      } else {
+        int count = steps.prepare(Math.min(rows, dropped.length()) - done);
+        done += steps.write(count, dropped.get((int) done, (int) done + count), out);
+      }
     }
     steps.forEach(ColumnReader::finish);
   }
@@ -176,7 +200,7 @@ public final class ParquetFile {
     /** Returns how many of these rows every column has at hand. */
     int prepare(long rows) {
       ready = (int) Math.min(rows, ROWS_AT_ONCE);
-      rowBytes = readers.length * 4L;
+      rowBytes = Math.max(1, readers.length) * 4L;
       forEach(
           reader -> {
             ready = Math.min(ready, reader.ready());
@@ -185,24 +209,54 @@ public final class ParquetFile {
       return (int) Math.max(1, Math.min(ready, BYTES_AT_ONCE / rowBytes));
     }
 
-    int skip(int rows) {
-      forEach(reader -> reader.read(rows, null));
-      return rows;
+    /** Moves past some of the offered rows, writes those not dropped, and returns how many. */
+    int write(int offered, BitSet dropped, RowWriter out) {
+      int wanted = offered - dropped.cardinality();
+      if (wanted == 0) {
+        forEach(reader -> reader.read(offered, null));
+        return offered;
+      }
+      int rows = out.beginMany(wanted, wanted * rowBytes);
+      int last = -1;
+      for (int i = 0; i < rows; i++) {
+        last = dropped.nextClearBit(last + 1);
+      }
+      int passed = last + 1;
+      fill(
+          rows,
+          out,
+          (reader, column) -> {
+            for (int at = 0; at < passed; ) {
+              int from = dropped.nextClearBit(at);
+              int gap = dropped.nextSetBit(from);
+              int to = gap < 0 ? passed : Math.min(gap, passed);
+              if (from > at) {
+                reader.read(from - at, null);
+              }
+              reader.read(to - from, column);
+              at = to;
+            }
+          });
+      return passed;
     }
 
     int write(int offered, RowWriter out) {
       int rows = out.beginMany(offered, offered * rowBytes);
+      fill(rows, out, (reader, column) -> reader.read(rows, column));
+      return rows;
+    }
+
+    private void fill(int rows, RowWriter out, BiConsumer<ColumnReader, ColumnBuilder> read) {
       for (int i = 0; i < readers.length; i++) {
         ColumnReader reader = readers[i];
         ColumnBuilder column = out.column(i);
         if (reader != null) {
-          in(i, () -> reader.read(rows, column));
+          in(i, () -> read.accept(reader, column));
         } else {
           IntStream.range(0, rows).forEach(row -> column.putNull());
         }
       }
       out.end();
-      return rows;
     }
 
     void forEach(Consumer<ColumnReader> step) {

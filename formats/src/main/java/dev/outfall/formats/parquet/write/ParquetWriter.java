@@ -16,7 +16,6 @@ import java.util.List;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnMetaData;
-import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.Util;
@@ -113,16 +112,16 @@ public final class ParquetWriter implements FileEncoder {
     flush();
     begin();
     ByteArrayOutputStream end = new ByteArrayOutputStream();
-    Util.writeFileMetaData(footer(), end);
+    Util.writeFileMetaData(Footer.of(fields, elements, groups), end);
     end.writeBytes(LittleEndian.bytes(end.size(), Integer.BYTES));
     end.writeBytes(MAGIC);
     end.writeTo(out);
     position += end.size();
   }
 
-  /** Returns the metadata of the row groups so far, with each column's sizes, nulls and bounds. */
-  public FileMetaData footer() throws IOException {
-    return Footer.of(fields, elements, groups);
+  /** Returns the row groups so far, with each column's sizes, nulls and bounds. */
+  public List<RowGroup> rowGroups() {
+    return List.copyOf(groups);
   }
 
   private void begin() throws IOException {

@@ -1,4 +1,4 @@
-package dev.outfall.file.sink;
+package dev.outfall.storage;
 
 import static java.util.Objects.requireNonNull;
 
@@ -9,7 +9,6 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.sink.EncodedBuffer;
 import dev.outfall.formats.Codec;
 import dev.outfall.formats.output.Slice;
-import dev.outfall.storage.ScratchFile;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -27,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * Rows that found no open file. They wait by place, in memory and then in a temporary file, until
  * the epoch ends, so that rows in any order make few files.
  */
-final class Overflow implements AutoCloseable {
+final class Overflow<P> implements AutoCloseable {
   private static final long MEMORY = 32 << 20;
   private static final int LARGEST_PIECE = 1 << 20;
 
@@ -38,11 +37,11 @@ final class Overflow implements AutoCloseable {
     EncodedBuffer held = new EncodedBuffer();
   }
 
-  private final Map<Place, Waiting> waiting = new LinkedHashMap<>();
+  private final Map<P, Waiting> waiting = new LinkedHashMap<>();
   private @Nullable ScratchFile file;
   private long memory;
 
-  OpenFile.Written add(Place place, Slice rows) {
+  OpenFile.Written add(P place, Slice rows) {
     EncodedBuffer packed = new EncodedBuffer();
     PackedRows.pack(rows, packed);
     int crc = packed.sendTo((bytes, offset, length) -> hold(place, bytes, length));
@@ -50,18 +49,17 @@ final class Overflow implements AutoCloseable {
     return new OpenFile.Written(crc, 0);
   }
 
-  synchronized List<Place> places() {
+  synchronized List<P> places() {
     return List.copyOf(waiting.keySet());
   }
 
   /** Lends the rows of one place, in order. Several places may be drained at once. */
-  void drain(Place place, BufferAllocator allocator, Consumer<Slice> to) {
+  void drain(P place, Resource resource, BufferAllocator allocator, Consumer<Slice> to) {
     Waiting rows;
     synchronized (this) {
       rows = requireNonNull(waiting.remove(place));
     }
-    Resource resource =
-        new Resource(place.table().resource().name(), place.table().fileFields(), List.of());
+
     // Making a batch costs as much as many rows do, so small pieces are joined.
     ByteArrayOutputStream packed = new ByteArrayOutputStream();
     Runnable lend =
@@ -92,7 +90,7 @@ final class Overflow implements AutoCloseable {
     }
   }
 
-  private synchronized void hold(Place place, byte[] packed, int length) {
+  private synchronized void hold(P place, byte[] packed, int length) {
     Waiting rows = waiting.computeIfAbsent(place, unused -> new Waiting());
     rows.held.put(packed, 0, length);
     rows.held.seal();

@@ -1,7 +1,6 @@
-package dev.outfall.file.sink;
+package dev.outfall.storage;
 
 import dev.outfall.api.sink.Epoch;
-import dev.outfall.storage.Entry;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

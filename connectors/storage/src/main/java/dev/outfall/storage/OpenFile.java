@@ -1,27 +1,26 @@
-package dev.outfall.file.sink;
+package dev.outfall.storage;
 
 import dev.outfall.formats.output.FileEncoder;
 import dev.outfall.formats.output.Slice;
-import dev.outfall.storage.Upload;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 
 /** A staged file that is being written. One thread uses it at a time. */
-final class OpenFile {
+public final class OpenFile {
   /** What a write added. */
-  record Written(int crc, long bytes) {}
+  public record Written(int crc, long bytes) {}
 
   private final Upload upload;
   private final FileEncoder encoder;
   private long rows;
   private long reported;
 
-  OpenFile(Upload upload, FileEncoder encoder) {
+  public OpenFile(Upload upload, FileEncoder encoder) {
     this.upload = upload;
     this.encoder = encoder;
   }
 
-  Written write(Slice slice) {
+  public Written write(Slice slice) {
     try {
 
       int crc = encoder.write(slice);
@@ -35,11 +34,11 @@ final class OpenFile {
     }
   }
 
-  long rows() {
+  public long rows() {
     return rows;
   }
 
-  long size() {
+  public long size() {
     return encoder.size();
   }
 
@@ -56,7 +55,7 @@ final class OpenFile {
   }
 
   /** Makes the file whole and durable. */
-  void finish() {
+  public void finish() {
     try {
       encoder.finish();
       upload.finish();
@@ -65,7 +64,11 @@ final class OpenFile {
     }
   }
 
-  void close() {
+  public void close() {
     upload.close();
+  }
+
+  public FileEncoder encoder() {
+    return encoder;
   }
 }

@@ -1,13 +1,12 @@
-package dev.outfall.file.sink;
+package dev.outfall.storage;
 
 import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.sink.SinkContext;
+import dev.outfall.api.Resource;
+import dev.outfall.formats.output.FileEncoder;
 import dev.outfall.formats.output.Slice;
-import dev.outfall.storage.Staged;
-import dev.outfall.storage.Upload;
-import java.time.ZoneOffset;
-import java.time.format.DateTimeFormatter;
+import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -17,32 +16,55 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
+import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The files of one writer's epoch, within bounds on how many are open and on their memory together.
  * A thread borrows a file, and encodes into it outside the lock.
+ *
+ * @param <P> where rows go, such as a partition of a table
+ * @param <F> what is known of a finished file
  */
-final class OpenFiles {
+public final class OpenFiles<P, F> {
   private static final long MEMORY = 80 << 20;
   private static final int MAX_FILES = 100_000;
   // A thread with fewer rows than this waits for a busy file, rather than begin another.
   private static final int WORTH_A_FILE = 4_096;
   // A file that has had none of so many rows is taken for done, as when rows come sorted.
   private static final long IDLE_ROWS = 100_000;
-  private static final DateTimeFormatter STAMP =
-      DateTimeFormatter.ofPattern("uuuuMMdd'T'HHmmssSSS", Locale.ROOT).withZone(ZoneOffset.UTC);
 
-  private record Key(Place place, int twin) {}
+  public static final Option<Integer> MAX_OPEN_FILES =
+      Option.integer(
+              "max-open-files",
+              "The most files that are written at once. Rows for others wait in a temporary file.",
+              1,
+              10_000)
+          .withDefault("64");
 
-  /** A file that is staged, and the table that it belongs to. */
-  record Finished(int number, String table, Staged staged, DataFile file) {}
+  private record Key<P>(P place, int twin) {}
+
+  /** What a sink decides about its files. Several threads ask at once. */
+  public interface Layout<P, F> {
+    /** Returns the columns of a place's files. */
+    Resource columns(P place);
+
+    /** Returns about how large a file grows before the next begins. */
+    long fileSize(P place);
+
+    /** Names a file. They are numbered as they begin. */
+    Staged name(P place, int number);
+
+    FileEncoder encoder(P place, OutputStream out);
+
+    /** Comes once a file is whole and durable. */
+    F finished(P place, Staged staged, OpenFile file);
+  }
 
   private final class Slot {
-    final Key key;
+    final Key<P> key;
     final int number = files++;
     final Staged staged;
     @Nullable OpenFile file;
@@ -50,60 +72,53 @@ final class OpenFiles {
     long usedAt;
     long memory;
 
-    Slot(Key key) {
+    Slot(Key<P> key) {
       this.key = key;
-      String name =
-          String.format(Locale.ROOT, "part-%s-%05d%s", epoch, number, settings.format().ending());
-      staged =
-          new Staged(
-              Folder.STAGING + stagingNames.get(),
-              key.place.table().table().folder() + key.place.path() + name);
+      staged = layout.name(key.place, number);
     }
 
     OpenFile file() {
       if (file == null) {
-        Upload upload = folder.storage().stage(folder.resolve(staged));
-        file = new OpenFile(upload, settings.format().open(key.place.table().fileFields(), upload));
+        Upload upload = storage.stage(staged);
+        file = new OpenFile(upload, layout.encoder(key.place, upload));
       }
       return file;
     }
   }
 
-  private final Folder folder;
-  private final FolderSettings settings;
-  private final Supplier<String> stagingNames;
+  private final Storage storage;
+  private final Layout<P, F> layout;
+  private final int maxOpen;
   private final BufferAllocator allocator;
-  private final String epoch;
+
   // The least recently used comes first.
-  private final Map<Key, Slot> open = new LinkedHashMap<>(16, 0.75f, true);
-  private final List<Finished> finished = new ArrayList<>();
-  private final Overflow overflow = new Overflow();
+  private final Map<Key<P>, Slot> open = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<Integer, F> finished = new TreeMap<>();
+  private final List<String> staging = new ArrayList<>();
+  private final Overflow<P> overflow = new Overflow<>();
   // The places whose further rows overflow: they found no room, or have lost their file once.
-  private final Set<Place> diverted = new HashSet<>();
+  private final Set<P> diverted = new HashSet<>();
   private boolean draining;
   private int files;
   private long rowsSeen;
   private long memory;
   private @Nullable RuntimeException failure;
 
-  OpenFiles(
-      Folder folder, FolderSettings settings, Supplier<String> stagingNames, SinkContext context) {
-    this.folder = folder;
-    this.settings = settings;
-    this.stagingNames = stagingNames;
-    allocator = context.allocator();
-    // Names sort as the files were written.
-    epoch = STAMP.format(context.clock().instant()) + "-" + Owner.unique();
+  public OpenFiles(Storage storage, Layout<P, F> layout, int maxOpen, BufferAllocator allocator) {
+    this.storage = storage;
+    this.layout = layout;
+    this.maxOpen = maxOpen;
+    this.allocator = allocator;
   }
 
-  OpenFile.Written write(Place place, Slice rows) {
+  public OpenFile.Written write(P place, Slice rows) {
     try {
       Slot slot = borrow(place, rows.size());
       if (slot == null) {
         return overflow.add(place, rows);
       }
       OpenFile.Written written = slot.file().write(rows);
-      if (slot.file().size() >= settings.fileSize()) {
+      if (slot.file().size() >= layout.fileSize(place)) {
         finish(slot);
       } else {
         giveBack(slot);
@@ -119,28 +134,28 @@ final class OpenFiles {
   }
 
   /** Finishes every file, and returns all of them in the order in which they began. */
-  List<Finished> finishAll() {
+  public List<F> finishAll() {
     Parallel.forEach(slots(), this::finish);
     // From here on, each thread has one file at most, so there is always room.
     draining = true;
     Parallel.forEach(
         overflow.places(),
-        Math.min(Parallel.THREADS, settings.maxOpenFiles()),
+        Math.min(Parallel.THREADS, maxOpen),
         place -> {
-          overflow.drain(place, allocator, rows -> write(place, rows));
-          Slot last = take(new Key(place, 0));
+          overflow.drain(place, layout.columns(place), allocator, rows -> write(place, rows));
+          Slot last = take(new Key<>(place, 0));
           if (last != null) {
             finish(last);
           }
         });
-    return finished.stream().sorted(Comparator.comparingInt(Finished::number)).toList();
+    return List.copyOf(finished.values());
   }
 
-  /** Finishes the files of a table that gets no more rows for now, which frees their memory. */
-  void finish(TableWriter table) {
+  /** Finishes the files of places that get no more rows for now, which frees their memory. */
+  public void finish(Predicate<P> places) {
     try {
       for (Slot slot : slots()) {
-        Slot own = slot.key.place.table().equals(table) ? take(slot.key) : null;
+        Slot own = places.test(slot.key.place) ? take(slot.key) : null;
         if (own != null) {
           finish(own);
         }
@@ -152,18 +167,15 @@ final class OpenFiles {
   }
 
   /** Writes a file without rows, from which readers learn a table's columns. */
-  void writeEmpty(TableWriter table) {
-    finish(begin(new Key(new Place(table, "", Map.of()), 0)));
+  public void writeEmpty(P place) {
+    finish(begin(new Key<>(place, 0)));
   }
 
   /** Closes the open files, and returns the staging paths of all. */
-  synchronized List<String> close() {
+  public synchronized List<String> close() {
     overflow.close();
     slots().stream().map(slot -> slot.file).filter(Objects::nonNull).forEach(OpenFile::close);
-    return Stream.concat(
-            slots().stream().map(slot -> slot.staged), finished.stream().map(Finished::staged))
-        .map(staged -> folder.path(staged.staging()))
-        .toList();
+    return List.copyOf(staging);
   }
 
   private synchronized List<Slot> slots() {
@@ -171,7 +183,7 @@ final class OpenFiles {
   }
 
   /** Returns null for rows that are to overflow. */
-  private @Nullable Slot borrow(Place place, int rows) {
+  private @Nullable Slot borrow(P place, int rows) {
     while (true) {
       Slot oldest;
       synchronized (this) {
@@ -179,9 +191,9 @@ final class OpenFiles {
         if (!draining && diverted.contains(place)) {
           return null;
         }
-        Key key = new Key(place, 0);
+        Key<P> key = new Key<>(place, 0);
         while (rows >= WORTH_A_FILE && !draining && hasRoom() && isBusy(key)) {
-          key = new Key(place, key.twin + 1);
+          key = new Key<>(place, key.twin + 1);
         }
         Slot slot = take(key);
         if (slot != null || hasRoom()) {
@@ -200,7 +212,7 @@ final class OpenFiles {
   }
 
   /** Waits for a file that is in use. Returns null if there is none by then. */
-  private synchronized @Nullable Slot take(Key key) {
+  private synchronized @Nullable Slot take(Key<P> key) {
     while (failure == null && isBusy(key)) {
       try {
         wait();
@@ -219,16 +231,16 @@ final class OpenFiles {
     return slot;
   }
 
-  private boolean isBusy(Key key) {
+  private boolean isBusy(Key<P> key) {
     Slot slot = open.get(key);
     return slot != null && slot.busy;
   }
 
   private boolean hasRoom() {
-    return open.size() < settings.maxOpenFiles();
+    return open.size() < maxOpen;
   }
 
-  private synchronized Slot begin(Key key) {
+  private synchronized Slot begin(Key<P> key) {
     if (files == MAX_FILES) {
       throw new OutfallException(
               ErrorCode.UNSUPPORTED,
@@ -237,6 +249,7 @@ final class OpenFiles {
     }
     Slot slot = new Slot(key);
     open.put(key, slot);
+    staging.add(slot.staged.staging());
     return slot;
   }
 
@@ -273,18 +286,11 @@ final class OpenFiles {
   private void finish(Slot slot) {
     OpenFile file = slot.file();
     file.finish();
-    Place place = slot.key.place;
-    DataFile made =
-        new DataFile(
-            slot.staged.target(),
-            file.size(),
-            file.rows(),
-            place.table().fileFields(),
-            place.values());
+    F made = layout.finished(slot.key.place, slot.staged, file);
     synchronized (this) {
       open.remove(slot.key);
       memory -= slot.memory;
-      finished.add(new Finished(slot.number, place.table().table().name(), slot.staged, made));
+      finished.put(slot.number, made);
       notifyAll();
     }
   }

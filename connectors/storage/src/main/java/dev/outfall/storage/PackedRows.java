@@ -1,4 +1,4 @@
-package dev.outfall.file.sink;
+package dev.outfall.storage;
 
 import dev.outfall.api.Batch;
 import dev.outfall.api.Column;

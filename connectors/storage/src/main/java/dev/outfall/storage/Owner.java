@@ -1,10 +1,9 @@
-package dev.outfall.file.sink;
+package dev.outfall.storage;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.outfall.api.sink.Leftovers;
 import dev.outfall.api.sink.SinkContext;
-import dev.outfall.storage.Entry;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,14 +21,14 @@ import java.util.regex.Pattern;
  * @param fence 0 for a run that took none
  * @param process the machine and the process id; empty where the system does not say
  */
-record Owner(String pipeline, long fence, String process) {
+public record Owner(String pipeline, long fence, String process) {
 
   private static final Pattern NAME =
       Pattern.compile(
           ".*\\b([0-9a-f]{16})-(\\d{1,18})-(?:([0-9a-f]{16})_(\\d{1,18}))?-[0-9a-f]{16}\\.staged");
   private static final String MACHINE = machine();
 
-  static Owner of(SinkContext context, long fence) {
+  public static Owner of(SinkContext context, long fence) {
 
     return new Owner(
         hash(context.pipeline()),
@@ -37,17 +36,17 @@ record Owner(String pipeline, long fence, String process) {
         !MACHINE.isEmpty() ? MACHINE + "_" + ProcessHandle.current().pid() : "");
   }
 
-  static String unique() {
+  public static String unique() {
     return hash(UUID.randomUUID().toString());
   }
 
   /** Returns a name that no other staged file has. */
-  String newName() {
+  public String newName() {
     return pipeline + "-" + fence + "-" + process + "-" + unique() + ".staged";
   }
 
   /** Whether a staged file's run has been fenced by this one, has died, or began long ago. */
-  boolean outlives(Entry staged, Instant now) {
+  public boolean outlives(Entry staged, Instant now) {
     Matcher name = NAME.matcher(staged.name());
     if (!name.matches()) {
       return false;
@@ -71,7 +70,7 @@ record Owner(String pipeline, long fence, String process) {
     }
   }
 
-  static String hash(String text) {
+  public static String hash(String text) {
     return HexFormat.of()
         .toHexDigits(UUID.nameUUIDFromBytes(text.getBytes(UTF_8)).getLeastSignificantBits());
   }

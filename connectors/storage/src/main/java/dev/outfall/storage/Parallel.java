@@ -1,4 +1,4 @@
-package dev.outfall.file.sink;
+package dev.outfall.storage;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
@@ -12,12 +12,12 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Does work that mostly waits for a disk or a server, several pieces at a time. */
-final class Parallel {
+public final class Parallel {
   static final int THREADS = 8;
 
   private Parallel() {}
 
-  static <T> void forEach(Collection<T> pieces, Consumer<T> work) {
+  public static <T> void forEach(Collection<T> pieces, Consumer<T> work) {
     forEach(pieces, THREADS, work);
   }
 
