@@ -28,6 +28,7 @@
     <module>connectors/jdbc</module>
     <module>connectors/sqlite</module>
     <module>connectors/postgres</module>
+    <module>connectors/iceberg</module>
     <module>connectors/kinesis</module>
     <module>connectors/bigtable</module>
     <module>runners/bundle</module>
@@ -43,6 +44,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <flink.version>2.3.0</flink.version>
+    <iceberg.version>1.12.0</iceberg.version>
     <spark.version>4.3.0</spark.version>
     <!-- Tests are short, so the optimizing compiler would cost more than it saves. -->
     <test.jvm>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC</test.jvm>
@@ -109,6 +111,11 @@
       </dependency>
       <dependency>
         <groupId>dev.outfall</groupId>
+        <artifactId>outfall-iceberg</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
         <artifactId>outfall-jdbc</artifactId>
         <version>${project.version}</version>
       </dependency>
@@ -157,6 +164,36 @@
         <groupId>org.apache.parquet</groupId>
         <artifactId>parquet-format-structures</artifactId>
         <version>1.18.2</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.iceberg</groupId>
+        <artifactId>iceberg-api</artifactId>
+        <version>${iceberg.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.iceberg</groupId>
+        <artifactId>iceberg-core</artifactId>
+        <version>${iceberg.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.iceberg</groupId>
+        <artifactId>iceberg-data</artifactId>
+        <version>${iceberg.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.iceberg</groupId>
+        <artifactId>iceberg-parquet</artifactId>
+        <version>${iceberg.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.hadoop</groupId>
+        <artifactId>hadoop-client-api</artifactId>
+        <version>3.5.0</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.hadoop</groupId>
+        <artifactId>hadoop-client-runtime</artifactId>
+        <version>3.5.0</version>
       </dependency>
       <dependency>
         <groupId>org.xerial.snappy</groupId>

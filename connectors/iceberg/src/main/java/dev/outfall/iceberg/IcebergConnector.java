@@ -1,0 +1,22 @@
+package dev.outfall.iceberg;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Connector;
+
+/** What the source's and the sink's factories both declare. */
+interface IcebergConnector extends Connector {
+  @Override
+  default String name() {
+    return "iceberg";
+  }
+
+  @Override
+  default String example() {
+    return "iceberg:warehouse";
+  }
+
+  @Override
+  default String normalize(Address address) {
+    return "iceberg:" + CatalogSettings.locate(address);
+  }
+}

@@ -1,0 +1,28 @@
+package dev.outfall.iceberg;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Option;
+import dev.outfall.api.Options;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceFactory;
+import java.util.List;
+
+/** Serves {@code iceberg:} as a source. */
+public final class IcebergSourceFactory implements SourceFactory, IcebergConnector {
+  private static final long serialVersionUID = 1L;
+
+  @Override
+  public String help() {
+    return "Reads Iceberg tables as of their current snapshots, with deletes applied.";
+  }
+
+  @Override
+  public List<Option<?>> options() {
+    return CatalogSettings.OPTIONS;
+  }
+
+  @Override
+  public Source create(Address address, Options options) {
+    return new IcebergSource(new Lake(CatalogSettings.of(address, options)));
+  }
+}

@@ -1,0 +1,5 @@
+/** Reads and writes Apache Iceberg tables. */
+@NullMarked
+package dev.outfall.iceberg;
+
+import org.jspecify.annotations.NullMarked;
