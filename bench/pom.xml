@@ -57,6 +57,13 @@
     <dependency>
       <groupId>io.trino.tpch</groupId>
       <artifactId>tpch</artifactId>
+      <!-- Its Guava is too old for the Bigtable client. -->
+      <exclusions>
+        <exclusion>
+          <groupId>com.google.guava</groupId>
+          <artifactId>guava</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.checkerframework</groupId>
