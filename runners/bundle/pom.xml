@@ -26,6 +26,10 @@
     </dependency>
     <dependency>
       <groupId>dev.outfall</groupId>
+      <artifactId>outfall-iceberg</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
       <artifactId>outfall-postgres</artifactId>
     </dependency>
     <dependency>
@@ -36,16 +40,10 @@
       <groupId>dev.outfall</groupId>
       <artifactId>outfall-bigtable</artifactId>
     </dependency>
-    <!-- Without its driver: it is here only to be refused by name. -->
+    <!-- It is here only to be refused by name. Its driver serves the embedded catalog of Iceberg. -->
     <dependency>
       <groupId>dev.outfall</groupId>
       <artifactId>outfall-sqlite</artifactId>
-      <exclusions>
-        <exclusion>
-          <groupId>org.xerial</groupId>
-          <artifactId>sqlite-jdbc</artifactId>
-        </exclusion>
-      </exclusions>
     </dependency>
   </dependencies>
 
@@ -64,8 +62,7 @@
                 <excludes>
                   <exclude>org.apache.arrow:*</exclude>
                   <exclude>com.google.flatbuffers:*</exclude>
-                  <exclude>com.fasterxml.jackson.core:jackson-databind</exclude>
-                  <exclude>com.fasterxml.jackson.core:jackson-annotations</exclude>
+                  <exclude>com.google.errorprone:*</exclude>
                   <exclude>com.fasterxml.jackson.datatype:*</exclude>
                   <exclude>commons-codec:*</exclude>
                   <exclude>com.github.luben:*</exclude>
@@ -119,6 +116,34 @@
                 <relocation>
                   <pattern>io.netty.</pattern>
                   <shadedPattern>dev.outfall.shaded.io.netty.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.github.benmanes.</pattern>
+                  <shadedPattern>dev.outfall.shaded.com.github.benmanes.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.roaringbitmap.</pattern>
+                  <shadedPattern>dev.outfall.shaded.org.roaringbitmap.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.avro.</pattern>
+                  <shadedPattern>dev.outfall.shaded.org.apache.avro.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.compress.</pattern>
+                  <shadedPattern>dev.outfall.shaded.org.apache.commons.compress.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.io.</pattern>
+                  <shadedPattern>dev.outfall.shaded.org.apache.commons.io.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.lang3.</pattern>
+                  <shadedPattern>dev.outfall.shaded.org.apache.commons.lang3.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.iceberg.</pattern>
+                  <shadedPattern>dev.outfall.shaded.org.apache.iceberg.</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>org.apache.hc.</pattern>

@@ -49,12 +49,14 @@ class BuiltJarsIT {
 
   @Test
   void onlyArrowAndNativeCodeKeepTheirNames() throws IOException {
-    assertThat(JARS.foreignPackages()).containsExactly("com.github.luben", "org.apache.arrow");
+    assertThat(JARS.foreignPackages())
+        .containsExactly("com.github.luben", "org.apache.arrow", "org.sqlite");
   }
 
   @Test
   void theExamplesRunOnTwoTaskManagers() throws Exception {
     SharedDestination database = Kind.POSTGRESQL.create(folder);
+    SharedDestination iceberg = SharedDestination.iceberg(folder);
     SharedDestination lake = Kind.PARQUET.create(folder);
     KinesisServer kinesis = KinesisServer.shared();
     String stream = kinesis.newStream(1);
@@ -63,6 +65,8 @@ class BuiltJarsIT {
     String sql =
         JARS.example("sql").replace("postgresql://me@host/shop", database.address())
             + """
+        CREATE TABLE frozen (id INT) WITH ('connector' = 'outfall', 'to' = '%s');
+        INSERT INTO frozen VALUES (4), (5);
         CREATE TABLE lake (id INT) WITH ('connector' = 'outfall', 'to' = '%s', 'sink.compression' = 'zstd');
         INSERT INTO lake VALUES (1), (2), (3);
         CREATE TABLE records (id INT) WITH ('connector' = 'outfall', 'to' = 'kinesis://%s', 'sink.endpoint' = '%s', 'sink.region' = 'us-east-1');
@@ -70,6 +74,7 @@ class BuiltJarsIT {
         CREATE TABLE cells (id INT, name STRING, PRIMARY KEY (id) NOT ENFORCED) WITH ('connector' = 'outfall', 'to' = '%s', 'sink.emulator' = '%s', 'sink.create' = 'true');
         INSERT INTO cells VALUES (7, 'Ada');"""
                 .formatted(
+                    iceberg.address(),
                     lake.address(),
                     stream,
                     kinesis.endpoint(),
@@ -102,6 +107,7 @@ class BuiltJarsIT {
         .isZero();
     assertThat(database.ids("orders")).isEqualTo("10000|10000|1|10000");
     assertThat(database.sql("TABLE totals ORDER BY 1")).isEqualTo("Ada|2\nLin|1");
+    assertThat(iceberg.ids("frozen")).isEqualTo("2|2|4|5");
     assertThat(lake.ids("lake")).isEqualTo("3|3|1|3");
     assertThat(kinesis.read(stream))
         .singleElement()

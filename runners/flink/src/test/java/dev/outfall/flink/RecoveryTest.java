@@ -31,7 +31,15 @@ class RecoveryTest extends FlinkCase {
   @ParameterizedTest
   @EnumSource
   void failuresBeforeAndAfterACommitLoseAndDoubleNoRow(Kind kind) {
-    SharedDestination to = kind.create(folder);
+    streamThroughFailures(kind.create(folder));
+  }
+
+  @Test
+  void manyWritersFeedOneCommitToIcebergThroughFailures() {
+    streamThroughFailures(SharedDestination.iceberg(folder));
+  }
+
+  private static void streamThroughFailures(SharedDestination to) {
     FaultySinks.Plan plan =
         new FaultySinks.Plan(to.address())
             .failAfter("apply", 2)

@@ -51,6 +51,22 @@ class BatchTest extends SparkCase {
   }
 
   @Test
+  void manyWritersAppendToReplaceAndUpsertAnIcebergTable() {
+    SharedDestination to = SharedDestination.iceberg(folder);
+    FaultySinks.Plan plan =
+        new FaultySinks.Plan(to.address()).failAfter("prepare", 2).failAfter("commit", 2);
+
+    write(SPARK.range(0, 900, 1, 3), "append", plan.address());
+    write(SPARK.range(500, 600, 1, 3), "overwrite", plan.address());
+    write(SPARK.range(600, 650, 1, 3), "append", plan.address());
+    write(SPARK.range(640, 700, 1, 3), "append", plan.address(), "key", "id", "write", "upsert");
+
+    assertThat(plan.faultsLeft()).isEmpty();
+    assertThat(to.ids("t")).isEqualTo("200|200|500|699");
+    assertThat(to.staged().get()).isEmpty();
+  }
+
+  @Test
   void theKeyedModesSettleEachKey() {
     SharedDestination to = Kind.POSTGRESQL.create(folder);
 

@@ -43,13 +43,14 @@ class BuiltJarsIT {
   @TempDir Path folder;
 
   @Test
-  void noLibraryKeepsItsName() throws IOException {
-    assertThat(JARS.foreignPackages()).isEmpty();
+  void onlyNativeCodeKeepsItsName() throws IOException {
+    assertThat(JARS.foreignPackages()).containsExactly("org.sqlite");
   }
 
   @Test
   void theExamplesRunOnTwoExecutors() throws Exception {
     SharedDestination database = Kind.POSTGRESQL.create(folder);
+    SharedDestination iceberg = SharedDestination.iceberg(folder);
     SharedDestination lake = Kind.PARQUET.create(folder);
     KinesisServer kinesis = KinesisServer.shared();
     String stream = kinesis.newStream(1);
@@ -58,6 +59,8 @@ class BuiltJarsIT {
     String sql =
         JARS.example("sql").replace("postgresql://me@host/shop", database.address())
             + """
+        CREATE TABLE frozen (id BIGINT) USING outfall OPTIONS (to '%s', into 'frozen');
+        INSERT INTO frozen SELECT id FROM range(4, 6);
         CREATE TABLE lake (id BIGINT) USING outfall OPTIONS (to '%s', into 'lake', sink.compression 'zstd');
         INSERT INTO lake SELECT id FROM range(1, 4);
         CREATE TABLE stream (id INT) USING outfall OPTIONS (to 'kinesis://%s', sink.endpoint '%s', sink.region 'us-east-1');
@@ -65,6 +68,7 @@ class BuiltJarsIT {
         CREATE TABLE cells (id INT, name STRING) USING outfall OPTIONS (to '%s', into 'cells', key 'id', sink.emulator '%s', sink.create 'true');
         INSERT INTO cells VALUES (7, 'Ada');"""
                 .formatted(
+                    iceberg.address(),
                     lake.address(),
                     stream,
                     kinesis.endpoint(),
@@ -112,6 +116,7 @@ class BuiltJarsIT {
             database.sql(
                 "SELECT count(*), count(DISTINCT value) FROM ticks; TABLE customers ORDER BY 1"))
         .isEqualTo("100|100\n1|Ada\n2|Lin");
+    assertThat(iceberg.ids("frozen")).isEqualTo("2|2|4|5");
     assertThat(lake.ids("lake")).isEqualTo("3|3|1|3");
     assertThat(kinesis.read(stream))
         .singleElement()
