@@ -21,6 +21,14 @@
     </dependency>
     <dependency>
       <groupId>dev.outfall</groupId>
+      <artifactId>outfall-iceberg</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-data</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
       <artifactId>outfall-engine</artifactId>
     </dependency>
     <dependency>
@@ -135,6 +143,27 @@
           <groupId>io.debezium</groupId>
           <artifactId>debezium-connector-postgres</artifactId>
           <version>${debezium.version}</version>
+          <scope>runtime</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+    <!-- Iceberg's own Parquet reader and writer need these. -->
+    <profile>
+      <id>iceberg</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.iceberg</groupId>
+          <artifactId>iceberg-parquet</artifactId>
+          <scope>runtime</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId>
+          <artifactId>hadoop-client-api</artifactId>
+          <scope>runtime</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId>
+          <artifactId>hadoop-client-runtime</artifactId>
           <scope>runtime</scope>
         </dependency>
       </dependencies>
