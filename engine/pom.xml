@@ -12,6 +12,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>org.snakeyaml</groupId>
+      <artifactId>snakeyaml-engine</artifactId>
+      <version>3.2</version>
+    </dependency>
+    <dependency>
       <groupId>dev.outfall</groupId>
       <artifactId>outfall-api</artifactId>
     </dependency>

@@ -68,6 +68,7 @@
                   <exclude>com.github.luben:*</exclude>
                   <exclude>org.xerial.snappy:*</exclude>
                   <exclude>org.slf4j:*</exclude>
+                  <exclude>org.snakeyaml:*</exclude>
                   <exclude>org.jspecify:*</exclude>
                   <exclude>javax.annotation:*</exclude>
                   <exclude>com.google.code.findbugs:*</exclude>

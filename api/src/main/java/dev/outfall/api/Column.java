@@ -10,7 +10,9 @@ import java.util.List;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.vector.BaseVariableWidthVector;
 import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
 import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -178,6 +180,19 @@ public final class Column implements AutoCloseable {
   /** Returns the size of the values in memory. */
   public long bytes() {
     return vector.getBufferSize();
+  }
+
+  /** Returns the same memory under another field of the same type. Each is closed on its own. */
+  public Column shareAs(Field field) {
+    FieldVector twin = field.createVector(vector.getAllocator());
+    if (size > 0) {
+      twin.loadFieldBuffers(new ArrowFieldNode(size, vector.getNullCount()), held);
+    }
+    return new Column(twin);
+  }
+
+  public Field field() {
+    return vector.getField();
   }
 
   FieldVector vector() {

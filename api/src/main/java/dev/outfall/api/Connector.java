@@ -1,6 +1,7 @@
 package dev.outfall.api;
 
 import java.io.Serializable;
+import java.nio.file.Path;
 import java.util.List;
 
 /**
@@ -25,6 +26,11 @@ public interface Connector extends Serializable {
   /** Returns one spelling, without secrets, for all addresses of one place. It connects nowhere. */
   default String normalize(Address address) {
     return address.toString();
+  }
+
+  /** Returns an address that was written in a file of this folder, with its path made whole. */
+  default Address resolve(Address address, Path folder) {
+    return address;
   }
 
   default List<Option<?>> options() {

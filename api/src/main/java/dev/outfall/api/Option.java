@@ -147,6 +147,21 @@ public final class Option<T> {
         text -> Duration.ofMillis(amount(text, MILLIS)));
   }
 
+  /**
+   * Declares every name that begins with a prefix, for settings that are passed on as they are.
+   * {@link Options#under} reads them.
+   */
+  public static Option<String> family(String prefix, String help) {
+    return text(prefix + "*", help);
+  }
+
+  /** Whether a user's word means this option. */
+  public boolean isNamed(String word) {
+    return name.endsWith("*")
+        ? word.length() >= name.length() && word.startsWith(name.substring(0, name.length() - 1))
+        : name.equals(word);
+  }
+
   /** Returns this option with a default, written as a user would write it. */
   public Option<T> withDefault(String text) {
     return new Option<>(name, type, help, parser, text);

@@ -23,7 +23,10 @@ public final class Options implements Serializable {
     declared.forEach(option -> known.put(option.name(), option));
     values.forEach(
         (name, text) -> {
-          Option<?> option = known.get(name);
+          Option<?> option =
+              known.containsKey(name)
+                  ? known.get(name)
+                  : declared.stream().filter(each -> each.isNamed(name)).findFirst().orElse(null);
           if (option == null) {
             throw new OutfallException(ErrorCode.USAGE, "there is no option \"" + name + "\"")
                 .hint(
@@ -53,6 +56,13 @@ public final class Options implements Serializable {
             () ->
                 new OutfallException(ErrorCode.USAGE, "the option " + option.name() + " is not set")
                     .hint("It takes " + option.type() + ". " + option.help()));
+  }
+
+  /** Returns the values of an {@link Option#family}, by their whole names. */
+  public Map<String, String> under(Option<String> family) {
+    Map<String, String> found = new TreeMap<>(values);
+    found.keySet().removeIf(name -> !family.isNamed(name));
+    return found;
   }
 
   /** Refuses an option that was given but would do nothing, and says why it would not. */

@@ -14,7 +14,7 @@ public final class OutfallException extends RuntimeException {
   private final String reason;
   private @Nullable String action;
   private @Nullable String hint;
-  private @Nullable String table;
+  private @Nullable TableName table;
 
   /** Takes the reason as a clause without a full stop, such as "the file does not exist". */
   public OutfallException(ErrorCode code, String reason) {
@@ -44,9 +44,20 @@ public final class OutfallException extends RuntimeException {
   /** Names the table concerned, unless one is already named. */
   public OutfallException about(TableName name) {
     if (table == null) {
-      table = name.toString();
+      table = name;
     }
     return this;
+  }
+
+  /**
+   * Returns this error with another reason, and without the cause, which may repeat the old one.
+   */
+  public OutfallException withReason(String other) {
+    OutfallException copy = new OutfallException(code, other);
+    copy.action = action;
+    copy.hint = hint;
+    copy.table = table;
+    return copy;
   }
 
   public ErrorCode code() {
@@ -58,6 +69,10 @@ public final class OutfallException extends RuntimeException {
   }
 
   public Optional<String> table() {
+    return tableName().map(TableName::toString);
+  }
+
+  public Optional<TableName> tableName() {
     return Optional.ofNullable(table);
   }
 

@@ -71,6 +71,14 @@ public record Resource(TableName name, List<Field> fields, List<String> key) {
     return new Resource(other, fields, key);
   }
 
+  /** Keeps some columns, and the key if it is among them. */
+  public Resource withOnly(Set<String> columns) {
+    return new Resource(
+        name,
+        fields.stream().filter(field -> columns.contains(field.getName())).toList(),
+        columns.containsAll(key) ? key : List.of());
+  }
+
   public Resource withKey(List<String> columns) {
     return new Resource(name, fields, columns);
   }

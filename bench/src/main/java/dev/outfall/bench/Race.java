@@ -38,14 +38,11 @@ record Race(
 
   void run(Database source, PostgresServer to, int rounds) {
     String expected = fingerprint.apply(source);
-    Rounds.run(
-        commands.keySet(),
-        peers,
-        rounds,
-        name -> once(requireNonNull(commands.get(name)), source, to, expected));
+    Rounds.run(commands.keySet(), peers, rounds, name -> once(name, source, to, expected));
   }
 
-  private Usage once(List<String> command, Database source, PostgresServer to, String expected) {
+  Usage once(String name, Database source, PostgresServer to, String expected) {
+    List<String> command = requireNonNull(commands.get(name));
     Database destination = to.newDatabase();
     setUp.accept(destination);
     destination.sql("CHECKPOINT");

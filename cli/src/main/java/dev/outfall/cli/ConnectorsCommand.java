@@ -18,20 +18,13 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Command;
-import picocli.CommandLine.Parameters;
 
 /** Lists the connectors, with what their factories declare. */
-@Command(
-    name = "connectors",
-    description = "Lists the connectors, their capabilities and their options.",
-    customSynopsis = "outfall connectors [NAME] [FLAG...]")
-final class ConnectorsCommand extends Action {
-  @Parameters(arity = "0..1", hidden = true)
-  @Nullable String name;
+final class ConnectorsCommand {
+  private ConnectorsCommand() {}
 
-  @Override
-  int execute(Output output) {
+  static int list(Arguments arguments, Output output) {
+    String name = arguments.operands().stream().findFirst().orElse(null);
     List<Connector> all =
         Stream.<Connector>concat(Connectors.sources().stream(), Connectors.sinks().stream())
             .sorted(Comparator.comparing(Connector::name))
@@ -50,7 +43,7 @@ final class ConnectorsCommand extends Action {
                   + ".");
     }
     output.result(
-        json
+        output.isJson()
             ? Json.text(
                 Json.object("connectors", picked.stream().map(ConnectorsCommand::asJson).toList()))
             : picked.stream().map(ConnectorsCommand::asText).collect(joining("\n\n")));
@@ -107,7 +100,7 @@ final class ConnectorsCommand extends Action {
         "help", option.help());
   }
 
-  private static Capabilities capabilities(SinkFactory factory) {
+  static Capabilities capabilities(SinkFactory factory) {
     Options defaults = Options.of(factory.options(), Map.of());
     try (Sink sink = factory.create(new Address(factory.example()), defaults)) {
       return sink.capabilities();

@@ -2,6 +2,9 @@ package dev.outfall.cli;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.PrettyPrinter;
+import com.fasterxml.jackson.core.util.DefaultIndenter;
+import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
@@ -23,10 +26,22 @@ final class Json {
     return object;
   }
 
+  /** A value that is JSON already. */
+  record Raw(String text) {}
+
   static String text(Object value) {
+    return text(value, null);
+  }
+
+  static String indented(Object value) {
+    return text(
+        value, new DefaultPrettyPrinter().withObjectIndenter(new DefaultIndenter("  ", "\n")));
+  }
+
+  private static String text(Object value, @Nullable PrettyPrinter printer) {
     StringWriter text = new StringWriter();
     try (JsonGenerator out = new JsonFactory().createGenerator(text)) {
-      write(value, out);
+      write(value, out.setPrettyPrinter(printer));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -47,6 +62,8 @@ final class Json {
         write(item, out);
       }
       out.writeEndArray();
+    } else if (value instanceof Raw raw) {
+      out.writeRawValue(raw.text());
     } else {
       out.writeObject(value);
     }

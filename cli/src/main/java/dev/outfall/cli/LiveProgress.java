@@ -39,7 +39,7 @@ final class LiveProgress implements ProgressView {
   @Override
   public synchronized void warn(String warning) {
     clear();
-    output.note("Warning: " + warning);
+    output.warn(warning);
   }
 
   @Override

@@ -2,30 +2,14 @@ package dev.outfall.cli;
 
 import java.util.List;
 import picocli.CommandLine;
-import picocli.CommandLine.Command;
 import picocli.CommandLine.Help.Ansi;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
-import picocli.CommandLine.ScopeType;
 
 /** The {@code outfall} command. */
-@Command(
-    name = "outfall",
-    description = "Moves rows into other systems: once, unchanged and fast.",
-    synopsisSubcommandLabel = "COMMAND",
-    footer = {"", "Example:", "  outfall run orders.csv sqlite:shop.db"})
 public final class Main {
-  @Option(
-      names = {"-h", "--help"},
-      usageHelp = true,
-      scope = ScopeType.INHERIT,
-      description = "Shows this help.")
-  boolean help;
-
-  @Option(names = "--version", versionHelp = true, description = "Shows the version.")
-  boolean version;
-
   private Main() {}
 
   public static void main(String[] arguments) {
@@ -39,19 +23,47 @@ public final class Main {
     System.exit(exitCode);
   }
 
+  static CommandLine parser() {
+    return parser(Command.ALL);
+  }
+
+  static OptionSpec helpOption() {
+    return OptionSpec.builder("-h", "--help")
+        .usageHelp(true)
+        .description("Shows this help.")
+        .build();
+  }
+
+  private static CommandLine parser(List<Command> commands) {
+    CommandSpec spec =
+        CommandSpec.create()
+            .name("outfall")
+            .addOption(helpOption())
+            .addOption(
+                OptionSpec.builder("--version")
+                    .versionHelp(true)
+                    .description("Shows the version.")
+                    .build());
+    spec.usageMessage()
+        .description("Moves rows into other systems: once, unchanged and fast.")
+        .synopsisSubcommandLabel("COMMAND")
+        .footer("", "Example:", "  outfall run orders.csv sqlite:shop.db");
+    commands.forEach(command -> spec.addSubcommand(command.name(), command.spec()));
+    return new CommandLine(spec)
+        // An address or a query reaches its connector exactly as the shell passed it.
+        .setExpandAtFiles(false)
+        .setTrimQuotes(false)
+        .setPosixClusteredShortOptionsAllowed(false)
+        .setUsageHelpLongOptionsMaxWidth(26);
+  }
+
   private static int execute(String[] arguments, Output output) {
-    CommandLine parser =
-        new CommandLine(new Main())
-            .addSubcommand(new RunCommand())
-            .addSubcommand(new StatusCommand())
-            .addSubcommand(new ResetCommand())
-            .addSubcommand(new ReplayCommand())
-            .addSubcommand(new ConnectorsCommand())
-            // An address or a query reaches its connector exactly as the shell passed it.
-            .setExpandAtFiles(false)
-            .setTrimQuotes(false)
-            .setPosixClusteredShortOptionsAllowed(false)
-            .setUsageHelpLongOptionsMaxWidth(26);
+    // Declaring every command's flags would slow each start.
+    List<Command> named =
+        Command.ALL.stream()
+            .filter(command -> arguments.length > 0 && command.name().equals(arguments[0]))
+            .toList();
+    CommandLine parser = parser(named.isEmpty() ? Command.ALL : named);
     ParseResult parsed;
     try {
       parsed = parser.parseArgs(arguments);
@@ -60,16 +72,15 @@ public final class Main {
     }
     ParseResult last = parsed.hasSubcommand() ? parsed.subcommand() : parsed;
     if (parsed.isUsageHelpRequested() || last.isUsageHelpRequested()) {
-      output.result(last.commandSpec().commandLine().getUsageMessage(Ansi.OFF).stripTrailing());
-      return 0;
+      return output.print(
+          last.commandSpec().commandLine().getUsageMessage(Ansi.OFF).stripTrailing());
     }
     if (parsed.isVersionHelpRequested()) {
       String version = Main.class.getPackage().getImplementationVersion();
-      output.result("outfall " + (version == null ? "(unpackaged)" : version));
-      return 0;
+      return output.print("outfall " + (version == null ? "(unpackaged)" : version));
     }
-    if (last.commandSpec().userObject() instanceof Action action) {
-      return action.perform(output);
+    if (last.commandSpec().userObject() instanceof Command command) {
+      return command.perform(last, output);
     }
     output.note(parser.getUsageMessage(Ansi.OFF).stripTrailing());
     return 2;

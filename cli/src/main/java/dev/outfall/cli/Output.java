@@ -11,11 +11,10 @@ import java.io.FileOutputStream;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
-import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.ServiceConfigurationError;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.logging.LogManager;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -24,12 +23,14 @@ import java.util.regex.Pattern;
 final class Output {
   private final PrintStream errors = open(FileDescriptor.err);
   private final List<String> arguments;
-  private final boolean json;
-  private final boolean verbose;
+  private boolean json;
+  private boolean verbose;
+  private boolean jsonLogs;
   private PrintStream results = open(FileDescriptor.out);
 
   Output(List<String> arguments) {
-    this.arguments = arguments;
+    this.arguments = new CopyOnWriteArrayList<>(arguments);
+    jsonLogs = String.join("=", arguments).contains("--log-format=json");
     json = arguments.contains("--json");
     verbose = arguments.contains("--verbose");
   }
@@ -43,16 +44,56 @@ final class Output {
     return output;
   }
 
+  /** Takes on what the flags say, once they are parsed and a pipeline file has been read. */
+  void follow(Arguments given) {
+    json = given.isOn(Arguments.JSON);
+    verbose = given.isOn(Arguments.VERBOSE);
+    jsonLogs = given.value(Arguments.LOG_FORMAT).filter("json"::equalsIgnoreCase).isPresent();
+    arguments.addAll(given.addresses());
+  }
+
+  boolean isJson() {
+    return json;
+  }
+
+  boolean logsJson() {
+    return jsonLogs;
+  }
+
+  /** Prints the result of a command that has succeeded, and returns its exit code. */
+  int print(String text) {
+    result(text);
+    return 0;
+  }
+
   void leaveStandardOutputToRows() {
     results = errors;
   }
 
   void result(String text) {
-    results.println(Words.printable(text));
+    if (jsonLogs && !json && results.equals(errors)) {
+      note(text);
+    } else {
+      results.println(Words.printable(text));
+    }
   }
 
   void note(String text) {
-    errors.println(Words.printable(withoutSecrets(text)));
+    log("info", "", text);
+  }
+
+  void warn(String warning) {
+    log("warning", "Warning: ", warning);
+  }
+
+  private void log(String level, String prefix, String text) {
+    String shown = withoutSecrets(text);
+    errors.println(
+        Words.printable(
+            jsonLogs
+                ? Json.text(
+                    Json.object("time", Instant.now().toString(), "level", level, "message", shown))
+                : prefix + shown));
   }
 
   /** Writes to standard error as it is, for the terminal's own sequences. */
@@ -64,7 +105,7 @@ final class Output {
   int report(Report report) {
     report.error().ifPresent(this::explain);
     if (json) {
-      result(JsonReport.of(report, this::withoutSecrets));
+      result(Json.text(JsonReport.of(report, this::withoutSecrets)));
     } else if (report.error().isPresent()) {
       note(TextReport.ofFailure(report));
     } else {
@@ -78,23 +119,13 @@ final class Output {
     OutfallException error = typed(thrown);
     explain(error);
     if (json) {
-      Report nothing =
-          new Report(
-              "",
-              Report.Phase.ENDED,
-              Duration.ZERO,
-              List.of(),
-              Report.Committed.NOTHING,
-              Optional.of(error),
-              List.of(),
-              Map.of());
-      result(JsonReport.of(nothing, this::withoutSecrets));
+      result(Json.text(JsonReport.of(Report.ofRefusal(error), this::withoutSecrets)));
     }
     return exitCode(error);
   }
 
   private void explain(OutfallException error) {
-    note(error.getMessage());
+    log("error", "", error.getMessage());
     if (verbose) {
       StringWriter trace = new StringWriter();
       error.printStackTrace(new PrintWriter(trace));

@@ -13,11 +13,13 @@ final class PlainProgress implements ProgressView {
   private static final Duration INTERVAL = Duration.ofSeconds(10);
 
   private final Consumer<String> lines;
+  private final Consumer<String> warnings;
   private final Pace pace = new Pace();
   private final Set<TableName> finished = new HashSet<>();
   private Duration due = INTERVAL;
 
-  PlainProgress(Consumer<String> lines) {
+  PlainProgress(Consumer<String> lines, Consumer<String> warnings) {
+    this.warnings = warnings;
     this.lines = lines;
   }
 
@@ -51,6 +53,6 @@ final class PlainProgress implements ProgressView {
 
   @Override
   public void warn(String warning) {
-    lines.accept("Warning: " + warning);
+    warnings.accept(warning);
   }
 }

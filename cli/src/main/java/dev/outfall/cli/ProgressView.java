@@ -17,16 +17,16 @@ interface ProgressView {
   default void clear() {}
 
   /** The launcher sets {@code outfall.terminal} to "LINES COLUMNS" if standard error is one. */
-  static ProgressView choose(String from, String to, Output output) {
+  static ProgressView choose(boolean readsInput, boolean printsRows, Output output) {
     Matcher size =
         Pattern.compile("([0-9]{1,5}) ([0-9]{1,5})")
             .matcher(System.getProperty("outfall.terminal", ""));
     // Rows that are typed, or that may end up on the same screen, would be drawn over.
     boolean shared =
-        (to.equals("-") && !Files.isRegularFile(Path.of("/dev/stdout")))
-            || (from.equals("-") && Boolean.getBoolean("outfall.typed-input"));
-    if (shared || !size.matches()) {
-      return new PlainProgress(output::note);
+        (printsRows && !Files.isRegularFile(Path.of("/dev/stdout")))
+            || (readsInput && Boolean.getBoolean("outfall.typed-input"));
+    if (shared || output.logsJson() || !size.matches()) {
+      return new PlainProgress(output::note, output::warn);
     }
     int lines = Integer.parseInt(size.group(1));
     int columns = Integer.parseInt(size.group(2));

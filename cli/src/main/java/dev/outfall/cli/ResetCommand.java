@@ -2,42 +2,54 @@ package dev.outfall.cli;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
+import dev.outfall.engine.Flag;
+import dev.outfall.engine.Pipeline;
 import java.util.List;
-import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
+import java.util.Optional;
 
 /** Forgets a pipeline's progress. */
-@Command(
-    name = "reset",
-    description = "Forgets a pipeline's progress, so that the next run copies afresh.",
-    customSynopsis = "outfall reset FROM TO (--table NAME | --all) [FLAG...]",
-    sortOptions = false,
-    footer = {"", "Give it the same arguments as run. The destination's rows stay."})
-final class ResetCommand extends Action {
-  @Option(
-      names = "--all",
-      arity = "0",
-      description = "Forgets every table, and frees what Outfall made at the source.")
-  boolean all;
+final class ResetCommand {
+  static final Flag ALL =
+      Arguments.own(
+          "all", "", "Forgets every table, and frees what Outfall made at the source.", false);
+  static final Flag DESTINATION =
+      Arguments.own(
+          "destination",
+          "TO",
+          "Forgets one of several destinations, named by its address or its number.",
+          false);
 
-  @Mixin PipelineFlags flags = new PipelineFlags();
+  private ResetCommand() {}
 
-  @Override
-  int execute(Output output) {
-    List<TableName> forgotten = flags.pipeline("reset").reset(all);
-    if (json) {
-      List<String> names = forgotten.stream().map(TableName::toString).toList();
-      output.result(Json.text(Json.object("status", "ok", "tables", names)));
-    } else if (forgotten.isEmpty()) {
-      output.result("No table had a checkpoint. See outfall status.");
-    } else {
-      output.result(
-          "Forgot the progress of "
-              + forgotten.stream().map(Words::name).collect(joining(", "))
-              + ".\nThe rows that were written stay, and the next run reads from the start.");
+  static int reset(Arguments arguments, Output output) {
+    Pipeline pipeline = arguments.pipeline(2);
+    Optional<String> destination = arguments.value(DESTINATION);
+    if (destination.isPresent() && arguments.isOn(ALL)) {
+      throw Mistakes.usage("--all and --destination both say what to forget")
+          .hint("Give one of them.");
+    } else if (destination.isEmpty() && !arguments.isOn(ALL) && !arguments.isTyped("table")) {
+      throw new OutfallException(ErrorCode.USAGE, "it needs --table or --all")
+          .during("reset")
+          .hint("With several destinations, --destination forgets one of them.");
     }
-    return 0;
+    List<TableName> forgotten =
+        destination
+            .map(pipeline::resetDestination)
+            .orElseGet(() -> pipeline.reset(arguments.isOn(ALL)));
+    if (output.isJson()) {
+      return output.print(
+          Json.text(
+              Json.object(
+                  "status", "ok", "tables", forgotten.stream().map(TableName::toString).toList())));
+    }
+    return output.print(
+        forgotten.isEmpty()
+            ? "No table had a checkpoint. See outfall status."
+            : "Forgot the progress of "
+                + forgotten.stream().map(Words::name).collect(joining(", "))
+                + ".\nThe rows that were written stay, and the next run reads from the start.");
   }
 }

@@ -1,27 +1,49 @@
 package dev.outfall.cli;
 
 import dev.outfall.engine.Pipeline;
-import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
+import dev.outfall.engine.Report;
+import dev.outfall.engine.Verification;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.function.Supplier;
 
-/** Runs a pipeline. */
-@Command(
-    name = "run",
-    description = "Moves rows from one address to another.",
-    customSynopsis = "outfall run FROM TO [FLAG...]",
-    sortOptions = false,
-    footer = {"", "For the addresses and their options, see: outfall connectors"})
-final class RunCommand extends Action {
-  @Mixin PipelineFlags flags = new PipelineFlags();
+/** Runs a pipeline, or the replay of its dead letters. */
+final class RunCommand {
+  private RunCommand() {}
 
-  @Override
-  int execute(Output output) {
-    if ((flags.addresses.size() == 2 && flags.to().equals("-")) || "-".equals(flags.deadLetter)) {
+  static int run(Arguments arguments, Output output) {
+    ProgressView view = view(arguments, output);
+    ProgressView shown = arguments.follows() ? new QuietWhileIdle(view) : view;
+    arguments.refuseGlob();
+    Pipeline pipeline = arguments.pipeline(2).onWarning(shown::warn);
+    Optional<Supplier<Verification>> verifier =
+        arguments.isOn(Arguments.VERIFY) ? Optional.of(pipeline.verifier()) : Optional.empty();
+    try (Monitor monitor = Monitor.of(arguments, pipeline)) {
+      Report report = Watch.run(() -> monitor.watch(pipeline.start()), arguments.follows(), shown);
+      if (verifier.isEmpty() || report.error().isPresent()) {
+        return output.report(report);
+      }
+      Watch.exitOnSignals();
+      return VerifyCommand.afterRun(report, verifier.get(), output);
+    }
+  }
+
+  static int replay(Arguments arguments, Output output) {
+    if (arguments.operands().size() < 2) {
+      throw Mistakes.usage("replay needs a file of dead letters, FROM and TO")
+          .hint("For example: outfall replay bad.ndjson orders.csv sqlite:shop.db");
+    }
+    Path letters = Path.of(arguments.operands().remove(0));
+    ProgressView view = view(arguments, output);
+    Pipeline pipeline = arguments.pipeline(2).onWarning(view::warn);
+    return output.report(Watch.run(() -> pipeline.replay(letters), false, view));
+  }
+
+  private static ProgressView view(Arguments arguments, Output output) {
+    if (arguments.printsRows()) {
       output.leaveStandardOutputToRows();
     }
-    Pipeline pipeline = flags.pipeline("run");
-    ProgressView view = ProgressView.choose(flags.from(), flags.to(), output);
-    ProgressView shown = flags.follow ? new QuietWhileIdle(view) : view;
-    return output.report(Watch.run(pipeline.onWarning(shown::warn)::start, flags.follow, shown));
+    return ProgressView.choose(
+        arguments.addresses().indexOf("-") == 0, arguments.printsRows(), output);
   }
 }

@@ -1,28 +1,38 @@
 package dev.outfall.cli;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.source.ChangeFeed;
 import dev.outfall.engine.Status;
 import java.util.Locale;
-import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 
 /** Shows what a pipeline has committed. */
-@Command(
-    name = "status",
-    description = "Shows a pipeline's last commit, its checkpoint and its lag.",
-    customSynopsis = "outfall status FROM TO [FLAG...]",
-    sortOptions = false,
-    footer = {"", "Give it the same arguments as run. It never disturbs a run that is going."})
-final class StatusCommand extends Action {
-  @Mixin PipelineFlags flags = new PipelineFlags();
+final class StatusCommand {
+  private StatusCommand() {}
 
-  @Override
-  int execute(Output output) {
-    Status status = flags.pipeline("status").status();
-    status.warnings().forEach(warning -> output.note("Warning: " + warning));
-    output.result(json ? asJson(status, output) : asText(status));
-    return 0;
+  static int status(Arguments arguments, Output output) {
+    Status status = arguments.pipeline(2).status();
+    status.warnings().forEach(output::warn);
+    return output.print(
+        output.isJson() ? asJson(status, output) : asText(status) + destinations(status));
+  }
+
+  private static String destinations(Status status) {
+    return status.destinations().stream()
+        .filter(each -> status.destinations().size() > 1)
+        .map(
+            each ->
+                "\n"
+                    + each.address()
+                    + each.incomplete()
+                        .map(why -> " is incomplete until it is reset. " + why)
+                        .orElseGet(
+                            () ->
+                                each.progress()
+                                    .map(last -> " committed at " + last.committedAt() + ".")
+                                    .orElse(" has no checkpoint.")))
+        .collect(joining());
   }
 
   private static String asText(Status status) {
@@ -84,6 +94,18 @@ final class StatusCommand extends Action {
             status.lag().map(ChangeFeed.Lag::retainedBytes).orElse(null),
             "tables",
             status.tables().stream().map(StatusCommand::asJson).toList(),
+            "destinations",
+            status.destinations().stream()
+                .map(
+                    each ->
+                        Json.object(
+                            "address",
+                            each.address(),
+                            "committed_at",
+                            each.progress().map(last -> last.committedAt().toString()).orElse(null),
+                            "incomplete",
+                            each.incomplete().orElse(null)))
+                .toList(),
             "warnings",
             status.warnings().stream().map(output::withoutSecrets).toList()));
   }

@@ -1,6 +1,9 @@
 package dev.outfall.cli;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.outfall.engine.Report;
+import java.util.List;
 import java.util.Locale;
 
 /** The report for people. */
@@ -27,19 +30,55 @@ final class TextReport {
             report.elapsed().toMillis() / 1000.0,
             report.rowsRejected() == 0
                 ? ""
-                : " Rejected " + Words.count(report.rowsRejected(), "row") + ".");
+                : " Rejected " + Words.count(report.rowsRejected(), "row") + ".")
+        + destinations(report);
   }
 
   static String ofFailure(Report report) {
-    return switch (report.committed()) {
+    String others =
+        report.tables().stream()
+            .filter(table -> !report.failedTables().containsKey(table.name()))
+            .map(table -> Words.name(table.name()))
+            .collect(joining(", "));
+    boolean finished =
+        !report.failedTables().isEmpty()
+            && report.committed() == Report.Committed.EARLIER_EPOCHS
+            && !others.isEmpty();
+    return (finished
+            ? "The other tables were committed: " + others + "."
+            : extent(report.committed(), report.rowsWritten()))
+        + destinations(report);
+  }
+
+  private static String destinations(Report report) {
+    StringBuilder text = new StringBuilder();
+    for (Report.Destination each :
+        report.destinations().size() > 1 ? report.destinations() : List.<Report.Destination>of()) {
+      String state =
+          report.error().isEmpty()
+              ? Words.count(each.rowsWritten(), "row")
+                  + (each.rowsRejected() > 0 ? ", " + each.rowsRejected() + " rejected." : ".")
+              : extent(each.committed(), each.rowsWritten());
+      text.append("\n  ")
+          .append(each.address())
+          .append(": ")
+          .append(
+              each.incomplete().map(why -> "incomplete. " + why.replace("\n", " ")).orElse(state));
+    }
+    return text.toString();
+  }
+
+  private static String extent(Report.Committed committed, long rows) {
+    return switch (committed) {
       case NOTHING -> "Nothing was committed.";
       case WRITTEN_ROWS -> "The rows that were already written stay.";
       case EARLIER_EPOCHS ->
           "Earlier epochs were committed, with "
-              + Words.count(report.rowsWritten(), "row")
+              + Words.count(rows, "row")
               + ". The next run goes on from there.";
       case EVERYTHING -> "Everything was committed.";
       case UNKNOWN -> "It is unknown what was committed.";
+      case SOME_DESTINATIONS -> "The destinations differ in what they committed.";
     };
   }
 

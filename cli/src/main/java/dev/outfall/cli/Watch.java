@@ -57,15 +57,33 @@ final class Watch {
     OutfallException error =
         new OutfallException(ErrorCode.INTERRUPTED, "it was interrupted before it could clean up")
             .during("finish the run");
+    List<Report.Destination> destinations =
+        last.destinations().stream()
+            .map(
+                each ->
+                    new Report.Destination(
+                        each.address(),
+                        each.tables(),
+                        each.committed() == Report.Committed.EVERYTHING
+                            ? each.committed()
+                            : Report.Committed.UNKNOWN,
+                        each.incomplete()))
+            .toList();
     return new Report(
         last.sink(),
         Report.Phase.ENDED,
         last.elapsed(),
-        last.tables(),
-        done ? last.committed() : Report.Committed.UNKNOWN,
+        destinations,
         done ? Optional.empty() : Optional.of(error),
         last.warnings(),
-        last.counters());
+        last.counters(),
+        last.failedTables(),
+        last.lastCommit());
+  }
+
+  /** For work after the run, which has nothing to clean up. */
+  static void exitOnSignals() {
+    onSignals(() -> System.exit(1));
   }
 
   /**

@@ -17,7 +17,7 @@ class ProgressTest {
   @Test
   void plainProgressIsQuietAtFirstThenNamesFinishedTablesAndSpeaksEveryTenSeconds() {
     List<String> lines = new ArrayList<>();
-    PlainProgress view = new PlainProgress(lines::add);
+    PlainProgress view = new PlainProgress(lines::add, lines::add);
 
     view.show(at(1, List.of(table("a", 1000), table("b", 100))));
     assertThat(lines).isEmpty();
@@ -48,7 +48,7 @@ class ProgressTest {
   @Test
   void aRunThatFollowsSaysNothingWhileItIsIdle() {
     List<String> lines = new ArrayList<>();
-    ProgressView view = new QuietWhileIdle(new PlainProgress(lines::add));
+    ProgressView view = new QuietWhileIdle(new PlainProgress(lines::add, lines::add));
 
     for (int second = 1; second < 100; second++) {
       Report.Phase phase = second % 2 == 1 ? Report.Phase.WAITING : Report.Phase.COPYING;
@@ -82,10 +82,11 @@ class ProgressTest {
         "",
         phase,
         Duration.ofSeconds(second),
-        tables,
-        Report.Committed.NOTHING,
+        List.of(new Report.Destination("", tables, Report.Committed.NOTHING, Optional.empty())),
         Optional.empty(),
         List.of(),
-        Map.of());
+        Map.of(),
+        Map.of(),
+        Optional.empty());
   }
 }

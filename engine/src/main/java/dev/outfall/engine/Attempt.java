@@ -7,51 +7,58 @@ import dev.outfall.api.Checkpoint;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.VersionedBytes;
-import dev.outfall.api.sink.Capabilities;
-import dev.outfall.api.sink.Capabilities.Durability;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
-import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.SchemaChange;
-import dev.outfall.api.sink.Sink;
+import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceContext;
-import dev.outfall.engine.Report.Committed;
-import dev.outfall.engine.Report.Phase;
+import dev.outfall.api.source.SourceTable;
+import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
 
-/** The life of one instance of the sink, in which each epoch ends in a commit or an abort. */
+/** The life of one instance of each sink, in which each epoch ends in a commit or an abort. */
 final class Attempt {
-  final Outlet outlet;
-  final Sink sink;
+  final Outlets outlets;
   final Failure failure = new Failure();
+  final Planner planner;
   private final Job job;
   private final Endpoints ends;
   private final RunState state;
-  private final Capabilities capabilities;
-
-  private final RunContext context;
+  private final Seat seat;
   private @Nullable DeadLetters letters;
   private @Nullable Source source;
-  private boolean opened;
-  private boolean inDoubt;
   private boolean finished;
+
+  /** What a run with checkpoints adds to a commit. */
+  interface Checkpoints {
+    Checkpoints NONE = outlet -> Optional.empty();
+
+    /** Is asked once all destinations have prepared. */
+    Optional<Checkpoint> of(Outlet outlet);
+
+    default void committed(Outlet outlet, Optional<Checkpoint> checkpoint) {}
+  }
 
   Attempt(Job job, RunState state, BufferAllocator allocator, int number) {
     this.job = job;
     this.state = state;
     ends = job.endpoints();
-    outlet = new Outlet(job, state, failure, allocator, Seat.alone(job, number));
-    sink = outlet.sink;
-    capabilities = outlet.capabilities;
-    context = outlet.context;
+    seat = Seat.alone(job, number);
+    outlets = new Outlets(job, state, failure, allocator, seat);
+    planner = new Planner(job, state);
   }
 
   /** Runs a read, cleans up after it, and returns what went wrong. */
@@ -60,8 +67,8 @@ final class Attempt {
         state.cancellation.onFailure(
             () -> failure.report(state.cancellation.error().orElseThrow()));
     try {
-      failure.onFailure(sink::cancel);
-      enter(Phase.OPENING);
+      outlets.all.forEach(outlet -> failure.onFailure(outlet.sink::cancel));
+      enter(Report.Phase.OPENING);
       read.run();
       finished = true;
     } catch (Throwable thrown) {
@@ -71,32 +78,24 @@ final class Attempt {
       end();
     }
     // What happened to the commit outranks a cancellation that came while it ran.
-    return finished
-        ? Optional.empty()
-        : failure.error().map(error -> inDoubt ? unknownOutcome(error) : error);
+    return finished ? Optional.empty() : failure.error().map(this::withDoubt);
   }
 
   /** Opens a fresh source, in place of the last one. */
-  <T> T openSource(BiFunction<Source, SourceContext, T> open) {
+  <T> T openSource(
+      Selection selection, boolean inspects, BiFunction<Source, SourceContext, T> open) {
     closeSource();
     Source next = job.sources().next();
     source = next;
-    SourceContext wanted =
-        new SourceContext(
-            job.reading().selection(),
-            context.parallelism(),
-            state::warn,
-            context.toleratesBadRows());
-    return fromSource(() -> open.apply(next, wanted));
+    return fromSource(
+        () ->
+            open.apply(
+                next, job.sourceContext(selection, seat.parallelism(), state::warn, inspects)));
   }
 
   /** Asks the source, and names it in an error. */
   <T> T fromSource(Supplier<T> work) {
     return reading(() -> Endpoints.attempt(work, ends::reading));
-  }
-
-  BufferAllocator allocator() {
-    return context.allocator();
   }
 
   Source source() {
@@ -111,91 +110,131 @@ final class Attempt {
     }
   }
 
-  Optional<Progress> openSink() {
-    failure.check();
-    opened = true;
-    Optional<Progress> stored = interruptibly(() -> sink.open(context));
+  /** Opens the sinks on this thread, and returns what each last committed. */
+  Map<Outlet, Optional<Progress>> openSinks() {
+    Map<Outlet, Optional<Progress>> stored = new HashMap<>();
+    failure.interruptibly(() -> outlets.inTurn(outlet -> stored.put(outlet, outlet.open())));
     state.connected = true;
     return stored;
   }
 
-  /** Opens the place of the dead letters, given what the pipeline last committed. */
-  void openLetters(Optional<Progress> stored) {
+  /** Opens the place of the dead letters, given what each destination last committed. */
+  void openLetters(Function<Outlet, Optional<Progress>> stored) {
     job.badRows()
         .deadLetter()
         .ifPresent(
             address -> {
               DeadLetters box =
-                  new DeadLetters(LetterBox.of(job, state, failure, allocator(), address), context);
+                  new DeadLetters(
+                      LetterBox.of(job, state, failure, outlets.allocator, address), failure);
               letters = box;
-              interruptibly(
-                  () -> {
-                    box.open(stored);
-                    return box;
-                  });
-              outlet.rejections.sendTo(box::add);
+              failure.interruptibly(() -> box.open(outlets.active(), stored));
             });
   }
 
-  /** Tells the sink of a table that is new or has changed, and says whether it was. */
-  boolean ensure(Route route, List<SchemaChange> changes) {
-    try {
-      return interruptibly(() -> outlet.destinations.ensure(route, changes));
-    } catch (RuntimeException e) {
-      throw ends.writing(e, route.name());
-    }
+  List<Flow> plan(List<SourceTable> tables, Positions positions) {
+    return reading(() -> planner.plan(outlets, tables, positions));
   }
 
-  /** Reads the routes into the sink. The listener hears of each batch once it is written. */
-  void copy(List<Route> routes, BiConsumer<Route, Batch> listener) {
-    enter(Phase.COPYING);
+  /** Tells the sinks of a table that is new or has changed, and says whether it was. */
+  boolean ensure(Flow flow, List<SchemaChange> changes) {
+    AtomicBoolean changed = new AtomicBoolean();
+    failure.interruptibly(
+        () ->
+            outlets.inTurn(
+                outlet ->
+                    flow.to(outlet)
+                        .ifPresent(
+                            route -> {
+                              try {
+                                changed.compareAndSet(
+                                    false, outlet.destinations.ensure(route, changes));
+                              } catch (RuntimeException e) {
+                                throw Endpoints.typed(e).about(route.name());
+                              }
+                            })));
+    return changed.get();
+  }
 
+  /** Reads tables into the sinks. The listener hears of each batch once it is written. */
+  void copy(List<Flow> flows, BiConsumer<Flow, Batch> listener) {
+    enter(Report.Phase.COPYING);
     reading(
         () -> {
-          outlet.destinations.letGoOfSpare();
-          new Snapshot(outlet).copy(routes, listener);
-          return routes;
+          outlets.inTurn(outlet -> outlet.destinations.letGoOfSpare());
+          new Snapshot(outlets).copy(flows, listener);
+          return flows;
         });
   }
 
   /**
-   * Commits the current epoch, and returns its checkpoint, which is asked for once all is prepared.
+   * Ends the current epoch. All destinations prepare; then the dead letters commit, and then each
+   * of them.
    */
-  Optional<Checkpoint> commit(Supplier<Optional<Checkpoint>> positions) {
-    enter(Phase.PREPARING);
-    Epoch epoch = context.currentEpoch();
-    Optional<VersionedBytes> prepared = interruptibly(() -> sink.prepare(epoch));
+  void commit(Checkpoints checkpoints) {
+    enter(Report.Phase.PREPARING);
+    Map<Outlet, Optional<VersionedBytes>> prepared = new ConcurrentHashMap<>();
+    failure.interruptibly(
+        () ->
+            outlets.sideBySide(
+                outlet ->
+                    prepared.put(outlet, outlet.sink.prepare(outlet.context.currentEpoch()))));
     DeadLetters box = letters;
-    Optional<Checkpoint> checkpoint =
-        box == null ? positions.get() : interruptibly(() -> box.commit(epoch, positions.get()));
-    Commit commit = new Commit(epoch, prepared.stream().toList(), checkpoint);
+    if (box != null) {
+      failure.interruptibly(box::commit);
+    }
+    outlets.inTurn(
+        outlet -> {
+          Optional<Checkpoint> checkpoint =
+              checkpoints.of(outlet).map(rows -> box == null ? rows : box.noteIn(rows, outlet));
+          commit(
+              outlet,
+              new Commit(
+                  outlet.context.currentEpoch(),
+                  requireNonNull(prepared.get(outlet)).stream().toList(),
+                  checkpoint));
+          checkpoints.committed(outlet, checkpoint);
+        });
+    outlets.closeDropped();
+    state.lastCommit = Instant.now();
+    state.stepped();
+  }
+
+  void enter(Report.Phase next) {
+    failure.check();
+    state.phase = next;
+  }
+
+  /** Does work that may wait for the source. */
+  <T> T reading(Supplier<T> work) {
+    return source == null
+        ? failure.interruptibly(work)
+        : failure.armed(source::cancel, () -> failure.interruptibly(work));
+  }
+
+  private void commit(Outlet outlet, Commit commit) {
     CommitOutcome outcome =
-        context.withoutTimers(
+        outlet.context.withoutTimers(
             () -> {
-              enter(Phase.COMMITTING);
-              return commitUntilKnown(commit);
+              enter(Report.Phase.COMMITTING);
+              return commitUntilKnown(outlet, commit);
             });
     if (outcome instanceof CommitOutcome.Unknown) {
-      inDoubt = true;
-      state.inDoubt = epoch;
+      outlet.ledger.inDoubt = commit.epoch();
     }
     Optional<OutfallException> error = Outlet.errorOf(outcome);
     if (error.isPresent()) {
       throw error.get();
     }
-    state.tallies().forEach(Tally::keep);
-    state.committed = job.checkpointed() ? Committed.EARLIER_EPOCHS : Committed.EVERYTHING;
-    state.steps.incrementAndGet();
-    return checkpoint;
-  }
-
-  void enter(Phase next) {
-    failure.check();
-    state.phase = next;
+    boolean more = job.checkpointed() || job.failures().skipTables();
+    outlet.ledger.keep(more ? Report.Committed.EARLIER_EPOCHS : Report.Committed.EVERYTHING);
+    if (!job.checkpointed()) {
+      outlet.finish();
+    }
   }
 
   /** A run with checkpoints finds out by opening the sink anew. A full read has to ask again. */
-  private CommitOutcome commitUntilKnown(Commit commit) {
+  private CommitOutcome commitUntilKnown(Outlet outlet, Commit commit) {
     Backoff backoff = Backoff.of(job);
     while (true) {
       // Not interruptibly, which would blur the outcome; the sink's own cancel does not.
@@ -211,61 +250,37 @@ final class Attempt {
   private void end() {
     failure.disarm();
     Thread.interrupted();
-    context.close();
-    if (opened && !finished && !inDoubt) {
-      state.phase = Phase.ABORTING;
-      boolean durable = capabilities.durability() == Durability.AFTER_APPLY;
-      if (!(durable && replayIsHarmless())) {
-        state.tidy("clean up " + ends.sink(), sink::abort);
-      }
-      boolean showsEarly = capabilities.durability() != Durability.AFTER_COMMIT;
-      if (showsEarly && state.tallies().stream().anyMatch(Tally::hasUnkeptRows)) {
-        // Rows that were only buffered may have arrived or not, so they do not count as written.
-        if (durable) {
-          state.tallies().forEach(Tally::keep);
-        }
-        state.committed = Committed.WRITTEN_ROWS;
-      }
+    if (finished) {
+      outlets.closeDropped();
+    } else {
+      state.phase = Report.Phase.ABORTING;
+      outlets.all.forEach(Outlet::giveUp);
     }
     closeSource();
-    outlet.close(false);
+    outlets.close(false);
     if (letters != null) {
       state.tidy("close the dead letters", letters::close);
     }
   }
 
-  /** Only then are accepted writes kept after a failure. */
-  private boolean replayIsHarmless() {
-    return job.checkpointed()
-        && capabilities.has(Capabilities.Feature.IDEMPOTENT)
-        && outlet.destinations.routes().stream().allMatch(route -> route.policy.mode().needsKey());
-  }
-
-  /** Does work that may wait for the source. */
-  <T> T reading(Supplier<T> work) {
-    return source == null
-        ? interruptibly(work)
-        : failure.armed(source::cancel, () -> interruptibly(work));
-  }
-
-  <T> T interruptibly(Supplier<T> work) {
-    try {
-      failure.check();
-      return failure.armed(Thread.currentThread()::interrupt, work);
-    } finally {
-      Thread.interrupted();
-    }
-  }
-
-  private OutfallException unknownOutcome(OutfallException cause) {
-    return ends.writing(
-        new OutfallException(
-                ErrorCode.OUTCOME_UNKNOWN,
-                "it is unknown whether the commit happened, as " + cause.reason(),
-                cause)
-            .hint(
-                job.checkpointed()
-                    ? "Run again: the destination's checkpoint settles it."
-                    : "Look at the destination before you append again; --write replace is safe."));
+  private OutfallException withDoubt(OutfallException cause) {
+    return outlets.active().stream()
+        .filter(outlet -> outlet.context.isWriting(outlet.ledger.inDoubt))
+        .findFirst()
+        .map(
+            outlet ->
+                outlet
+                    .job
+                    .endpoints()
+                    .writing(
+                        new OutfallException(
+                                ErrorCode.OUTCOME_UNKNOWN,
+                                "it is unknown whether the commit happened, as " + cause.reason(),
+                                cause)
+                            .hint(
+                                job.checkpointed()
+                                    ? "Run again: the destination's checkpoint settles it."
+                                    : "Look at the destination before you append again; --write replace is safe.")))
+        .orElse(cause);
   }
 }

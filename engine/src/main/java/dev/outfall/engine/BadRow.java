@@ -8,7 +8,6 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param destination null if the row could not be routed
  * @param row by column, as {@link Column#value} has them; null for input that could not be parsed
+ * @param atSource whether no destination got it, as against one that rejected it
  */
 record BadRow(
     String table,
@@ -26,29 +26,30 @@ record BadRow(
     @Nullable String position,
     String error,
     @Nullable Map<String, @Nullable Object> row,
-    @Nullable String raw) {
+    @Nullable String raw,
+    boolean atSource) {
 
   static BadRow of(Route route, Batch batch, int index, String reason) {
     Map<String, @Nullable Object> row = valuesOf(batch, index);
-    Optional<String> position =
-        batch
-            .changes()
-            .flatMap(Changes::positions)
-            .filter(all -> !all.isNull(index))
-            .map(all -> History.shown(all.getBytes(index)));
+
     return new BadRow(
         route.name().toString(),
         destinationOf(route),
         batch.operation(index),
         route.to.key(),
-        position.orElse(null),
+        positionOf(batch, index),
         reason,
         row,
-        null);
+        null,
+        false);
   }
 
   static BadRow ofValues(
-      Route route, Operation operation, List<? extends @Nullable Object> values, String reason) {
+      Route route,
+      Operation operation,
+      @Nullable String position,
+      List<? extends @Nullable Object> values,
+      String reason) {
     Map<String, @Nullable Object> row = new LinkedHashMap<>();
     for (int i = 0; i < Math.min(values.size(), route.to.fields().size()); i++) {
       row.put(route.to.fields().get(i).getName(), values.get(i));
@@ -58,10 +59,11 @@ record BadRow(
         destinationOf(route),
         operation,
         route.to.key(),
-        null,
+        position,
         reason,
         row,
-        null);
+        null,
+        true);
   }
 
   static BadRow ofRaw(Route route, Operation operation, String raw, String reason) {
@@ -73,13 +75,23 @@ record BadRow(
         null,
         reason,
         null,
-        raw);
+        raw,
+        true);
   }
 
   static Map<String, @Nullable Object> valuesOf(Batch batch, int index) {
     Map<String, @Nullable Object> row = new LinkedHashMap<>();
     batch.columns().forEach(column -> row.put(column.name(), column.value(index)));
     return row;
+  }
+
+  static @Nullable String positionOf(Batch batch, int index) {
+    return batch
+        .changes()
+        .flatMap(Changes::positions)
+        .filter(all -> !all.isNull(index))
+        .map(all -> History.shown(all.getBytes(index)))
+        .orElse(null);
   }
 
   /** Returns some columns of a row. */

@@ -17,10 +17,8 @@ import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.LongSupplier;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * end, so that another thread can flush whole rows while the reader waits for input.
  */
 final class BatchBuilder implements RowWriter, AutoCloseable {
+  private static final int MOST_REJECTED = 64;
+
   private final Resource resource;
   private final String part;
   private final Tuning.Limits limits;
@@ -45,9 +45,12 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
   private final List<Operation> operations = new ArrayList<>();
   private @Nullable VersionedBytes delta;
   private Labels labels = new Labels();
-  private @Nullable Route route;
-  // Null while a bad row fails the run.
-  private @Nullable BiConsumer<OutfallException, Function<Route, BadRow>> badRows;
+  private BadInput badRows =
+      (operation, values, raw, error) -> {
+        throw error;
+      };
+  private boolean tolerant;
+  private int rejected;
   // Rows that were begun and then given up on.
   private final BitSet dropped = new BitSet();
   // The first row of the element at hand, or -1. No batch ends within an element.
@@ -62,6 +65,18 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
   private volatile boolean pending;
   private volatile long pendingSince;
   private volatile boolean due;
+
+  /**
+   * Takes a bad row's values, or else input that could not be parsed. It throws if the run cannot
+   * go on.
+   */
+  interface BadInput {
+    void reject(
+        Operation operation,
+        @Nullable List<? extends @Nullable Object> values,
+        @Nullable String raw,
+        OutfallException error);
+  }
 
   /** The output takes over each batch. */
   BatchBuilder(
@@ -156,17 +171,17 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
 
   @Override
   public boolean toleratesBadRows() {
-    return badRows != null;
+    return tolerant;
   }
 
   @Override
   public void reject(String raw, OutfallException error) {
-    reject(error, to -> BadRow.ofRaw(to, operation, raw, error.reason()));
+    reject(null, raw, error);
   }
 
   @Override
   public void reject(List<? extends @Nullable Object> values, OutfallException error) {
-    reject(error, to -> BadRow.ofValues(to, operation, values, error.reason()));
+    reject(values, null, error);
   }
 
   @Override
@@ -182,26 +197,11 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
     }
   }
 
-  /** Says where the rows go, and where bad ones do. */
-  void serve(Route served, Labels beside, Rejections rejections) {
-    route = served;
+  /** Says where the labels of rows go, and where bad ones do. */
+  void serve(Labels beside, BadInput rejections, boolean goesOn) {
     labels = beside;
-    if (rejections.tolerated()) {
-      badRows =
-          (error, bad) -> {
-            Route to =
-                labels
-                    .destination()
-                    .map(target -> served.towards(target.tableName(), false))
-                    .orElse(served);
-            rejections.rejectInput(to, error, () -> bad.apply(to));
-          };
-    }
-  }
-
-  /** For a read that only searches. */
-  void passOverBadRows() {
-    badRows = (error, bad) -> {};
+    badRows = rejections;
+    tolerant = goesOn;
   }
 
   /** Flushes what is left, once the part has been read. */
@@ -270,11 +270,21 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
     return finished;
   }
 
-  private void reject(OutfallException error, Function<Route, BadRow> bad) {
-    if (badRows == null) {
-      throw labels.destination().map(target -> error.about(target.tableName())).orElse(error);
+  private void reject(
+      @Nullable List<? extends @Nullable Object> values,
+      @Nullable String raw,
+      OutfallException error) {
+    lock.lock();
+    try {
+      // Bad input travels with the batch, so that must go even if it gets no rows.
+      badRows.reject(operation, values, raw, error);
+      markPending();
+      if (++rejected >= MOST_REJECTED && !inRow && element < 0) {
+        flush();
+      }
+    } finally {
+      lock.unlock();
     }
-    badRows.accept(error, bad);
     elementRejected = true;
     if (inRow) {
       Arrays.stream(columns)
@@ -286,7 +296,7 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
   }
 
   private void flushIfFull() {
-    if (rows >= limits.rows() || due || bytes() >= limits.bytes()) {
+    if (rows >= limits.rows() || rejected >= MOST_REJECTED || due || bytes() >= limits.bytes()) {
       flush();
     }
     lock.unlock();
@@ -317,14 +327,10 @@ final class BatchBuilder implements RowWriter, AutoCloseable {
     }
     List<Column> finished = finish(columns);
     Batch.Origin origin = new Batch.Origin(part, sequence++, earlierRows);
-    int deletedColumn = route == null ? -1 : route.deletedColumn;
-    List<Operation> all =
-        deletedColumn < 0
-            ? operations
-            : DeletedMarks.apply(finished.get(deletedColumn), operations);
-    Changes changes = labels.takeChanges(all, rows, allocator);
+    Changes changes = labels.takeChanges(operations, rows, allocator);
     Batch batch = new Batch(resource, origin, rows, finished, changes, delta);
     earlierRows += rows;
+    rejected = 0;
     rows = 0;
     operations.clear();
     delta = null;

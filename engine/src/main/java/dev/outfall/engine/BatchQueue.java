@@ -32,8 +32,16 @@ final class BatchQueue<T extends BatchQueue.Item> {
    * A batch, with the checksum that was taken as it was built.
    *
    * @param destinations of each row, if a resolver chose them
+   * @param badInput what the source gave up on among these rows. It keeps its place, so that its
+   *     letters commit in its own epoch
    */
-  record Entry(Route route, Batch batch, int checksum, long bytes, List<TableRef> destinations)
+  record Entry(
+      Flow flow,
+      Batch batch,
+      int checksum,
+      long bytes,
+      List<TableRef> destinations,
+      List<Intake.BadInput> badInput)
       implements ChangeReader.Step {
     @Override
     public void discard() {

@@ -19,28 +19,35 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.UnaryOperator;
 
-/** The run loop of change capture: a snapshot of the tables that need one, and then the stream. */
+/**
+ * The run loop of change capture: a snapshot of the tables that need one, and then the stream.
+ *
+ * <p>A destination that is behind another streams alone, and stops where that one stands. If it
+ * needs a snapshot or other columns, it runs up to the present instead, and the other catches up in
+ * turn.
+ */
 final class CapturedRead {
   private static final long TICK_MILLIS = 1_000;
 
   private final Job job;
   private final RunState state;
-  private final Planner planner;
   private final Attempt attempt;
   private final Epochs epochs;
-  // Each table as the sink last heard of it.
-  private final Map<TableName, Resource> written = new HashMap<>();
-  // The routes that changes will take, of the tables whose snapshot is not committed yet.
-  private List<Route> joining = List.of();
+  // Each table as the sinks last heard of it.
+  private final Map<TableName, Flow> written = new HashMap<>();
+  // The flows that changes will take, of the tables whose snapshot is not committed yet.
+  private List<Flow> joining = List.of();
   private boolean committed;
 
   private record Attached(ChangeFeed feed, List<SourceTable> tables) {}
 
-  CapturedRead(Job job, RunState state, Planner planner, Attempt attempt) {
+  CapturedRead(Job job, RunState state, Attempt attempt) {
     this.job = job;
     this.state = state;
-    this.planner = planner;
     this.attempt = attempt;
     epochs = new Epochs(job, state, attempt);
   }
@@ -48,9 +55,7 @@ final class CapturedRead {
   void run() {
     try (epochs) {
       Attached source = epochs.open(this::attach);
-      attempt
-          .reading(() -> planner.plan(attempt.sink, source.tables(), epochs.positions()))
-          .forEach(this::refuseOtherMode);
+      attempt.plan(source.tables(), epochs.positions()).forEach(this::refuseOtherMode);
       if (!state.stale.isEmpty()) {
         // Stored first, since their snapshot may replace the slot and then be cut off.
         epochs.commit();
@@ -62,9 +67,9 @@ final class CapturedRead {
         attempt.fromSource(feed::snapshot).ifPresent(this::copy);
         stream(feed);
       } finally {
-        // A call that is on record commits later, and the changes after it must still be there.
-        boolean owed = attempt.sink instanceof ForeachBatchSink<?> function && function.owesCall();
-        if (!committed && state.inDoubt == null && !owed) {
+        if (!committed
+            && epochs.goal().isEmpty()
+            && attempt.outlets.all.stream().noneMatch(this::mayNeedTheLog)) {
           Thread.interrupted();
           state.tidy("undo the set-up of " + job.endpoints().source(), feed::abandon);
         }
@@ -72,76 +77,100 @@ final class CapturedRead {
     }
     if (!joining.isEmpty()) {
       throw state.stopped;
-    } else if (job.reading().follow() && !state.isStopping()) {
+    } else if ((job.reading().follow() || epochs.goal().isPresent()) && !state.isStopping()) {
       throw state.restart;
     }
+  }
+
+  /** A call that is on record commits later, and the changes after it must still be there. */
+  private boolean mayNeedTheLog(Outlet outlet) {
+    return outlet.ledger.inDoubt != null
+        || epochs.book(outlet).hasPositions()
+        || (outlet.sink instanceof ForeachBatchSink<?> function && function.owesCall());
   }
 
   private Attached attach() {
     Positions positions = epochs.positions();
     Identity.refuseNarrowerSelection(job, positions);
     state.stale.forEach(positions::forget);
-    boolean keepsUnsent = job.keepsUnsentIn(attempt.outlet.capabilities);
+    boolean shared = epochs.goal().filter(goal -> !goal.tables().isEmpty()).isPresent();
     Capture capture =
         new Capture(
             positions.ofSource(),
-            job.reading().follow(),
-            job.writing().key(),
+            job.reading().follow() && epochs.goal().isEmpty(),
             job.keepsHistory(),
-            !job.keepsHistory() && !keepsUnsent,
-            job.writing().routingColumns());
+            shared,
+            this::needs);
     Attached source =
         attempt.openSource(
+            job.reading().selection(),
+            false,
             (opened, context) -> {
               ChangeFeed feed = job.feed(opened);
               return new Attached(feed, feed.attach(context, capture));
             });
     epochs.checkOwnership(source.tables());
+    attempt.planner.requireUsed(source.tables());
     return source;
   }
 
+  private Capture.Needs needs(TableName table, Set<String> names) {
+    Job.Writing writing = job.writingOf(table);
+    List<String> columns = List.copyOf(names);
+    UnaryOperator<List<String>> atSource =
+        some ->
+            some.stream().map(name -> writing.shaping().sourceName(table, columns, name)).toList();
+    // A row that enters a filter has no earlier values to keep.
+    boolean filtered = !writing.shaping().conditionsOf(table, columns).isEmpty();
+    return new Capture.Needs(
+        atSource.apply(writing.key()),
+        filtered || !(job.keepsHistory() || job.keepsUnsent(table)),
+        atSource.apply(writing.routingColumns()));
+  }
+
   /** A merge would remove rows of a history, and a history would add deletes to a current state. */
-  private void refuseOtherMode(Route route) {
-    Optional<Resource> before = epochs.positions().find(route.name()).map(Position::written);
-    if (before.isPresent() && History.is(before.get()) != History.is(route.to)) {
+  private void refuseOtherMode(Flow flow) {
+    Optional<Resource> before = epochs.positions().find(flow.name()).map(Position::written);
+    if (before.isPresent() && History.is(before.get()) != History.is(flow.lead().to)) {
       String mode = job.keepsHistory() ? "merge" : "append";
       throw job.endpoints()
           .writing(
               new OutfallException(ErrorCode.CONFLICT, "its checkpoint is of --write " + mode)
                   .hint("Pass that again, or choose another table with --into."),
-              route.name());
+              flow.name());
     }
   }
 
   private void copy(ChangeFeed.Baseline baseline) {
     Positions positions = epochs.positions();
-    Baselines baselines = new Baselines(job, attempt.sink.capabilities(), baseline);
-    joining = attempt.reading(() -> planner.plan(attempt.sink, baseline.tables(), positions));
-    List<Route> snapshots = new ArrayList<>();
-    List<Route> truncates = new ArrayList<>();
-    for (Route route : joining) {
+    Baselines baselines = new Baselines(job, baseline);
+    joining = attempt.plan(baseline.tables(), positions);
+    List<Flow> snapshots = new ArrayList<>();
+    List<Flow> truncates = new ArrayList<>();
+    for (Flow flow : joining) {
+      Resource to = flow.lead().to;
       Optional<Resource> before =
           positions
-              .forgotten(route.name())
-              .filter(old -> old.name().equals(route.to.name()))
-              .filter(old -> History.is(old) == History.is(route.to));
+              .forgotten(flow.name())
+              .filter(old -> old.name().equals(to.name()))
+              .filter(old -> History.is(old) == History.is(to));
       boolean again = before.isPresent() || job.writing().resync();
-      Route rows = baselines.rows(route, again);
+      Flow rows = baselines.rows(flow, again);
       ensureEmpty(rows, before.map(old -> SchemaDrift.followable(old, rows)).orElse(List.of()));
       snapshots.add(rows);
       if (again) {
         baselines.truncate(rows).ifPresent(truncates::add);
       }
     }
-    if (attempt.sink.capabilities().durability() != Capabilities.Durability.AFTER_COMMIT) {
+    if (!attempt.outlets.allAre(Capabilities.Durability.AFTER_COMMIT)) {
       // If this snapshot is cut off its rows remain, so the next must know to supersede them.
-      joining.forEach(route -> positions.put(route.name(), Position.forgotten(route.to)));
+      joining.forEach(flow -> positions.put(flow.name(), Position.forgotten(flow.lead().to)));
       epochs.commit();
     }
-    for (List<Route> routes : List.of(truncates, snapshots)) {
+    for (List<Flow> flows : List.of(truncates, snapshots)) {
       attempt.copy(
-          routes,
-          (route, batch) -> {
+          flows,
+          (flow, batch) -> {
             if (state.isStopping()) {
               throw state.stopped;
             }
@@ -149,10 +178,10 @@ final class CapturedRead {
     }
   }
 
-  private void ensureEmpty(Route rows, List<SchemaChange> changes) {
+  private void ensureEmpty(Flow rows, List<SchemaChange> changes) {
     try {
       attempt.ensure(rows, changes);
-      written.put(rows.name(), rows.to);
+      written.put(rows.name(), rows);
     } catch (OutfallException e) {
       if (e.reason().startsWith(WritePolicy.HOLDS_ROWS)) {
         e.hint(
@@ -163,12 +192,20 @@ final class CapturedRead {
   }
 
   private void stream(ChangeFeed feed) {
-    ChangeReader reader = new ChangeReader(job, state, planner, attempt);
-    Delivery delivery = new Delivery(attempt.outlet);
-    Thread thread = Snapshot.daemon(() -> reader.read(feed), "outfall-read-changes");
+    OptionalLong limit =
+        epochs
+            .goal()
+            .filter(goal -> joining.isEmpty() && goal.hasTablesOf(epochs.positions()))
+            .stream()
+            .mapToLong(goal -> goal.place(feed))
+            .findFirst();
+    ChangeReader reader = new ChangeReader(job, state, attempt, feed, limit);
+    Deliveries delivery = new Deliveries(attempt.outlets);
+    Thread thread = Snapshot.daemon(reader::read, "outfall-read-changes");
     Source source = attempt.source();
+    Failure failure = attempt.failure;
     Failure.Alarm alarm =
-        attempt.failure.onFailure(
+        failure.onFailure(
             () -> {
               reader.steps.discard();
               source.cancel();
@@ -179,57 +216,59 @@ final class CapturedRead {
       while (!reader.steps.isDone()) {
         ChangeReader.Step step = reader.steps.poll(TICK_MILLIS);
         if (step instanceof BatchQueue.Entry entry) {
-          deliver(delivery, entry);
-        } else if (step instanceof ChangeReader.Shape shape) {
-          writing(delivery::flush);
-          ensure(shape.route(), shape.fills());
-        } else if (step instanceof ChangeReader.EpochEnd end) {
-          writing(delivery::flush);
-          commit(end.checkpoint());
-          feed.acknowledge(end.checkpoint());
-          reader.committed();
-          attempt.enter(Report.Phase.WAITING);
+          state.phase = Report.Phase.COPYING;
+          failure.armed(
+              Thread.currentThread()::interrupt,
+              () -> {
+                delivery.take(entry);
+                return entry;
+              });
+        } else if (step != null) {
+          failure.interruptibly(delivery::flush);
+          take(step, feed, reader);
+        } else {
+          state.recovered();
         }
-        writing(delivery::tick);
+        failure.interruptibly(delivery::tick);
       }
     } catch (Throwable thrown) {
-      attempt.failure.report(job.endpoints().writing(thrown));
+      failure.report(job.endpoints().writing(thrown));
     } finally {
-      Lane.waitFor(thread, Lane.READER_GRACE, attempt.failure);
+      Thread.interrupted();
+      Lane.waitFor(thread, Lane.READER_GRACE, failure);
       alarm.close();
     }
-    attempt.failure.check();
+    failure.check();
   }
 
-  private void deliver(Delivery delivery, BatchQueue.Entry entry) {
-    try {
-      attempt.enter(Report.Phase.COPYING);
-      writing(() -> delivery.deliver(entry));
-    } finally {
-      entry.discard();
+  private void take(ChangeReader.Step step, ChangeFeed feed, ChangeReader reader) {
+    if (step instanceof ChangeReader.Shape shape) {
+      ensure(shape.flow(), shape.fills());
+    } else if (step instanceof ChangeReader.EpochEnd end) {
+      commit(end.checkpoint());
+      if (epochs.goal().isEmpty()) {
+        feed.acknowledge(end.checkpoint());
+      }
+      reader.committed();
+      attempt.enter(Report.Phase.WAITING);
+    } else {
+      epochs.commitGoal();
     }
   }
 
-  private void writing(Runnable work) {
-    attempt.interruptibly(
-        () -> {
-          work.run();
-          return work;
-        });
-  }
-
-  private void ensure(Route route, List<SchemaChange> fills) {
+  private void ensure(Flow flow, List<SchemaChange> fills) {
     Resource before =
-        Optional.ofNullable(written.put(route.name(), route.to))
-            .orElseGet(() -> epochs.positions().find(route.name()).orElseThrow().written());
+        Optional.ofNullable(written.put(flow.name(), flow))
+            .map(old -> old.lead().to)
+            .orElseGet(() -> epochs.positions().find(flow.name()).orElseThrow().written());
     List<SchemaChange> changes = new ArrayList<>();
     try {
-      changes.addAll(SchemaDrift.between(before, route));
+      changes.addAll(SchemaDrift.between(before, flow));
     } catch (OutfallException e) {
-      throw job.endpoints().reading(e, route.name());
+      throw job.endpoints().reading(e, flow.name());
     }
     changes.addAll(fills);
-    attempt.ensure(route, changes);
+    attempt.ensure(flow, changes);
   }
 
   private void commit(Checkpoint checkpoint) {
@@ -238,16 +277,19 @@ final class CapturedRead {
         .positions()
         .forEach(
             (table, position) -> {
-              Resource now = written.get(table);
-              Resource resource = now != null ? now : positions.find(table).orElseThrow().written();
-              positions.put(table, new Position(resource, position));
+              Flow now = written.get(table);
+              positions.put(
+                  table,
+                  now != null
+                      ? Position.of(now, position)
+                      : positions.find(table).orElseThrow().at(position));
             });
     epochs.commit();
     committed = true;
     // At once, so that a table which cannot take changes is refused now and not at its first.
     boolean rebound = false;
-    for (Route route : joining) {
-      rebound |= attempt.ensure(route, List.of());
+    for (Flow flow : joining) {
+      rebound |= attempt.ensure(flow, List.of());
     }
     joining = List.of();
     if (rebound) {

@@ -1,11 +1,11 @@
 package dev.outfall.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.Column;
 import dev.outfall.api.ColumnBuilder;
-import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.UUID;
-import org.jspecify.annotations.Nullable;
 
 /** Compares, hashes and copies the values of one column, without an object for each. */
 final class Cells {
@@ -41,10 +41,17 @@ final class Cells {
   int compare(int a, int b) {
     return switch (column.type()) {
       case FLOAT32, FLOAT64 -> Double.compare(column.getDouble(a) + 0.0, column.getDouble(b) + 0.0);
-      case DECIMAL, NUMBER -> compareNumbers(column.value(a), column.value(b));
+      case DECIMAL, NUMBER ->
+          Ordering.compare(requireNonNull(column.value(a)), requireNonNull(column.value(b)));
       case TEXT, JSON, BINARY, UUID -> compareBytes(a, b);
       default -> Long.compare(scalar(a), scalar(b));
     };
+  }
+
+  /** Orders a value that is not null by its bytes. */
+  int compareWith(int row, byte[] other) {
+    first = load(row, first);
+    return Arrays.compareUnsigned(first, 0, column.length(row), other, 0, other.length);
   }
 
   void copy(int row, ColumnBuilder out) {
@@ -76,17 +83,5 @@ final class Cells {
         length > scratch.length ? new byte[Math.max(length, 2 * scratch.length)] : scratch;
     column.copyTo(row, bytes, 0);
     return bytes;
-  }
-
-  /** NaN is the highest, as in PostgreSQL. */
-  private static int compareNumbers(@Nullable Object a, @Nullable Object b) {
-    if (a instanceof BigDecimal x && b instanceof BigDecimal y) {
-      return x.compareTo(y);
-    }
-    return Double.compare(roughly(a), roughly(b));
-  }
-
-  private static double roughly(@Nullable Object number) {
-    return number instanceof BigDecimal ? 0 : number instanceof Double d ? d : Double.NaN;
   }
 }

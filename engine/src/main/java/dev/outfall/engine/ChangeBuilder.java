@@ -16,12 +16,12 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.types.pojo.Field;
-import org.jspecify.annotations.Nullable;
 
-/** Cuts the changes of one table into batches, of changes or of rows of its history. */
+/** Cuts the changes of one table into batches. */
 final class ChangeBuilder implements ChangeWriter, AutoCloseable {
   private static final VarHandle LONG =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
@@ -37,7 +37,7 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
   // The resource's, and then those of BESIDE.
   private final ColumnBuilder[] columns;
   private final int width;
-  private final @Nullable History history;
+  private final Consumer<Batch> output;
   private final List<Operation> operations = new ArrayList<>();
   private final BitSet unsent = new BitSet();
   private final byte[] place = new byte[16];
@@ -53,29 +53,28 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
   /** Hears of all that a builder does. */
   interface Listener {
     /** A change is about to begin, at a point where any batch may end. */
-    void beforeChange();
+    void beforeChange(long position);
 
-    void held(long moreBytes);
-
-    /** Takes over a batch. */
-    void built(Batch batch);
+    /** The builder has taken a row, or has handed some bytes on. */
+    void held(long moreBytes, int moreRows);
   }
 
+  /** The output takes over each batch. */
   ChangeBuilder(
-      Route route,
-      boolean asHistory,
+      Resource resource,
       Tuning.Limits limits,
       BufferAllocator allocator,
-      Listener listener) {
-    resource = route.to;
+      Listener listener,
+      Consumer<Batch> output) {
+    this.resource = resource;
     this.limits = limits;
     this.listener = listener;
+    this.output = output;
     width = resource.fields().size();
     columns =
-        Stream.concat(resource.fields().stream(), asHistory ? Stream.empty() : BESIDE.stream())
+        Stream.concat(resource.fields().stream(), BESIDE.stream())
             .map(field -> new ColumnBuilder(field, allocator))
             .toArray(ColumnBuilder[]::new);
-    history = asHistory ? new History(route.from.resource().fields(), this::column) : null;
   }
 
   @Override
@@ -86,11 +85,11 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
   @Override
   public void begin(Operation next, long nextPosition, long nextOrdinal, long time) {
     // The two halves of a change of key stay in one batch, for the values that were not sent.
-    if (operation != Operation.DELETE || next != Operation.INSERT) {
+    if (operation != Operation.DELETE || next != Operation.INSERT || nextPosition != position) {
       if (operations.size() >= limits.rows() || bytes >= limits.bytes()) {
         flush();
       }
-      listener.beforeChange();
+      listener.beforeChange(nextPosition);
     }
     operation = next;
     position = nextPosition;
@@ -107,17 +106,13 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
   @Override
   public void end() {
     operations.add(operation);
-    if (history != null) {
-      history.put(operation, position, ordinal, committedAt, unsent);
-    } else {
-      putBeside();
-    }
+    putBeside();
     unsent.clear();
     long now = 0;
     for (ColumnBuilder column : columns) {
       now += column.bytes();
     }
-    listener.held(now - bytes);
+    listener.held(now - bytes, 1);
     bytes = now;
   }
 
@@ -127,26 +122,24 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
       return;
     }
     List<Column> all = BatchBuilder.finish(columns);
-    Changes changes = null;
-    if (history == null) {
-      if (!anyUnsent) {
-        all.get(width + 2).close();
-      }
-      changes =
-          new Changes(
-              operations,
-              List.of(),
-              Optional.of(all.get(width)),
-              Optional.of(all.get(width + 1)),
-              anyUnsent ? Optional.of(all.get(width + 2)) : Optional.empty(),
-              Optional.empty());
+    if (!anyUnsent) {
+      all.get(width + 2).close();
     }
+    Changes changes =
+        new Changes(
+            operations,
+            List.of(),
+            Optional.of(all.get(width)),
+            Optional.of(all.get(width + 1)),
+            anyUnsent ? Optional.of(all.get(width + 2)) : Optional.empty(),
+            Optional.empty());
     Batch.Origin origin = new Batch.Origin("", sequence++, earlierRows);
     earlierRows += rows;
     operations.clear();
     anyUnsent = false;
+    listener.held(-bytes, 0);
     bytes = 0;
-    listener.built(new Batch(resource, origin, rows, all.subList(0, width), changes, null));
+    output.accept(new Batch(resource, origin, rows, all.subList(0, width), changes, null));
   }
 
   @Override

@@ -1,8 +1,5 @@
 package dev.outfall.engine;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.outfall.api.Batch;
 import dev.outfall.api.Changes;
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.ErrorCode;
@@ -16,13 +13,12 @@ import dev.outfall.api.source.ChangeLog;
 import dev.outfall.api.source.ChangeWriter;
 import dev.outfall.api.source.Resume;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.apache.arrow.vector.types.pojo.Field;
 
 /**
  * Reads a feed on a thread of its own, so that the next epoch is decoded while one commits. What
@@ -34,39 +30,54 @@ final class ChangeReader implements ChangeLog, ChangeBuilder.Listener {
   private static final long MOST_HELD_BYTES = 32L << 20;
 
   final BatchQueue<Step> steps = new BatchQueue<>(MOST_QUEUED);
-
   private final Job job;
   private final RunState state;
-  private final Planner planner;
   private final Attempt attempt;
+  private final ChangeFeed feed;
+  private final OptionalLong limit;
   private final Tuning.Limits limits;
   private final Map<TableName, ChangeBuilder> builders = new LinkedHashMap<>();
-  private final Map<TableName, Route> routes = new HashMap<>();
   private final AtomicInteger uncommitted = new AtomicInteger();
   private long held;
   private long rows;
   private long lastEpochEnd;
 
   /** What the writing thread does next. */
-  sealed interface Step extends BatchQueue.Item permits BatchQueue.Entry, Shape, EpochEnd {}
+  sealed interface Step extends BatchQueue.Item
+      permits BatchQueue.Entry, Shape, EpochEnd, AtLimit {}
 
   /** A table's columns from here on, and what its earlier rows hold in the new ones. */
-  record Shape(Route route, List<SchemaChange> fills) implements Step {}
+  record Shape(Flow flow, List<SchemaChange> fills) implements Step {}
 
   record EpochEnd(Checkpoint checkpoint) implements Step {}
 
-  ChangeReader(Job job, RunState state, Planner planner, Attempt attempt) {
+  /** All changes before the limit have been read, and no others. */
+  record AtLimit() implements Step {}
+
+  /** Leaves the feed at the limit. */
+  private static final class Reached extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+  }
+
+  /** Takes the place in the log before which to stop, if there is one. */
+  ChangeReader(Job job, RunState state, Attempt attempt, ChangeFeed feed, OptionalLong limit) {
     this.job = job;
     this.state = state;
-    this.planner = planner;
     this.attempt = attempt;
-    limits = attempt.outlet.limits;
+    this.feed = feed;
+    this.limit = limit;
+    limits = attempt.outlets.limits;
     lastEpochEnd = System.nanoTime() - limits.age().toNanos();
   }
 
-  void read(ChangeFeed feed) {
+  void read() {
     try {
-      feed.stream(this);
+      try {
+        feed.stream(this);
+      } catch (Reached e) {
+        flush();
+        steps.put(new AtLimit());
+      }
       steps.finish();
     } catch (Throwable thrown) {
       attempt.failure.report(job.endpoints().reading(thrown));
@@ -82,28 +93,21 @@ final class ChangeReader implements ChangeLog, ChangeBuilder.Listener {
 
   @Override
   public ChangeWriter table(Resource resource, Map<String, Optional<Object>> added) {
-    Route route = planner.ofChanges(PlainTable.of(resource));
+    Flow flow = attempt.planner.ofChanges(PlainTable.of(resource));
     List<SchemaChange> fills = new ArrayList<>();
-    added.forEach(
-        (name, value) -> {
-          if (value.isPresent()
-              && (route.isRouted() || !(attempt.sink instanceof SchemaFollower))) {
-            throw stale(resource.name(), "its earlier rows gained a value in \"" + name + "\"");
-          }
-          Field field = route.to.fields().get(route.to.indexOf(name));
-          fills.add(new SchemaChange.Filled(field, value.orElse(null)));
-        });
+    added.forEach((name, value) -> fill(flow.lead(), name, value).ifPresent(fills::add));
     ChangeBuilder old = builders.get(resource.name());
     if (old != null) {
       // Of all tables, since the sink may apply what it holds before it alters one.
       flush();
       old.close();
     }
-    steps.put(new Shape(route, fills));
+    steps.put(new Shape(flow, fills));
     rows += fills.size();
-    routes.put(route.to.name(), route);
+    Intake intake = new Intake(flow, attempt.outlets, this::queue);
     ChangeBuilder builder =
-        new ChangeBuilder(route, job.keepsHistory(), limits, attempt.allocator(), this);
+        new ChangeBuilder(
+            flow.lead().transform.input, limits, attempt.outlets.allocator, this, intake::accept);
     builders.put(resource.name(), builder);
     return builder;
   }
@@ -119,6 +123,9 @@ final class ChangeReader implements ChangeLog, ChangeBuilder.Listener {
 
   @Override
   public void advance(Checkpoint checkpoint) {
+    if (limit.isPresent()) {
+      checkpoint.positions().values().forEach(position -> stopAt(feed.place(position)));
+    }
     flush();
     uncommitted.incrementAndGet();
     steps.put(new EpochEnd(checkpoint));
@@ -150,35 +157,57 @@ final class ChangeReader implements ChangeLog, ChangeBuilder.Listener {
   }
 
   @Override
-  public void beforeChange() {
+  public void beforeChange(long position) {
+    stopAt(position);
     if (held >= MOST_HELD_BYTES) {
       flush();
     }
   }
 
   @Override
-  public void held(long moreBytes) {
+  public void held(long moreBytes, int moreRows) {
     held += moreBytes;
-    rows++;
+    rows += moreRows;
   }
 
-  @Override
-  public void built(Batch batch) {
-    if (batch.changes().flatMap(Changes::unsent).isPresent()
-        && !job.keepsUnsentIn(attempt.outlet.capabilities)) {
-      batch.release();
-      throw Resume.misfit(
-          batch.resource().name(), "a change left out a value that the destination cannot keep");
+  private Optional<SchemaChange> fill(Route route, String column, Optional<Object> value) {
+    Projection projection = route.transform.projection;
+    int index = route.transform.input.indexOf(column);
+    Optional<Projection.Output> output =
+        projection.outputs.stream().filter(each -> each.index() == index).findFirst();
+    boolean followed =
+        !route.isRouted()
+            && attempt.outlets.active().stream()
+                .allMatch(outlet -> outlet.sink instanceof SchemaFollower);
+    if (value.isPresent()
+        && output.isPresent()
+        && !(followed && output.get().way() == Projection.Way.KEPT)) {
+      throw stale(route.name(), "its earlier rows gained a value in \"" + column + "\"");
     }
-    long bytes = batch.bytes();
-    held = Math.max(0, held - bytes);
-    Route route = requireNonNull(routes.get(batch.resource().name()));
-    route.tally.read(batch.rowCount());
-    steps.put(new BatchQueue.Entry(route, batch, batch.checksum(), bytes, List.of()));
+    return output.map(
+        kept ->
+            new SchemaChange.Filled(
+                route.to.fields().get(route.to.indexOf(kept.field().getName())),
+                value.orElse(null)));
+  }
+
+  private void queue(BatchQueue.Entry entry) {
+    if (entry.batch().changes().flatMap(Changes::unsent).isPresent()
+        && !job.keepsUnsent(entry.flow().name())) {
+      entry.discard();
+      throw Resume.misfit(
+          entry.flow().name(), "a change left out a value that the destination cannot keep");
+    }
+    steps.put(entry);
+  }
+
+  private void stopAt(long position) {
+    if (limit.isPresent() && position >= limit.getAsLong()) {
+      throw new Reached();
+    }
   }
 
   private void flush() {
     builders.values().forEach(ChangeBuilder::flush);
-    held = 0;
   }
 }

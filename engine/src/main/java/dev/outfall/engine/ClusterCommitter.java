@@ -2,9 +2,11 @@ package dev.outfall.engine;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Stored;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Epoch;
 import java.io.DataInputStream;
+import java.io.DataOutputStream;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -14,40 +16,46 @@ import org.apache.arrow.memory.BufferAllocator;
 /** The one committer of a {@link ClusterSink}. One thread uses it. */
 public final class ClusterCommitter implements AutoCloseable {
   private final BufferAllocator allocator = Outlet.allocator(null);
-  private final SinkCommitter rows;
+  // In the order in which they commit.
+  private final List<SinkCommitter> rows;
   private final Optional<SinkCommitter> letters;
 
-  /** What one writer prepared in the destination, and in that of the dead letters. */
-  record Parts(Optional<VersionedBytes> rows, Optional<VersionedBytes> letters) {
+  /** What one writer prepared in each destination, and in that of the dead letters. */
+  record Parts(List<Optional<VersionedBytes>> rows, Optional<VersionedBytes> letters) {
     private static final int VERSION = 1;
 
     Optional<VersionedBytes> toBytes() {
-      return rows.isEmpty() && letters.isEmpty()
+      return rows.stream().allMatch(Optional::isEmpty) && letters.isEmpty()
           ? Optional.empty()
           : Optional.of(
               VersionedBytes.write(
                   VERSION,
                   out -> {
-                    for (Optional<VersionedBytes> part : List.of(rows, letters)) {
-                      out.writeBoolean(part.isPresent());
-                      if (part.isPresent()) {
-                        part.get().writeTo(out);
-                      }
-                    }
+                    Stored.writeList(out, rows, Parts::writePart);
+                    writePart(out, letters);
                   }));
     }
 
     static Parts of(VersionedBytes stored) {
-      return stored.read(VERSION, in -> new Parts(readPart(in), readPart(in)));
+      return stored.read(
+          VERSION, in -> new Parts(Stored.readList(in, Parts::readPart), readPart(in)));
+    }
+
+    private static void writePart(DataOutputStream out, Optional<VersionedBytes> part)
+        throws IOException {
+      Stored.writeList(out, part.stream().toList(), (to, bytes) -> bytes.writeTo(to));
     }
 
     private static Optional<VersionedBytes> readPart(DataInputStream in) throws IOException {
-      return in.readBoolean() ? Optional.of(VersionedBytes.readFrom(in)) : Optional.empty();
+      return Stored.readList(in, VersionedBytes::readFrom).stream().findFirst();
     }
   }
 
   ClusterCommitter(Job job, Consumer<String> warnings) {
-    rows = new SinkCommitter(job, allocator, warnings);
+    rows =
+        job.inCommitOrder().stream()
+            .map(target -> new SinkCommitter(job.to(target), allocator, warnings))
+            .toList();
     letters =
         job.badRows()
             .deadLetter()
@@ -59,7 +67,7 @@ public final class ClusterCommitter implements AutoCloseable {
    * that holds a later one, since the job would write those rows again.
    */
   public void resume(Epoch last) {
-    rows.resume(last);
+    rows.forEach(destination -> destination.resume(last));
   }
 
   /**
@@ -69,6 +77,11 @@ public final class ClusterCommitter implements AutoCloseable {
    */
   public boolean commit(Epoch epoch, List<VersionedBytes> prepared) {
     List<Parts> parts = prepared.stream().map(Parts::of).toList();
+    if (parts.stream().anyMatch(part -> part.rows().size() != rows.size())) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT, "the job's state holds rows for other destinations")
+          .hint("Restore it with those, and stop it with --drain.");
+    }
     List<VersionedBytes> rejected =
         parts.stream().flatMap(part -> part.letters().stream()).toList();
     if (!rejected.isEmpty()) {
@@ -81,18 +94,26 @@ public final class ClusterCommitter implements AutoCloseable {
                       .hint("Set it as it was."))
           .commit(epoch, rejected);
     }
-    return rows.commit(epoch, parts.stream().flatMap(part -> part.rows().stream()).toList());
+    boolean first = false;
+    for (int i = 0; i < rows.size(); i++) {
+      int place = i;
+      first |=
+          rows.get(i)
+              .commit(
+                  epoch, parts.stream().flatMap(part -> part.rows().get(place).stream()).toList());
+    }
+    return first;
   }
 
   /** Drops what the writers of a batch job staged, which has failed before its commit. */
   public void abort(Epoch epoch) {
-    rows.abort(epoch);
+    rows.forEach(destination -> destination.abort(epoch));
     letters.ifPresent(box -> box.abort(epoch));
   }
 
   @Override
   public void close() {
-    rows.close();
+    rows.forEach(SinkCommitter::close);
     letters.ifPresent(SinkCommitter::close);
     allocator.close();
   }

@@ -19,14 +19,18 @@ import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceTable;
 import java.io.Serializable;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -37,27 +41,21 @@ public final class ClusterSink<T> implements Serializable {
   /** The name for a runner's rows where they have none, so that the user must say {@code into}. */
   public static final String UNNAMED = "rows";
 
-  /** The options, apart from those that begin with {@code sink.} or {@code dead-letter.}. */
+  /**
+   * The options, apart from {@code to.2} and so on, and those that begin with {@code sink.} or
+   * {@code dead-letter.}.
+   */
   public static final List<String> OPTIONS =
-      List.of(
-          "to",
-          "into",
-          "write",
-          "key",
-          "version-column",
-          "deleted-column",
-          "soft-delete",
-          "name",
-          "batch-rows",
-          "batch-bytes",
-          "flush-interval",
-          "retry-for",
-          "dead-letter",
-          "skip-bad-rows",
-          "max-rejected",
-          "max-destinations",
-          "max-open-destinations",
-          "destination-idle-timeout");
+      Stream.concat(
+              Stream.of("to"),
+              Flag.all().stream()
+                  .filter(
+                      flag ->
+                          flag.scope() != Flag.Scope.PROCESS && !flag.name().endsWith("-option"))
+                  .map(Flag::name))
+          .toList();
+
+  private static final Pattern FURTHER = Pattern.compile("to\\.[2-9]");
 
   private static final long serialVersionUID = 1L;
 
@@ -89,13 +87,16 @@ public final class ClusterSink<T> implements Serializable {
     }
     Job job = job();
     name = job.name();
-    try (Sink sink = job.sinks().first) {
-      job.checkWriting();
-      job.checkBadRows();
-      requireManyWriters(job, sink);
+    List<Sink> sinks = job.targets().stream().map(target -> target.sinks().first).toList();
+    try {
+      new JobCheck(job).writing(job.writing());
+      new JobCheck(job).badRows();
+      job.targets().forEach(target -> requireManyWriters(job.to(target)));
       checkLetters(job);
-      Route route = route(job, new RunState(job, warning -> {}));
-      if (sink instanceof TableLookup
+      job.checkSinks();
+      Flow flow = flow(job, new RunState(job, warning -> {}));
+      Route route = flow.lead();
+      if (sinks.stream().anyMatch(TableLookup.class::isInstance)
           && !route.isRouted()
           && !options.containsKey("into")
           && route.to.name().name().equals(UNNAMED)) {
@@ -106,11 +107,17 @@ public final class ClusterSink<T> implements Serializable {
       }
       policy = route.policy;
       waitsForCommit =
-          sink.capabilities().durability() == Capabilities.Durability.AFTER_COMMIT
+          sinks.stream()
+                  .anyMatch(
+                      sink ->
+                          sink.capabilities().durability() == Capabilities.Durability.AFTER_COMMIT)
               || job.badRows().deadLetter().isPresent();
       ordersByKey =
-          policy.mode().needsKey()
-              || (sink instanceof RestorableBuffer && converter.keyHash().isPresent());
+          flow.routes().stream().anyMatch(each -> each.policy.mode().needsKey())
+              || (sinks.stream().anyMatch(RestorableBuffer.class::isInstance)
+                  && converter.keyHash().isPresent());
+    } finally {
+      sinks.forEach(Sink::close);
     }
   }
 
@@ -133,38 +140,35 @@ public final class ClusterSink<T> implements Serializable {
   /** Returns the options with a mode: the user's, else the first of these that can be used. */
   public static Map<String, String> withMode(
       Map<String, String> options, boolean hasKey, WriteMode... preferred) {
-    Map<String, String> own = new HashMap<>();
-    options.forEach(
-        (option, value) -> {
-          if (option.startsWith("sink.")) {
-            own.put(option.substring("sink.".length()), value);
-          }
-        });
-    try (Sink sink = Connectors.sink(address(options), own)) {
-      boolean deletes = options.containsKey("deleted-column");
-      boolean keyed = deletes || options.containsKey("version-column");
-      List<WriteMode> usable =
-          Stream.of(preferred)
-              .filter(sink.capabilities().modes()::contains)
-              .filter(mode -> mode.needsKey() || !keyed)
-              .toList();
-      Optional<WriteMode> chosen =
-          usable.stream()
-              .filter(mode -> hasKey || !mode.needsKey())
-              .findFirst()
-              .or(usable.stream()::findFirst);
-      Map<String, String> all = new HashMap<>(options);
-      all.putIfAbsent(
-          "write",
-          (deletes ? WriteMode.MERGE : chosen.orElse(keyed ? WriteMode.UPSERT : preferred[0]))
-              .toString());
-      return all;
+    Set<WriteMode> modes = EnumSet.allOf(WriteMode.class);
+    for (Target target :
+        pipeline(Connectors.sinkFactory(address(options)), options).job(ReadMode.FULL).targets()) {
+      modes.retainAll(target.capabilities().modes());
+      target.sinks().first.close();
     }
+    boolean deletes = options.containsKey("deleted-column");
+    boolean keyed = deletes || options.containsKey("version-column");
+    List<WriteMode> usable =
+        Stream.of(preferred)
+            .filter(modes::contains)
+            .filter(mode -> mode.needsKey() || !keyed)
+            .toList();
+    Optional<WriteMode> chosen =
+        usable.stream()
+            .filter(mode -> hasKey || !mode.needsKey())
+            .findFirst()
+            .or(usable.stream()::findFirst);
+    Map<String, String> all = new HashMap<>(options);
+    all.putIfAbsent(
+        "write",
+        (deletes ? WriteMode.MERGE : chosen.orElse(keyed ? WriteMode.UPSERT : preferred[0]))
+            .toString());
+    return all;
   }
 
   /** Returns the mode that the option {@code write} names. */
   public static WriteMode modeOf(Map<String, String> options) {
-    return Flags.mode(requireNonNull(options.get("write")));
+    return Flag.mode(requireNonNull(options.get("write")));
   }
 
   /** Returns the columns that the option {@code key} names, if it is set. */
@@ -237,27 +241,35 @@ public final class ClusterSink<T> implements Serializable {
   }
 
   Job job() {
-    Supplier<Source> runner = () -> context -> List.of();
-    Pipeline pipeline = Pipeline.from(runner).to(factory, address(options));
-    options.forEach(
-        (option, value) -> {
-          if (!OPTIONS.contains(option)
-              && !option.startsWith("sink.")
-              && !option.startsWith("dead-letter.")) {
-            throw Flags.unknown(option, OPTIONS);
-          } else if (!option.equals("to")) {
-            pipeline.set(option, value);
-          }
-        });
-    return pipeline.job(streaming ? ReadMode.INCREMENTAL : ReadMode.FULL);
+    return pipeline(factory, options).job(streaming ? ReadMode.INCREMENTAL : ReadMode.FULL);
   }
 
-  Route route(Job job, RunState state) {
-    Route route =
-        new Planner(job, state).ofChanges(ElementTable.of(converter, resolver, List.of()));
-    Planner.refuseReserved(route.to.name());
-    Planner.requireMarker(job, List.of(route));
-    return route;
+  Flow flow(Job job, RunState state) {
+    Planner planner = new Planner(job, state);
+    SourceTable table = ElementTable.of(converter, resolver, List.of());
+    planner.requireUsed(List.of(table));
+    Flow flow = planner.ofChanges(table);
+    Placement.refuseReserved(flow.lead().to.name());
+    return flow;
+  }
+
+  private static Pipeline pipeline(SinkFactory factory, Map<String, String> options) {
+    Supplier<Source> runner = () -> context -> List.of();
+    Pipeline pipeline = Pipeline.from(runner).to(factory, address(options));
+    new TreeMap<>(options)
+        .forEach(
+            (option, value) -> {
+              if (FURTHER.matcher(option).matches()) {
+                pipeline.alsoTo(value);
+              } else if (!OPTIONS.contains(option)
+                  && !option.startsWith("sink.")
+                  && !option.startsWith("dead-letter.")) {
+                throw Flag.unknown(option, OPTIONS);
+              } else if (!option.equals("to")) {
+                pipeline.set(option, value);
+              }
+            });
+    return pipeline;
   }
 
   private static void checkLetters(Job job) {
@@ -272,14 +284,16 @@ public final class ClusterSink<T> implements Serializable {
                     .hint("Name a folder that they all reach, or a database.");
               }
               Job letters = job.ofLetters(address);
-              try (Sink sink = letters.sinks().first) {
-                requireManyWriters(letters, sink);
+              try {
+                requireManyWriters(letters);
+              } finally {
+                letters.target().sinks().first.close();
               }
             });
   }
 
-  private static void requireManyWriters(Job job, Sink sink) {
-    if (!sink.capabilities().has(Capabilities.Feature.MANY_WRITERS)) {
+  private static void requireManyWriters(Job job) {
+    if (!job.target().capabilities().has(Capabilities.Feature.MANY_WRITERS)) {
       throw job.endpoints()
           .writing(
               new OutfallException(

@@ -1,5 +1,7 @@
 package dev.outfall.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.VersionedBytes;
@@ -10,7 +12,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
 
@@ -21,9 +25,9 @@ public final class ClusterWriter<T> implements AutoCloseable {
   private final RunState state;
   private final Failure failure = new Failure();
   private final BufferAllocator allocator = Outlet.allocator(null);
-  private final Outlet outlet;
-  private final Route route;
-  private final Delivery delivery;
+  private final Outlets outlets;
+  private final Flow flow;
+  private final Deliveries delivery;
   private final BatchBuilder builder;
   private final Optional<LetterSink> letters;
   private volatile long lastSendNanos;
@@ -45,12 +49,12 @@ public final class ClusterWriter<T> implements AutoCloseable {
     this.target = target;
     job = target.job();
     state = new RunState(job, warnings);
-    route = target.route(job, state);
-    outlet = new Outlet(job, state, failure, allocator, seat);
-    delivery = new Delivery(outlet);
+    flow = target.flow(job, state);
+    outlets = new Outlets(job, state, failure, allocator, seat);
+    delivery = new Deliveries(outlets);
     builder =
-        outlet.builder(
-            route,
+        outlets.builder(
+            flow,
             "writer " + seat.index(),
             entry -> {
               long start = System.nanoTime();
@@ -64,19 +68,22 @@ public final class ClusterWriter<T> implements AutoCloseable {
                 address -> new LetterSink(job.ofLetters(address), state, failure, allocator, seat));
     begin(first);
     try {
-      outlet.sink.open(outlet.context);
-      outlet.destinations.ensure(route, List.of());
+      outlets.inTurn(
+          outlet -> {
+            outlet.open();
+            flow.to(outlet).ifPresent(route -> outlet.destinations.ensure(route, List.of()));
+          });
       letters.ifPresent(
           box -> {
             box.open(tag -> false);
-            outlet.rejections.sendTo(
-                bad -> {
-                  synchronized (box) {
-                    box.add(
-                        Letter.of(
-                            bad, outlet.context.currentEpoch(), outlet.context.clock().instant()));
-                  }
-                });
+            outlets.all.forEach(
+                outlet ->
+                    outlet.rejections.sendTo(
+                        bad -> {
+                          synchronized (box) {
+                            box.add(Letter.of(bad, outlet));
+                          }
+                        }));
           });
     } catch (RuntimeException e) {
       close();
@@ -86,8 +93,8 @@ public final class ClusterWriter<T> implements AutoCloseable {
 
   /** Takes over what {@link #saveBuffer} returned, of any writers, before the first element. */
   public void restoreBuffers(List<VersionedBytes> saved) {
-    if (outlet.sink instanceof RestorableBuffer buffer) {
-      step(() -> buffer.restoreBuffers(saved));
+    if (buffer().isPresent()) {
+      step(() -> buffer().orElseThrow().restoreBuffers(saved));
     } else if (!saved.isEmpty()) {
       throw explain(
           new OutfallException(
@@ -99,7 +106,7 @@ public final class ClusterWriter<T> implements AutoCloseable {
 
   /** Says that the rows from here on commit in this epoch or a later one. */
   public void begin(Epoch epoch) {
-    outlet.context.begin(epoch);
+    outlets.all.forEach(outlet -> outlet.context.begin(epoch));
     letters.ifPresent(box -> box.begin(epoch));
   }
 
@@ -123,12 +130,12 @@ public final class ClusterWriter<T> implements AutoCloseable {
           builder.flushIfOld(() -> true);
           delivery.tick();
         });
-    return Duration.ofMillis(Math.max(1, outlet.limits.age().toMillis() / 4));
+    return Duration.ofMillis(Math.max(1, outlets.limits.age().toMillis() / 4));
   }
 
   /** Ends an epoch, and returns what the committer needs to show its rows, if it needs anything. */
   public Optional<VersionedBytes> prepare() {
-    return endEpoch(() -> outlet.sink.prepare(outlet.context.currentEpoch()));
+    return endEpoch(outlet -> outlet.sink.prepare(outlet.context.currentEpoch()));
   }
 
   /**
@@ -136,16 +143,14 @@ public final class ClusterWriter<T> implements AutoCloseable {
    * must follow, and its result be stored with this one.
    */
   public Optional<VersionedBytes> prepareToSave() {
-    return outlet.sink instanceof RestorableBuffer && letters.isEmpty()
-        ? endEpoch(Optional::empty)
+    return buffer().isPresent() && letters.isEmpty()
+        ? endEpoch(outlet -> Optional.empty())
         : prepare();
   }
 
   /** Returns the rows that the sink has taken and its destination has not yet. */
   public Optional<VersionedBytes> saveBuffer() {
-    return outlet.sink instanceof RestorableBuffer buffer
-        ? Optional.of(get(buffer::saveBuffer))
-        : Optional.empty();
+    return buffer().map(buffer -> get(buffer::saveBuffer));
   }
 
   /** Any thread may ask. */
@@ -167,7 +172,7 @@ public final class ClusterWriter<T> implements AutoCloseable {
     boolean interrupted = Thread.interrupted();
     builder.close();
     delivery.close();
-    outlet.close(true);
+    outlets.close(true);
     letters.ifPresent(LetterSink::close);
     state.tidy(
         "free the writer's memory; a batch was retained and never released", allocator::close);
@@ -176,14 +181,25 @@ public final class ClusterWriter<T> implements AutoCloseable {
     }
   }
 
-  private Optional<VersionedBytes> endEpoch(Supplier<Optional<VersionedBytes>> prepare) {
+  /** Among several destinations, each is waited for. */
+  private Optional<RestorableBuffer> buffer() {
+    return outlets.all.size() == 1 && outlets.first().sink instanceof RestorableBuffer buffer
+        ? Optional.of(buffer)
+        : Optional.empty();
+  }
+
+  private Optional<VersionedBytes> endEpoch(Function<Outlet, Optional<VersionedBytes>> prepare) {
     return get(
         () -> {
           builder.finish();
           delivery.flush();
-          Optional<VersionedBytes> rows = prepare.get();
+          Map<Outlet, Optional<VersionedBytes>> rows = new ConcurrentHashMap<>();
+          outlets.sideBySide(outlet -> rows.put(outlet, prepare.apply(outlet)));
           failure.check();
-          return new ClusterCommitter.Parts(rows, letters.flatMap(LetterSink::prepare)).toBytes();
+          return new ClusterCommitter.Parts(
+                  outlets.all.stream().map(outlet -> requireNonNull(rows.get(outlet))).toList(),
+                  letters.flatMap(LetterSink::prepare))
+              .toBytes();
         });
   }
 
@@ -207,7 +223,7 @@ public final class ClusterWriter<T> implements AutoCloseable {
 
   /** The first failure is the cause. It stays, so that nothing is prepared after one. */
   private OutfallException explain(RuntimeException thrown) {
-    failure.report(job.endpoints().writing(thrown, route.name()));
+    failure.report(job.endpoints().writing(thrown, flow.name()));
     return failure.error().orElseThrow();
   }
 }

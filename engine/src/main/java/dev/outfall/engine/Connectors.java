@@ -39,6 +39,10 @@ public final class Connectors {
     return factory.create(address, Options.of(factory.options(), options));
   }
 
+  static SourceFactory sourceFactory(Address address) {
+    return find(sources(), address, "reads");
+  }
+
   static SinkFactory sinkFactory(Address address) {
     return find(sinks(), address, "writes");
   }

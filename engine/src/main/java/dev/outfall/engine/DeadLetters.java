@@ -1,16 +1,19 @@
 package dev.outfall.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.Checkpoint;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
-import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.Progress;
-import java.util.Collections;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.function.BiPredicate;
+import java.util.function.Function;
 
 /**
  * Commits an epoch's dead letters just before its rows. After a crash between the two, the rows are
@@ -20,67 +23,75 @@ final class DeadLetters {
   static final TableName AHEAD = TableName.of("_outfall_letters_ahead");
 
   private final LetterBox box;
-  private final RunContext context;
-  // How many letters of each fingerprint are in the box for rows that the checkpoint has not
+  private final Failure failure;
+  // The fingerprints of the letters in the box whose rows a destination's checkpoint has not
   // passed.
-  private final Map<String, Integer> ahead = new HashMap<>();
+  private final Map<Outlet, List<String>> ahead = new HashMap<>();
   private boolean added;
 
-  DeadLetters(LetterBox box, RunContext context) {
+  DeadLetters(LetterBox box, Failure failure) {
     this.box = box;
-    this.context = context;
+    this.failure = failure;
   }
 
-  /** Takes what the pipeline last committed. */
-  synchronized void open(Optional<Progress> stored) {
-    List<String> found =
-        box.open(
-            tag ->
-                context.checkpointed()
-                    && stored
-                        .map(last -> tag.equals(Letter.tag(Epochs.after(last.epoch()))))
-                        .orElse(tag.endsWith(":0")));
-    Stream.concat(
-            found.stream(),
-            stored.stream().flatMap(last -> Notes.read(last.checkpoint(), AHEAD).stream()))
-        .forEach(fingerprint -> ahead.merge(fingerprint, 1, Integer::sum));
-  }
-
-  synchronized void add(BadRow bad) {
-    Letter letter = Letter.of(bad, context.currentEpoch(), context.clock().instant());
-    String fingerprint = letter.fingerprint();
-    if (ahead.containsKey(fingerprint)) {
-      ahead.compute(fingerprint, (unused, count) -> count == null || count == 1 ? null : count - 1);
-    } else {
-      box.add(letter);
-      added = true;
+  /** Takes the bad rows of these destinations from now on, given what each last committed. */
+  synchronized void open(List<Outlet> outlets, Function<Outlet, Optional<Progress>> stored) {
+    BiPredicate<Outlet, String> isNext =
+        (outlet, tag) -> {
+          String key = outlet.job.target().key();
+          return outlet.job.checkpointed()
+              && stored
+                  .apply(outlet)
+                  .map(last -> tag.equals(Letter.tag(key, Book.after(last.epoch()))))
+                  .orElse(Letter.keyOf(tag).equals(key) && Letter.isFirst(tag));
+        };
+    List<LetterBox.Mark> found =
+        box.open(tag -> outlets.stream().anyMatch(outlet -> isNext.test(outlet, tag)));
+    for (Outlet outlet : outlets) {
+      List<String> own =
+          stored
+              .apply(outlet)
+              .map(last -> Notes.read(last.checkpoint(), AHEAD))
+              .orElseGet(ArrayList::new);
+      found.stream()
+          .filter(mark -> isNext.test(outlet, mark.tag()))
+          .forEach(mark -> own.add(mark.fingerprint()));
+      ahead.put(outlet, own);
+      outlet.rejections.sendTo(bad -> add(outlet, bad));
     }
   }
 
-  /** Makes the epoch's letters durable, and returns the checkpoint that is to follow them. */
-  synchronized Optional<Checkpoint> commit(Epoch epoch, Optional<Checkpoint> checkpoint) {
+  /** Makes the epoch's letters durable. */
+  synchronized void commit() {
     if (added) {
-      box.commit(epoch);
+      box.commit();
       added = false;
     }
-    return checkpoint.map(
-        rows -> {
-          Map<TableName, VersionedBytes> positions = new HashMap<>(rows.positions());
-          positions.remove(AHEAD);
-          if (!ahead.isEmpty()) {
-            positions.put(
-                AHEAD,
-                Notes.write(
-                    ahead.entrySet().stream()
-                        .flatMap(
-                            each -> Collections.nCopies(each.getValue(), each.getKey()).stream())
-                        .toList()));
-          }
-          return new Checkpoint(positions);
-        });
+  }
+
+  /** Returns a destination's checkpoint with the letters that are ahead of it. */
+  synchronized Checkpoint noteIn(Checkpoint rows, Outlet outlet) {
+    Map<TableName, VersionedBytes> positions = new HashMap<>(rows.positions());
+    List<String> own = requireNonNull(ahead.get(outlet));
+    positions.compute(AHEAD, (unused, old) -> own.isEmpty() ? null : Notes.write(own));
+    return new Checkpoint(positions);
   }
 
   synchronized void close() {
     box.close();
+  }
+
+  private synchronized void add(Outlet outlet, BadRow bad) {
+    Letter letter = Letter.of(bad, outlet);
+    try {
+      if (!requireNonNull(ahead.get(outlet)).remove(letter.fingerprint())) {
+        box.add(letter);
+        added = true;
+      }
+    } catch (OutfallException e) {
+      // It is no fault of the destination that rejected the row.
+      failure.report(e);
+      throw e;
+    }
   }
 }

@@ -35,24 +35,15 @@ final class Delivery implements AutoCloseable {
   }
 
   /** Borrows the entry's batch. The rows of a routed table may wait until {@link #flush}. */
-  void deliver(BatchQueue.Entry entry) {
+  void deliver(Route route, BatchQueue.Entry entry) {
     try {
-      if (entry.batch().rowCount() > 0 && entry.route().isRouted()) {
-        router.add(entry);
+      if (entry.batch().rowCount() > 0 && route.isRouted()) {
+        router.add(route, entry);
       } else if (entry.batch().rowCount() > 0) {
-        write(entry.route(), entry.batch(), entry.checksum());
+        write(route, entry.batch(), entry.checksum());
       }
     } catch (Throwable thrown) {
-      throw outlet.job.endpoints().writing(thrown, entry.route().name());
-    }
-  }
-
-  /** Delivers a batch and releases it. */
-  void take(BatchQueue.Entry entry) {
-    try {
-      deliver(entry);
-    } finally {
-      entry.discard();
+      throw outlet.job.endpoints().writing(thrown, route.name());
     }
   }
 

@@ -142,7 +142,7 @@ final class Destinations {
   private Route admit(Route parent, TableName name) {
     Route earlier = byDestination.get(name);
     if (earlier != null) {
-      Planner.refuseRival(
+      Placement.refuseRival(
           parent.name(), name, earlier.name().equals(parent.name()) ? null : earlier.name());
     } else if (byDestination.size() >= caps.maxDistinct()) {
       throw new OutfallException(
@@ -158,9 +158,9 @@ final class Destinations {
     if (!Selection.isData(name)) {
       throw new OutfallException(ErrorCode.BAD_ROW, "names that begin with _outfall are reserved");
     }
-    Optional<TableLookup.Entry> found = Planner.lookUp(sink, name);
-    String location = Planner.locationOf(found, name);
-    Planner.refuseRead(parent.readerOf(location));
+    Optional<TableLookup.Entry> found = Placement.lookUp(sink, name);
+    String location = Placement.locationOf(found, name);
+    Placement.refuseRead(parent.readerOf(location));
     TableName twin = locations.putIfAbsent(location, name);
     if (twin != null && !twin.equals(name)) {
       throw new OutfallException(ErrorCode.BAD_ROW, "that name means the same table as " + twin);

@@ -6,6 +6,7 @@ import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.api.source.Source;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -20,14 +21,30 @@ import java.util.function.Supplier;
  * @param normalized gives its address in one spelling, if it has an address
  */
 record End<T>(
-    String shown, Supplier<T> instances, boolean renewable, Supplier<Optional<String>> normalized) {
+    String shown,
+    Supplier<T> instances,
+    boolean renewable,
+    Supplier<Optional<String>> normalized,
+    Optional<Address> address,
+    Map<String, String> options) {
+  static End<Source> ofSource(Address address, Map<String, String> options) {
+    return new End<>(
+        address.text().equals("-") ? "standard input" : address.toString(),
+        () -> Connectors.source(address, options),
+        true,
+        () -> Optional.of(Connectors.normalizeSource(address)),
+        Optional.of(address),
+        options);
+  }
 
   static End<Sink> ofSink(Address address, Map<String, String> options) {
     return new End<>(
         address.text().equals("-") ? "standard output" : address.toString(),
         () -> Connectors.sink(address, options),
         true,
-        () -> Optional.of(Connectors.normalizeSink(address)));
+        () -> Optional.of(Connectors.normalizeSink(address)),
+        Optional.of(address),
+        options);
   }
 
   static End<Sink> ofSink(SinkFactory factory, Address address, Map<String, String> options) {
@@ -35,7 +52,9 @@ record End<T>(
         address.toString(),
         () -> factory.create(address, Options.of(factory.options(), options)),
         true,
-        () -> Optional.of(factory.normalize(address)));
+        () -> Optional.of(factory.normalize(address)),
+        Optional.of(address),
+        options);
   }
 
   static <T> End<T> ofFresh(String shown, Supplier<T> instances, Map<String, String> options) {
@@ -47,7 +66,7 @@ record End<T>(
           }
           return instances.get();
         };
-    return new End<>(shown, checked, true, Optional::empty);
+    return new End<>(shown, checked, true, Optional::empty, Optional.empty(), options);
   }
 
   static <T> End<T> ofInstance(String shown, T instance, Map<String, String> options) {
@@ -60,7 +79,19 @@ record End<T>(
           }
           return instance;
         };
-    return new End<>(shown, ofFresh(shown, once, options).instances(), false, Optional::empty);
+    return new End<>(
+        shown,
+        ofFresh(shown, once, options).instances(),
+        false,
+        Optional::empty,
+        Optional.empty(),
+        options);
+  }
+
+  /** Leaves out the options and the address, which may hold secrets. */
+  @Override
+  public String toString() {
+    return shown;
   }
 
   /** Makes the first instance now, so that a wrong address or option is refused at once. */

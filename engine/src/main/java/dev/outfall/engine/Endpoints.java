@@ -8,10 +8,18 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** Says in an error which end of the pipeline it came from, and which table. */
-record Endpoints(String source, String sink) {
+/**
+ * Says in an error which end of the pipeline it came from, and which table.
+ *
+ * @param conceals whether the source's errors may hold values that must not be shown
+ */
+record Endpoints(String source, String sink, boolean conceals) {
+  Endpoints to(String other) {
+    return new Endpoints(source, other, conceals);
+  }
+
   OutfallException reading(Throwable thrown) {
-    OutfallException error = typed(thrown);
+    OutfallException error = conceals ? Concealment.of(typed(thrown)) : typed(thrown);
     // A file is its own table, and naming both would stutter.
     Optional<String> table = error.table().filter(name -> !source.contains(name + "."));
     return error.during("read " + table.map(name -> name + " from ").orElse("") + source);

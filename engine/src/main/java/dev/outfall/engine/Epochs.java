@@ -1,56 +1,81 @@
 package dev.outfall.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.Checkpoint;
-import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Progress;
-import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.source.SourceTable;
-import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
+import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** The checkpoint of one attempt: where it is kept, how it grows, and the commits that move it. */
+/**
+ * The checkpoint of one attempt, and the commits that move it. Each destination stores its own. If
+ * they differ, the attempt is for those that are furthest behind, and has a {@link #goal}.
+ */
 final class Epochs implements AutoCloseable {
+  /** Lists each dropped destination's key, and then why it was dropped. */
+  static final TableName DROPPED = TableName.of("_outfall_dropped");
+
+  /** Counts the commits of an incremental read, whose positions the engine cannot order. */
+  static final TableName ROUND = TableName.of("_outfall_round");
+
+  private static final int LONGEST_REASON = 2_000;
+
   private final Job job;
   private final RunState state;
   private final Attempt attempt;
-  private Optional<StateStore> local = Optional.empty();
-  private List<Progress> everyones = List.of();
+  private final Outlets outlets;
+  private final Map<Outlet, Book> books = new LinkedHashMap<>();
   private Positions positions = new Positions(Checkpoint.START);
-  private Epoch epoch;
+  private Optional<Positions> goal = Optional.empty();
+  private long round;
 
   Epochs(Job job, RunState state, Attempt attempt) {
     this.job = job;
     this.state = state;
     this.attempt = attempt;
-    epoch = new Epoch(job.name(), UUID.randomUUID().toString(), 0);
-    attempt.outlet.context.begin(epoch);
+    outlets = attempt.outlets;
+    outlets.all.forEach(outlet -> books.put(outlet, new Book(outlet)));
+  }
+
+  static Map<String, String> droppedIn(Checkpoint checkpoint) {
+    Map<String, String> reasons = new TreeMap<>();
+    for (Iterator<String> words = Notes.read(checkpoint, DROPPED).iterator(); words.hasNext(); ) {
+      reasons.put(words.next(), words.next());
+    }
+    return reasons;
   }
 
   /**
-   * Opens the source at the checkpoint, and then the sink. So everything that can be refused is,
+   * Opens the source at the checkpoint, and then the sinks. So everything that can be refused is,
    * before the fence is taken from a run that may be going.
    */
   <T> T open(Supplier<T> openSource) {
-    ProgressStore store = StateStore.of(job, attempt.sink);
-    local = store instanceof StateStore file ? Optional.of(file) : Optional.empty();
-    local.ifPresent(StateStore::lock);
-    everyones = store.peek();
-    Optional<Progress> peeked = Operator.own(job, everyones);
-    positions = Positions.of(peeked);
+    peek();
+    level();
     T source = openSource.get();
-    Optional<Progress> fenced = attempt.openSink();
-    Optional<Progress> stored = local.isPresent() ? peeked : fenced;
-    settleDoubt(stored);
-    stored.ifPresent(progress -> begin(after(progress.epoch())));
-    attempt.openLetters(stored);
-    if (stored.equals(peeked)) {
+    boolean moved = false;
+    for (Map.Entry<Outlet, Optional<Progress>> fenced : attempt.openSinks().entrySet()) {
+      moved |= book(fenced.getKey()).opened(fenced.getValue());
+    }
+    if (moved && job.targets().size() > 1) {
+      throw state.restart;
+    }
+    attempt.openLetters(outlet -> book(outlet).stored());
+    if (!moved) {
       return source;
     }
-    // Another run committed in between.
-    positions = Positions.of(stored);
+    level();
     return openSource.get();
   }
 
@@ -58,55 +83,160 @@ final class Epochs implements AutoCloseable {
     return positions;
   }
 
-  /** Refuses tables that do not fit the pipeline's identity. */
-  void checkOwnership(List<SourceTable> tables) {
-    Identity.refuseOthersTables(job, everyones, tables);
+  /** Returns the positions of the destination that is furthest on, unless all are level. */
+  Optional<Positions> goal() {
+    return goal;
   }
 
+  Book book(Outlet outlet) {
+    return requireNonNull(books.get(outlet));
+  }
+
+  /** Refuses tables that do not fit the pipeline's identity. */
+  void checkOwnership(List<SourceTable> tables) {
+    outlets.inTurn(outlet -> Identity.refuseOthersTables(job, book(outlet).everyones(), tables));
+  }
+
+  /** Commits what was read as the next round. */
   void commit() {
-    commit(() -> {});
+    if (!job.captures()) {
+      round++;
+    }
+    commitInRound();
+  }
+
+  /** Commits all that lay before the goal, and so takes on its positions. */
+  void commitGoal() {
+    positions = goal.orElseThrow();
+    commitInRound();
   }
 
   /**
-   * Commits, after a last change to the positions, which comes once no more rows can be rejected.
+   * Commits, after a last change to one destination's notes, which comes once no more rows can be
+   * rejected.
    */
-  void commit(Runnable lastChange) {
-    Checkpoint checkpoint =
-        attempt
-            .commit(
-                () -> {
-                  lastChange.run();
-                  return Optional.of(positions.whole());
-                })
-            .orElseThrow();
-    local.ifPresent(store -> store.save(new Progress(epoch, checkpoint, Instant.now())));
-    begin(after(epoch));
+  void commitNote(Consumer<Book> lastChange) {
+    store(lastChange);
   }
 
   @Override
   public void close() {
-    local.ifPresent(store -> state.tidy("unlock the checkpoint", store::close));
+    books.values().forEach(Book::close);
   }
 
-  private void settleDoubt(Optional<Progress> stored) {
-    Epoch doubted = state.inDoubt;
-    if (doubted != null) {
-      if (stored.filter(progress -> progress.includes(doubted)).isPresent()) {
-        state.tallies().forEach(Tally::keep);
-        state.committed = Report.Committed.EARLIER_EPOCHS;
-        state.steps.incrementAndGet();
-      }
-      state.tallies().forEach(Tally::unread);
-      state.inDoubt = null;
+  private void commitInRound() {
+    // The source may forget what a dropped destination lacks only once the others have that on
+    // record.
+    for (List<String> noted = null; !dropped().equals(noted); ) {
+      List<String> now = dropped();
+      store(
+          book -> {
+            book.note(DROPPED, now);
+            book.note(ROUND, round == 0 ? List.of() : List.of(Long.toString(round)));
+          });
+      noted = now;
     }
   }
 
-  private void begin(Epoch next) {
-    epoch = next;
-    attempt.outlet.context.begin(next);
+  private void store(Consumer<Book> lastChange) {
+    attempt.commit(
+        new Attempt.Checkpoints() {
+          @Override
+          public Optional<Checkpoint> of(Outlet outlet) {
+            lastChange.accept(book(outlet));
+            return Optional.of(book(outlet).checkpoint(positions));
+          }
+
+          @Override
+          public void committed(Outlet outlet, Optional<Checkpoint> checkpoint) {
+            book(outlet).committed(checkpoint.orElseThrow());
+          }
+        });
   }
 
-  static Epoch after(Epoch last) {
-    return new Epoch(last.pipeline(), last.lineage(), last.number() + 1);
+  private List<String> dropped() {
+    List<String> words = new ArrayList<>();
+    for (Target target : job.targets()) {
+      String why = state.ledger(target).dropped;
+      if (why != null) {
+        words.addAll(
+            List.of(target.key(), why.substring(0, Math.min(why.length(), LONGEST_REASON))));
+      }
+    }
+    return words;
+  }
+
+  /** One that cannot be reached is no fault if another knows it as dropped. */
+  private void peek() {
+    Map<Outlet, RuntimeException> faults = new HashMap<>();
+    Map<String, String> dropped = new HashMap<>();
+    books.forEach(
+        (outlet, book) -> {
+          try {
+            book.peek();
+            book.stored().ifPresent(last -> dropped.putAll(droppedIn(last.checkpoint())));
+          } catch (RuntimeException e) {
+            faults.put(outlet, e);
+          }
+        });
+    for (Outlet outlet : outlets.all) {
+      String why = dropped.get(outlet.job.target().key());
+      if (why != null && outlets.active().size() > 1) {
+        outlets.drop(outlet, why);
+      }
+    }
+    outlets.inTurn(
+        outlet -> {
+          if (faults.containsKey(outlet)) {
+            throw faults.get(outlet);
+          }
+        });
+  }
+
+  private void level() {
+    List<Book> all =
+        outlets.active().stream()
+            .map(this::book)
+            .sorted(
+                Comparator.comparingLong(this::rank)
+                    .thenComparingInt(book -> book.positions().tables().size()))
+            .toList();
+    Book leader = all.get(all.size() - 1);
+    round = roundOf(leader);
+    positions = all.get(0).positions();
+    Checkpoint own = positions.whole();
+    if (own.equals(leader.positions().whole())) {
+      return;
+    }
+    List<Outlet> behind =
+        outlets.active().stream()
+            .filter(outlet -> book(outlet).positions().whole().equals(own))
+            .toList();
+    all.forEach(Book::settleDoubt);
+    goal = Optional.of(leader.positions());
+    long reached = rank(leader);
+    outlets.catchUp(
+        behind,
+        bad ->
+            !job.captures()
+                || (bad.position() != null && History.placeOf(bad.position()) < reached));
+    behind.forEach(
+        outlet ->
+            state.warn(
+                outlet.job.endpoints().sink()
+                    + " is behind "
+                    + leader.outlet.job.endpoints().sink()
+                    + ", and catches up first."));
+  }
+
+  private long rank(Book book) {
+    if (outlets.active().size() == 1 || book.stored().isEmpty()) {
+      return -1;
+    }
+    return job.captures() ? book.positions().place(job.feed(job.sources().first)) : roundOf(book);
+  }
+
+  private static long roundOf(Book book) {
+    return book.note(ROUND).stream().mapToLong(Long::parseLong).sum();
   }
 }

@@ -47,6 +47,24 @@ final class Failure {
     }
   }
 
+  /** Does some work that the first error interrupts. */
+  <T> T interruptibly(Supplier<T> work) {
+    try {
+      check();
+      return armed(Thread.currentThread()::interrupt, work);
+    } finally {
+      Thread.interrupted();
+    }
+  }
+
+  void interruptibly(Runnable work) {
+    interruptibly(
+        () -> {
+          work.run();
+          return work;
+        });
+  }
+
   /** Closes all alarms. */
   synchronized void disarm() {
     alarms.clear();

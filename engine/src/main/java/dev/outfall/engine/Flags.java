@@ -1,65 +1,214 @@
 package dev.outfall.engine;
 
+import static dev.outfall.engine.Flag.Scope.JOB;
+import static dev.outfall.engine.Flag.Scope.PROCESS;
+import static dev.outfall.engine.Flag.Scope.TABLE;
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.Spelling;
-import dev.outfall.api.sink.WriteMode;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
-import java.util.TreeSet;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.ObjIntConsumer;
 import java.util.stream.Stream;
 
-/** The settings of a pipeline by the names of their flags, for all who are given them as text. */
+/** Declares each {@link Flag}, with the method of the builder that it calls. */
 final class Flags {
-  private static final String[] MODES =
-      Stream.of(WriteMode.values()).map(WriteMode::toString).toArray(String[]::new);
-  private static final Map<String, BiConsumer<Pipeline, String>> ALL =
-      Map.ofEntries(
-          flag(Option.text("--table", ""), Pipeline::table),
-          flag(Option.text("--query", ""), Pipeline::query),
-          flag(Option.text("--into", ""), Pipeline::into),
-          flag(
-              Option.choice("--read", "", "full", "incremental", "cdc"),
-              (pipeline, word) -> pipeline.read(ReadMode.valueOf(word.toUpperCase(Locale.ROOT)))),
-          flag(Option.text("--cursor", ""), Pipeline::cursor),
-          toggle("--follow", Pipeline::follow),
-          flag(Option.text("--write", ""), (pipeline, word) -> pipeline.write(mode(word))),
-          flag(
-              Option.list("--key", ""),
-              (pipeline, key) -> pipeline.key(key.toArray(String[]::new))),
-          flag(Option.text("--version-column", ""), Pipeline::versionColumn),
-          flag(Option.text("--deleted-column", ""), Pipeline::deletedColumn),
-          toggle("--resync", Pipeline::resync),
-          toggle("--soft-delete", Pipeline::softDelete),
-          flag(count("--parallelism"), Pipeline::parallelism),
-          flag(count("--batch-rows"), Pipeline::batchRows),
-          flag(Option.size("--batch-bytes", ""), Pipeline::batchBytes),
-          flag(Option.duration("--flush-interval", ""), Pipeline::flushInterval),
-          flag(count("--commit-rows"), Pipeline::commitRows),
-          flag(Option.duration("--poll-interval", ""), Pipeline::pollInterval),
-          flag(
-              Option.text("--retry-for", ""),
-              (pipeline, text) ->
-                  pipeline.retryFor(
-                      text.matches("0+ *(ms|s|m|min|h)?")
-                          ? Duration.ZERO
-                          : Option.duration("--retry-for", "").parse(text))),
-          flag(Option.text("--name", ""), Pipeline::name),
-          flag(Option.of("--state", "a folder", "", Path::of), Pipeline::state),
-          flag(Option.text("--dead-letter", ""), Pipeline::deadLetter),
-          toggle("--skip-bad-rows", Pipeline::skipBadRows),
-          flag(count("--max-rejected"), Pipeline::maxRejected),
-          flag(count("--max-destinations"), Pipeline::maxDestinations),
-          flag(count("--max-open-destinations"), Pipeline::maxOpenDestinations),
-          flag(
-              Option.duration("--destination-idle-timeout", ""), Pipeline::destinationIdleTimeout));
+  static final String[] MODES = {"append", "replace", "upsert", "merge", "delete"};
+  static final Map<Flag, BiConsumer<Pipeline, String>> SETTERS = new LinkedHashMap<>();
+
+  static {
+    many(
+        PROCESS,
+        "table",
+        "NAME",
+        "What to read; * is a wildcard. Default: all tables, no views.",
+        Pipeline::table);
+    text(PROCESS, "query", "SQL", "Reads one result instead.", Pipeline::query);
+    text(
+        TABLE,
+        "into",
+        "TEMPLATE",
+        "The table to write; {_table} is the source's name, {COLUMN} routes each row.",
+        Pipeline::into);
+    choice(
+        PROCESS,
+        "read",
+        "full (the default); incremental: what is new; cdc: a snapshot, then changes.",
+        (to, word) -> to.read(ReadMode.valueOf(word.toUpperCase(Locale.ROOT))),
+        "full",
+        "incremental",
+        "cdc");
+    many(
+        PROCESS,
+        "cursor",
+        "COLUMN",
+        "The column that an incremental read follows; also as TABLE.COLUMN.",
+        Pipeline::cursor);
+    toggle(PROCESS, "follow", "Keeps going, until SIGINT or SIGTERM.", Pipeline::follow);
+    choice(
+        TABLE,
+        "write",
+        "append, replace, upsert, merge or delete.",
+        (to, word) -> to.write(Flag.mode(word)),
+        MODES);
+    text(
+        TABLE,
+        "key",
+        "A,B",
+        "The key, where the source has none or another is wanted.",
+        (to, text) -> to.key(list(text)));
+    text(
+        TABLE,
+        "version-column",
+        "COLUMN",
+        "The column whose highest value wins. Default: the last row to arrive.",
+        Pipeline::versionColumn);
+    text(
+        TABLE,
+        "deleted-column",
+        "COLUMN",
+        "In an incremental read, rows marked by this column are deleted.",
+        Pipeline::deletedColumn);
+    toggle(
+        TABLE, "soft-delete", "Sets _deleted_at instead of removing a row.", Pipeline::softDelete);
+    toggle(
+        PROCESS,
+        "resync",
+        "Lets a first cdc snapshot replace rows that it did not write.",
+        Pipeline::resync);
+    many(
+        TABLE,
+        "select",
+        "A,B",
+        "Keeps only these columns, in each table that has any of them.",
+        (to, text) -> to.select(list(text)));
+    many(
+        TABLE, "exclude", "A,B", "Leaves out these columns.", (to, text) -> to.exclude(list(text)));
+    many(
+        TABLE,
+        "rename",
+        "A=B",
+        "Gives a column another name.",
+        (to, text) ->
+            Stream.of(list(text)).forEach(pair -> pair("rename", "OLD=NEW", pair, to::rename)));
+    many(
+        TABLE,
+        "cast",
+        "A=TYPE",
+        "Gives a column another type. A value that would change is a bad row.",
+        (to, text) ->
+            Stream.of(text.split(",(?![^(]*\\))", -1))
+                .forEach(pair -> pair("cast", "COLUMN=TYPE", pair, to::cast)));
+    many(
+        TABLE,
+        "mask",
+        "A,B",
+        "Replaces values by their HMAC-SHA256 under OUTFALL_MASK_KEY.",
+        (to, text) -> to.mask(list(text)));
+    many(TABLE, "where", "EXPR", "Keeps the rows that meet a condition in SQL.", Pipeline::where);
+    text(
+        JOB,
+        "dead-letter",
+        "FILE.ndjson",
+        "Where bad rows are appended; any other address works too.",
+        Pipeline::deadLetter);
+    toggle(
+        JOB, "skip-bad-rows", "Logs each bad row and goes on without it.", Pipeline::skipBadRows);
+    count(
+        JOB,
+        "max-rejected",
+        "More bad rows than this fail the run. Default: 1000.",
+        Pipeline::maxRejected);
+    toggle(
+        PROCESS,
+        "skip-failed-tables",
+        "Lets the other tables finish when one fails. The run still exits with 1.",
+        Pipeline::skipFailedTables);
+    toggle(
+        PROCESS,
+        "drop-failed-destinations",
+        "Goes on without a destination that fails, until it is reset.",
+        Pipeline::dropFailedDestinations);
+    text(
+        JOB,
+        "retry-for",
+        "TIME",
+        "For how long a passing fault is tried again; 0 for not at all. Default: 1m, or 15m with --follow.",
+        (to, text) ->
+            to.retryFor(
+                text.matches("0+ *(ms|s|m|min|h)?")
+                    ? Duration.ZERO
+                    : Option.duration("--retry-for", "").parse(text)));
+    count(
+        JOB,
+        "max-destinations",
+        "The most tables that rows may be routed to. Default: 10000.",
+        Pipeline::maxDestinations);
+    count(
+        JOB,
+        "max-open-destinations",
+        "The most routed tables that stay open. Default: 256.",
+        Pipeline::maxOpenDestinations);
+    time(
+        JOB,
+        "destination-idle-timeout",
+        "When a routed table without rows is let go. Default: 1h.",
+        Pipeline::destinationIdleTimeout);
+    count(
+        PROCESS,
+        "parallelism",
+        "Parts to copy at once. Default: the cores, up to 4.",
+        Pipeline::parallelism);
+    count(JOB, "batch-rows", "The most rows in a batch.", Pipeline::batchRows);
+    text(
+        JOB,
+        "batch-bytes",
+        "SIZE",
+        "The size at which a batch ends. Default: 8MiB.",
+        (to, text) -> to.batchBytes(Option.size("--batch-bytes", "").parse(text)));
+    time(
+        JOB,
+        "flush-interval",
+        "How long a row may wait for its batch. Default: 1s.",
+        Pipeline::flushInterval);
+    count(
+        PROCESS,
+        "commit-rows",
+        "After how many rows an incremental read or change capture commits. Default: 100000.",
+        Pipeline::commitRows);
+    time(
+        PROCESS,
+        "poll-interval",
+        "The pause between polls under --follow. Default: 1s.",
+        Pipeline::pollInterval);
+    text(JOB, "name", "NAME", "The pipeline's identity.", Pipeline::name);
+    text(
+        PROCESS,
+        "state",
+        "DIR",
+        "Where checkpoints live if the destination cannot hold them.",
+        (to, text) -> to.state(Option.of("--state", "a folder", "", Path::of).parse(text)));
+    options(PROCESS, "source-option", "An option of the source.", to -> to::sourceOption);
+    options(
+        JOB,
+        "sink-option",
+        "An option of each destination that has it; N:K=V is for the Nth alone.",
+        to -> to::sinkOption);
+    options(
+        JOB,
+        "dead-letter-option",
+        "An option of the dead letters' connector.",
+        to -> to::deadLetterOption);
+  }
 
   private Flags() {}
 
@@ -69,46 +218,109 @@ final class Flags {
       case "source" -> pipeline.sourceOption(dotted[1], text);
       case "sink" -> pipeline.sinkOption(dotted[1], text);
       case "dead-letter" -> pipeline.deadLetterOption(dotted[1], text);
-      default ->
-          Optional.ofNullable(ALL.get(name))
-              .orElseThrow(() -> unknown(name, ALL.keySet()))
-              .accept(pipeline, text);
+      default -> requireNonNull(SETTERS.get(find(name, Flag.all()))).accept(pipeline, text);
     }
   }
 
-  static WriteMode mode(String word) {
-    return WriteMode.valueOf(
-        Option.choice("--write", "", MODES).parse(word).toUpperCase(Locale.ROOT));
+  static Flag find(String name, List<Flag> among) {
+    return among.stream()
+        .filter(flag -> flag.name().equals(name))
+        .findFirst()
+        .orElseThrow(() -> Flag.unknown(name, among.stream().map(Flag::name).toList()));
   }
 
-  static OutfallException unknown(String name, Collection<String> known) {
-    return new OutfallException(ErrorCode.USAGE, "there is no option \"" + name + "\"")
-        .hint(
-            Spelling.suggest(name, known)
-                + "The options are: "
-                + String.join(", ", new TreeSet<>(known))
-                + ". A connector's is sink.KEY.");
+  /** Returns those that a single table can have. */
+  static List<Flag> ofTables() {
+    return Flag.all().stream()
+        .filter(flag -> flag.scope() == TABLE || flag.name().equals("cursor"))
+        .toList();
   }
 
-  private static <T> Map.Entry<String, BiConsumer<Pipeline, String>> flag(
-      Option<T> option, BiConsumer<Pipeline, T> setting) {
-    return Map.entry(
-        option.name().substring(2),
-        (pipeline, text) -> setting.accept(pipeline, option.parse(text)));
+  private static void text(
+      Flag.Scope scope,
+      String name,
+      String label,
+      String help,
+      BiConsumer<Pipeline, String> setter) {
+    SETTERS.put(new Flag(name, label, help, false, scope, List.of()), setter);
   }
 
-  private static Map.Entry<String, BiConsumer<Pipeline, String>> toggle(
-      String name, Consumer<Pipeline> setting) {
-    return flag(
-        Option.flag(name, ""),
-        (pipeline, on) -> {
-          if (on) {
-            setting.accept(pipeline);
+  private static void many(
+      Flag.Scope scope,
+      String name,
+      String label,
+      String help,
+      BiConsumer<Pipeline, String> setter) {
+    SETTERS.put(new Flag(name, label, help, true, scope, List.of()), setter);
+  }
+
+  private static void choice(
+      Flag.Scope scope,
+      String name,
+      String help,
+      BiConsumer<Pipeline, String> setter,
+      String... words) {
+    SETTERS.put(
+        new Flag(name, "MODE", help, false, scope, List.of(words)),
+        (to, text) -> setter.accept(to, Option.choice("--" + name, "", words).parse(text)));
+  }
+
+  private static void toggle(
+      Flag.Scope scope, String name, String help, Consumer<Pipeline> setter) {
+    text(
+        scope,
+        name,
+        "",
+        help,
+        (to, text) -> {
+          if (Option.flag("--" + name, "").parse(text)) {
+            setter.accept(to);
           }
         });
   }
 
-  private static Option<Integer> count(String flag) {
-    return Option.of(flag, "a whole number", "", Integer::valueOf);
+  private static void count(
+      Flag.Scope scope, String name, String help, ObjIntConsumer<Pipeline> setter) {
+    text(
+        scope,
+        name,
+        "N",
+        help,
+        (to, text) ->
+            setter.accept(
+                to, Option.of("--" + name, "a whole number", "", Integer::valueOf).parse(text)));
+  }
+
+  private static void time(
+      Flag.Scope scope, String name, String help, BiConsumer<Pipeline, Duration> setter) {
+    text(
+        scope,
+        name,
+        "TIME",
+        help,
+        (to, text) -> setter.accept(to, Option.duration("--" + name, "").parse(text)));
+  }
+
+  private static void options(
+      Flag.Scope scope,
+      String name,
+      String help,
+      Function<Pipeline, BiConsumer<String, String>> setter) {
+    many(scope, name, "K=V", help, (to, text) -> pair(name, "KEY=VALUE", text, setter.apply(to)));
+  }
+
+  private static String[] list(String text) {
+    return Option.list("", "").parse(text).toArray(String[]::new);
+  }
+
+  private static void pair(
+      String flag, String shape, String text, BiConsumer<String, String> setter) {
+    String[] pair = text.split("=", 2);
+    if (pair.length < 2) {
+      throw new OutfallException(ErrorCode.USAGE, "--" + flag + " takes " + shape)
+          .during("start")
+          .hint("See outfall run --help, and outfall connectors for the keys of options.");
+    }
+    setter.accept(pair[0].strip(), pair[1]);
   }
 }

@@ -3,25 +3,32 @@ package dev.outfall.engine;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.outfall.api.Batch;
+import dev.outfall.api.Changes;
+import dev.outfall.api.Column;
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.Operation;
 import dev.outfall.api.Resource;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.BitSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.types.pojo.FieldType;
 
-/** Fills the four columns that turn changes into rows to append. One thread uses an instance. */
-final class History {
+/**
+ * Turns changes into rows to append, by adding four columns.
+ *
+ * @param position where rows stand that carry no position of their own, as a snapshot's
+ * @param time when that was, in microseconds
+ */
+record History(long position, long time) {
+  static final History OF_CHANGES = new History(0, 0);
+
   /** Within one position, a snapshot's truncate sorts first, then its rows, then changes. */
   static final long FIRST_CHANGE = 2;
 
@@ -37,58 +44,84 @@ final class History {
               Collectors.toMap(op -> op, op -> op.name().toLowerCase(Locale.ROOT).getBytes(UTF_8)));
   // Digits of a fixed width sort alike under every collation.
   private static final int POSITION_DIGITS = 19;
-  private static final int ORDINAL_DIGITS = 12;
-
-  private final List<Field> own;
-  private final ColumnBuilder[] columns = new ColumnBuilder[FIELDS.size()];
-  private final byte[] text = new byte[POSITION_DIGITS + 1 + ORDINAL_DIGITS];
-
-  /** Takes the source's fields, and the builders of the history's. */
-  History(List<Field> own, IntFunction<ColumnBuilder> builders) {
-    this.own = own;
-    Arrays.setAll(columns, i -> builders.apply(own.size() + i));
-    text[POSITION_DIGITS] = '-';
-  }
+  private static final int LENGTH = POSITION_DIGITS + 1 + 12;
 
   /** Returns a table's history, in which a key repeats and a delete lacks most values. */
   static Resource of(Resource table) {
-    List<Field> fields = new ArrayList<>();
-    for (Field field : table.fields()) {
-      FieldType type = new FieldType(true, field.getType(), null, field.getMetadata());
-      fields.add(new Field(field.getName(), type, field.getChildren()));
-    }
-    fields.addAll(FIELDS);
-    return new Resource(table.name(), fields, List.of());
+    Stream<Field> own =
+        table.fields().stream().map(field -> Projection.like(field, field.getName(), true));
+    return new Resource(table.name(), Stream.concat(own, FIELDS.stream()).toList(), List.of());
   }
 
   static boolean is(Resource table) {
     return FIELDS.stream().allMatch(field -> table.indexOf(field.getName()) >= 0);
   }
 
-  /** Ends a row whose own values have been put. */
-  void put(Operation operation, long position, long ordinal, long committedAt, BitSet unsent) {
-    byte[] word = requireNonNull(WORDS.get(operation));
-    columns[0].putBytes(word, 0, word.length);
-    digits(position, 0, POSITION_DIGITS);
-    digits(ordinal, POSITION_DIGITS + 1, text.length);
-    columns[1].putBytes(text, 0, text.length);
-    columns[2].putLong(committedAt);
-    if (unsent.isEmpty()) {
-      columns[3].putNull();
-    } else {
-      columns[3].put(PlainJson.of(unsent.stream().mapToObj(i -> own.get(i).getName()).toList()));
-    }
-  }
-
   /** Returns a change's position as a history would hold it. */
   static String shown(byte[] position) {
     ByteBuffer parts = ByteBuffer.wrap(position);
-    return String.format(Locale.ROOT, "%019d-%012d", parts.getLong(), parts.getLong());
+    return new String(spell(parts.getLong(0), parts.getLong(8), new byte[LENGTH]), UTF_8);
   }
 
-  private void digits(long number, int from, int to) {
-    for (int i = to - 1; i >= from; i--, number /= 10) {
-      text[i] = (byte) ('0' + number % 10);
+  /** Returns the place in the log of a position that is {@link #shown}. */
+  static long placeOf(String position) {
+    return Long.parseLong(position, 0, POSITION_DIGITS, 10);
+  }
+
+  /** Takes over a batch, and returns it as rows of the history. */
+  Batch of(Batch batch, Resource history, BufferAllocator allocator) {
+    ColumnBuilder[] added =
+        FIELDS.stream()
+            .map(field -> new ColumnBuilder(field, allocator))
+            .toArray(ColumnBuilder[]::new);
+    try {
+      fill(batch, added);
+      List<Column> columns = new ArrayList<>(BatchBuilder.finish(added));
+      for (int i = 0; i < batch.columns().size(); i++) {
+        columns.add(i, batch.columns().get(i).shareAs(history.fields().get(i)));
+      }
+      return new Batch(history, batch.origin(), batch.rowCount(), columns, null, null);
+    } finally {
+      Stream.of(added).forEach(ColumnBuilder::close);
+      batch.release();
     }
+  }
+
+  private void fill(Batch batch, ColumnBuilder[] out) {
+    Changes changes = batch.changes().orElseGet(() -> Changes.of(List.of()));
+    Column places = changes.positions().orElse(null);
+    ByteBuffer place = ByteBuffer.allocate(16);
+    byte[] text = new byte[LENGTH];
+    for (int row = 0; row < batch.rowCount(); row++) {
+      Operation operation = batch.operation(row);
+      byte[] word = requireNonNull(WORDS.get(operation));
+      out[0].putBytes(word, 0, word.length);
+      if (places == null) {
+        spell(position, operation == Operation.TRUNCATE ? 0 : 1, text);
+        out[2].putLong(time);
+      } else {
+        places.copyTo(row, place.array(), 0);
+        spell(place.getLong(0), place.getLong(8), text);
+        out[2].putLong(changes.eventTimes().orElseThrow().getLong(row));
+      }
+      out[1].putBytes(text, 0, LENGTH);
+      boolean whole = changes.unsent().isEmpty() || changes.unsent().get().isNull(row);
+      out[3].put(
+          whole
+              ? null
+              : PlainJson.of(
+                  changes.unsentIn(row).stream()
+                      .mapToObj(i -> batch.columns().get(i).name())
+                      .toList()));
+    }
+  }
+
+  private static byte[] spell(long position, long ordinal, byte[] text) {
+    long number = ordinal;
+    for (int i = LENGTH - 1; i >= 0; i--) {
+      text[i] = (byte) (i == POSITION_DIGITS ? '-' : '0' + number % 10);
+      number = i == POSITION_DIGITS ? position : number / 10;
+    }
+    return text;
   }
 }

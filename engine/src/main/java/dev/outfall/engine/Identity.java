@@ -25,9 +25,10 @@ final class Identity {
   private Identity() {}
 
   /** Checkpoints are stored under this name, so how it is made must never change. */
-  static String derive(End<?> from, End<?> to, ReadMode mode, @Nullable IntoTemplate into) {
+  static String derive(
+      End<?> from, List<? extends End<?>> to, ReadMode mode, @Nullable IntoTemplate into) {
     List<String> parts = new ArrayList<>();
-    for (End<?> end : List.of(from, to)) {
+    for (End<?> end : Stream.concat(Stream.of(from), to.stream()).toList()) {
       Optional<String> address = end.normalized().get();
       if (address.isEmpty() && mode != ReadMode.FULL) {
         throw new OutfallException(
@@ -36,6 +37,7 @@ final class Identity {
       }
       parts.add(address.orElse(""));
     }
+    parts.subList(1, parts.size()).sort(null);
     parts.add(mode.name());
     parts.add(into == null ? "" : Objects.toString(into.schema(), ""));
     parts.add(into == null ? "" : into.table());
@@ -82,7 +84,7 @@ final class Identity {
     for (SourceTable table : tables) {
       TableName name = table.resource().name();
       Optional<String> owner =
-          spellings(job.writing().destinationOf(name))
+          spellings(job.writingOf(name).destinationOf(name))
               .flatMap(spelling -> Stream.ofNullable(owners.get(spelling)))
               .findFirst();
       if (owner.isPresent()) {

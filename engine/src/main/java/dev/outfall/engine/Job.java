@@ -13,37 +13,40 @@ import dev.outfall.api.source.ResumableSource;
 import dev.outfall.api.source.Resume;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.StreamingSource;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * What a pipeline's builder had been told when a run started.
  *
  * @param named whether the user chose the name, and so answers for what it owns
+ * @param writing for the tables that no {@code tableWritings} matches
  */
 record Job(
     String name,
     boolean named,
     Endpoints endpoints,
     End.Started<Source> sources,
-    End.Started<Sink> sinks,
+    List<Target> targets,
     Reading reading,
     Writing writing,
+    List<TableWriting> tableWritings,
+    Optional<Mask> mask,
     Tuning tuning,
     Routing routing,
     BadRows badRows,
-    Optional<Duration> retryFor,
+    Failures failures,
     Optional<Path> state) {
-
-  private static final Duration RETRY_FOR = Duration.ofMinutes(1);
-  private static final Duration RETRY_FOR_WHEN_FOLLOWING = Duration.ofMinutes(15);
-
   /** What is read. */
   record Reading(
       ReadMode mode,
@@ -52,9 +55,8 @@ record Job(
       boolean follow,
       Optional<Duration> pollInterval,
       OptionalInt commitRows) {
-
-    Resume resume(Checkpoint from) {
-      return new Resume(from, cursors, chunkRows(), follow, Instant.now());
+    Resume resume(Checkpoint from, Optional<Checkpoint> goal) {
+      return new Resume(from, cursors, chunkRows(), follow, Instant.now(), goal);
     }
 
     Reading as(ReadMode other) {
@@ -66,7 +68,7 @@ record Job(
     }
   }
 
-  /** Where it goes, and how. */
+  /** Where a table goes, and how. */
   record Writing(
       Optional<IntoTemplate> into,
       Optional<WriteMode> mode,
@@ -74,7 +76,14 @@ record Job(
       Optional<String> versionColumn,
       Optional<String> deletedColumn,
       boolean softDelete,
-      boolean resync) {
+      boolean resync,
+      Shaping shaping) {
+    /** Writes rows as they come. */
+    static Writing plain(
+        Optional<WriteMode> mode, List<String> key, Optional<String> deletedColumn) {
+      return new Writing(
+          Optional.empty(), mode, key, Optional.empty(), deletedColumn, false, false, Shaping.NONE);
+    }
 
     TableName destinationOf(TableName table) {
       return into.map(template -> template.resolve(table)).orElse(table);
@@ -84,6 +93,14 @@ record Job(
       return into.map(IntoTemplate::columns).orElse(List.of());
     }
   }
+
+  /**
+   * The settings of some tables.
+   *
+   * @param writing with those for all tables worked in
+   * @param only the transforms that are theirs alone
+   */
+  record TableWriting(Selection tables, Writing writing, Shaping only) {}
 
   /** The caps on the destinations of routed tables. */
   record Routing(int maxDistinct, int maxOpen, Duration idleTimeout) {
@@ -104,33 +121,42 @@ record Job(
     }
   }
 
-  /** Returns the job that writes this one's dead letters to a connector. */
-  Job ofLetters(Address address) {
-    End<Sink> to = End.ofSink(address, badRows.options());
-    Endpoints ends = new Endpoints(endpoints.source(), to.shown());
-    End.Started<Sink> letters = to.start(ends::writing);
-    boolean appends = letters.first.capabilities().modes().contains(WriteMode.APPEND);
-    Writing adding =
-        new Writing(
-            Optional.empty(),
-            Optional.of(appends ? WriteMode.APPEND : WriteMode.UPSERT),
-            appends ? List.of() : List.of("id"),
-            Optional.empty(),
-            Optional.empty(),
-            false,
-            false);
+  /** What follows on any other failure. */
+  record Failures(Optional<Duration> retryFor, boolean dropDestinations, boolean skipTables) {}
+
+  /** Returns the only destination, or the first. */
+  Target target() {
+    return targets.get(0);
+  }
+
+  Target targetAt(int place) {
+    return targets.stream().filter(target -> target.place() == place).findFirst().orElseThrow();
+  }
+
+  List<Target> inCommitOrder() {
+    return targets.stream()
+        .sorted(
+            Comparator.comparing(
+                target -> !target.capabilities().has(Capabilities.Feature.WRITTEN_FIRST)))
+        .toList();
+  }
+
+  /** Returns the job as one of its destinations sees it. */
+  Job to(Target target) {
     return new Job(
-        name + " (dead letters)",
-        true,
-        ends,
+        name,
+        named,
+        endpoints.to(target.end().shown()),
         sources,
-        letters,
-        reading.as(checkpointed() ? ReadMode.INCREMENTAL : ReadMode.FULL),
-        adding,
-        Tuning.DEFAULT,
+        List.of(target),
+        reading,
+        writing,
+        tableWritings,
+        mask,
+        tuning,
         routing,
-        BadRows.FAIL,
-        retryFor,
+        badRows,
+        failures,
         state);
   }
 
@@ -140,23 +166,80 @@ record Job(
         named,
         endpoints,
         sources,
-        sinks,
+        targets,
         reading.as(mode),
         writing,
+        tableWritings,
+        mask,
         tuning,
         routing,
         other,
-        retryFor,
+        new Failures(failures.retryFor(), false, false),
         state);
+  }
+
+  /** Returns the job that writes this one's dead letters to a connector. */
+  Job ofLetters(Address address) {
+    End<Sink> to = End.ofSink(address, badRows.options());
+    Endpoints ends = endpoints.to(to.shown());
+    Target letters = Target.sole(to, ends);
+    boolean appends = letters.capabilities().modes().contains(WriteMode.APPEND);
+    Writing adding =
+        Writing.plain(
+            Optional.of(appends ? WriteMode.APPEND : WriteMode.UPSERT),
+            appends ? List.of() : List.of("id"),
+            Optional.empty());
+    return new Job(
+        name + " (dead letters)",
+        true,
+        ends,
+        sources,
+        List.of(letters),
+        reading.as(checkpointed() ? ReadMode.INCREMENTAL : ReadMode.FULL),
+        adding,
+        List.of(),
+        Optional.empty(),
+        Tuning.DEFAULT,
+        routing,
+        BadRows.FAIL,
+        new Failures(failures.retryFor(), false, false),
+        state);
+  }
+
+  /** The first pattern that matches counts. */
+  Writing writingOf(TableName table) {
+    return tableWritings.stream()
+        .filter(own -> own.tables().covers(table))
+        .map(TableWriting::writing)
+        .findFirst()
+        .orElse(writing);
+  }
+
+  Stream<Writing> writings() {
+    return Stream.concat(Stream.of(writing), tableWritings.stream().map(TableWriting::writing));
+  }
+
+  /** Returns the smallest batches that any destination prefers, since they all share them. */
+  Tuning.Limits limits() {
+    return targets.stream()
+        .map(target -> tuning.limitsFor(target.capabilities()))
+        .min(Comparator.comparingInt(Tuning.Limits::rows))
+        .orElseThrow();
   }
 
   /**
    * A value is not there to keep in a row that moves to another table, or follows a rejected one.
    */
-  boolean keepsUnsentIn(Capabilities sink) {
-    return sink.has(Capabilities.Feature.KEEPS_UNSENT_VALUES)
-        && writing.routingColumns().isEmpty()
+  boolean keepsUnsent(TableName table) {
+    return targets.stream()
+            .allMatch(target -> target.capabilities().has(Capabilities.Feature.KEEPS_UNSENT_VALUES))
+        && writingOf(table).routingColumns().isEmpty()
         && !badRows.tolerated();
+  }
+
+  /** Whether there can be more than one attempt. */
+  boolean isRenewable() {
+    return sources.renewable && targets.stream().allMatch(target -> target.sinks().renewable);
   }
 
   boolean checkpointed() {
@@ -173,93 +256,22 @@ record Job(
   }
 
   Duration retryBudget() {
-    return retryFor.orElse(reading.follow() ? RETRY_FOR_WHEN_FOLLOWING : RETRY_FOR);
+    return failures.retryFor().orElse(Duration.ofMinutes(reading.follow() ? 15 : 1));
   }
 
-  /** Refuses settings that contradict each other, or that would do nothing. */
-  void check() {
-    String incremental = "--read incremental";
-    String resuming = incremental + " or cdc";
-    boolean polls = reading.mode() == ReadMode.INCREMENTAL;
-    needs(!reading.cursors().isEmpty(), "--cursor", polls, incremental);
-    needs(reading.follow(), "--follow", checkpointed(), resuming);
-    needs(reading.commitRows().isPresent(), "--commit-rows", checkpointed(), resuming);
-    needs(writing.deletedColumn().isPresent(), "--deleted-column", polls, incremental);
-    needs(
-        reading.pollInterval().isPresent(),
-        "--poll-interval",
-        polls && reading.follow(),
-        incremental + " and --follow");
-    needs(reading.follow(), "--follow", sources.renewable, "an address or a Supplier to read");
-    needs(writing.resync(), "--resync", captures(), "--read cdc");
-    if (captures()) {
-      checkCapture();
-    } else {
-      needs(
-          writing.mode().equals(Optional.of(WriteMode.REPLACE)),
-          "--write replace",
-          !checkpointed(),
-          "--read full");
-      checkWriting();
-    }
-    checkBadRows();
-    if (polls) {
-      resumable(sources.first);
-    }
+  /** Refuses at once what a sink has not declared. */
+  void checkSinks() {
+    targets.forEach(target -> writings().forEach(new Policies(to(target))::check));
   }
 
-  private void checkCapture() {
-    WriteMode mode = writing.mode().orElse(WriteMode.MERGE);
-    needs(mode != WriteMode.MERGE, "--read cdc", keepsHistory(), "--write merge or append");
-    needs(reading.selection().query().isPresent(), "--query", false, "--read full or incremental");
-    needs(
-        writing.versionColumn().isPresent(),
-        "--version-column",
-        false,
-        "--read full or incremental, as the log settles the order");
-    needs(writing.softDelete(), "--soft-delete", !keepsHistory(), "--write merge");
-    needs(
-        true,
-        "--read cdc",
-        sources.renewable && sinks.renewable,
-        "addresses or Suppliers at both ends");
-    feed(sources.first);
-  }
-
-  void checkBadRows() {
-    needs(
-        badRows.limit().isPresent(),
-        "--max-rejected",
+  SourceContext sourceContext(
+      Selection selection, int parallelism, Consumer<String> warnings, boolean inspects) {
+    return new SourceContext(
+        selection,
+        parallelism,
+        endpoints.conceals() ? warning -> warnings.accept(Concealment.of(warning)) : warnings,
         badRows.tolerated(),
-        "--dead-letter or --skip-bad-rows");
-    needs(
-        badRows.skip(),
-        "--skip-bad-rows",
-        badRows.deadLetter().isEmpty(),
-        "a run without --dead-letter");
-    Optional<Address> connector =
-        badRows.deadLetter().filter(address -> !LetterFile.serves(address));
-    needs(
-        !badRows.options().isEmpty(),
-        "--dead-letter-option",
-        connector.isPresent(),
-        "--dead-letter with the address of a connector");
-    connector.ifPresent(address -> ofLetters(address).sinks().first.close());
-  }
-
-  void checkWriting() {
-    WriteMode mode = writing.mode().orElse(null);
-
-    boolean keyed = mode == null ? checkpointed() : mode.needsKey();
-    needs(
-        writing.versionColumn().isPresent(), "--version-column", keyed, "--write upsert or merge");
-    boolean marks = writing.deletedColumn().isPresent();
-    needs(marks, "--deleted-column", keyed && mode != WriteMode.DELETE, "--write upsert or merge");
-    needs(
-        writing.softDelete(),
-        "--soft-delete",
-        marks || mode == WriteMode.MERGE || mode == WriteMode.DELETE,
-        "--deleted-column, or --write merge or delete");
+        inspects);
   }
 
   ChangeFeed feed(Source source) {
@@ -278,11 +290,5 @@ record Job(
     throw endpoints.reading(
         new OutfallException(ErrorCode.USAGE, "it cannot go on from a checkpoint")
             .hint("Use --read full."));
-  }
-
-  private static void needs(boolean given, String flag, boolean met, String what) {
-    if (given && !met) {
-      throw new OutfallException(ErrorCode.USAGE, "it needs " + what).during("use " + flag);
-    }
   }
 }

@@ -1,13 +1,20 @@
 package dev.outfall.engine;
 
+import static java.util.stream.Collectors.joining;
+
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import java.io.IOException;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Checks a program's text for a JSON column, which sinks pass on without parsing it. */
@@ -35,6 +42,39 @@ final class JsonCheck {
           "column \"%s\" is not one JSON value, nested at most %s deep"
               .formatted(column.field().getName(), MAX_NESTING));
     }
+  }
+
+  /** Returns one spelling for all of a value's: keys in order, and no spare space or digits. */
+  static String canonical(String text) {
+    try (JsonParser parser = JSON.createParser(text)) {
+      parser.nextToken();
+      return canonical(parser);
+    } catch (IOException | NumberFormatException e) {
+      return text;
+    }
+  }
+
+  private static String canonical(JsonParser parser) throws IOException {
+    JsonToken token = parser.currentToken();
+    if (token == null || !token.isStructStart()) {
+      return token == JsonToken.VALUE_STRING
+          ? PlainJson.of(parser.getText())
+          : token != null && token.isNumeric()
+              ? new BigDecimal(parser.getText()).stripTrailingZeros().toString()
+              : String.valueOf(parser.getText());
+    }
+    List<Map.Entry<String, String>> members = new ArrayList<>();
+    while (!parser.nextToken().isStructEnd()) {
+      String name = token == JsonToken.START_OBJECT ? PlainJson.of(parser.getText()) + ":" : "";
+      if (token == JsonToken.START_OBJECT) {
+        parser.nextToken();
+      }
+      members.add(Map.entry(name, canonical(parser)));
+    }
+    members.sort(Map.Entry.comparingByKey());
+    return members.stream()
+        .map(member -> member.getKey() + member.getValue())
+        .collect(joining(",", token.asString(), parser.getText()));
   }
 
   private static boolean isOneValue(CharSequence text) {

@@ -16,9 +16,9 @@ final class Lane {
   static final Duration READER_GRACE = Duration.ofSeconds(2);
 
   private final Queue<Snapshot.Task> tasks;
-  private final Outlet outlet;
-  private final BiConsumer<Route, Batch> listener;
-  private final Delivery delivery;
+  private final Outlets outlets;
+  private final BiConsumer<Flow, Batch> listener;
+  private final Deliveries delivery;
   private final Endpoints ends;
   private final Failure failure;
   private final BatchQueue<BatchQueue.Entry> queue = new BatchQueue<>(BatchQueue.MAX_BATCHES);
@@ -30,13 +30,13 @@ final class Lane {
   /**
    * The listener hears of each batch once it is delivered and released, so only its facts remain.
    */
-  Lane(int index, Queue<Snapshot.Task> tasks, Outlet outlet, BiConsumer<Route, Batch> listener) {
+  Lane(int index, Queue<Snapshot.Task> tasks, Outlets outlets, BiConsumer<Flow, Batch> listener) {
     this.tasks = tasks;
-    this.outlet = outlet;
+    this.outlets = outlets;
     this.listener = listener;
-    delivery = new Delivery(outlet);
-    ends = outlet.job.endpoints();
-    failure = outlet.failure;
+    delivery = new Deliveries(outlets);
+    ends = outlets.job.endpoints();
+    failure = outlets.failure;
     reader = Snapshot.daemon(this::read, "outfall-read-" + index);
     writer = Snapshot.daemon(this::write, "outfall-write-" + index);
   }
@@ -69,15 +69,15 @@ final class Lane {
 
   private void read() {
     for (Snapshot.Task task = tasks.poll(); task != null; task = tasks.poll()) {
-      Route route = task.route();
-      try (BatchBuilder builder = outlet.builder(route, task.part().name(), queue::put)) {
+      Flow flow = task.flow();
+      try (BatchBuilder builder = outlets.builder(flow, task.part().name(), queue::put)) {
         building = builder;
         failure.check();
         task.part().reader().accept(builder);
         builder.finish();
-        route.tally.partsLeft.decrementAndGet();
+        flow.count(tally -> tally.partsLeft.decrementAndGet());
       } catch (Throwable thrown) {
-        failure.report(ends.reading(thrown, route.name()));
+        failure.report(ends.reading(thrown, flow.name()));
         return;
       }
     }
@@ -85,7 +85,7 @@ final class Lane {
   }
 
   private void write() {
-    long tick = Math.max(1, outlet.limits.age().toMillis() / 4);
+    long tick = Math.max(1, outlets.limits.age().toMillis() / 4);
     try (delivery) {
       while (!queue.isDone()) {
         BatchQueue.Entry entry = queue.poll(tick);
@@ -111,7 +111,7 @@ final class Lane {
       // An epoch may end here.
       delivery.flush();
     }
-    listener.accept(entry.route(), entry.batch());
+    listener.accept(entry.flow(), entry.batch());
   }
 
   static void waitFor(Thread thread, Duration limit, Failure failure) {

@@ -28,6 +28,7 @@ record Letter(Map<String, @Nullable Object> fields) {
           ColumnType.TEXT.field("pipeline", false),
           ColumnType.TEXT.field("table", false),
           ColumnType.TEXT.field("destination", true),
+          ColumnType.TEXT.field("rejected_by", true),
           ColumnType.TEXT.field("op", false),
           ColumnType.JSON.field("key", true),
           ColumnType.TEXT.field("position", true),
@@ -40,12 +41,17 @@ record Letter(Map<String, @Nullable Object> fields) {
           ColumnType.TEXT.field("digest", false),
           ColumnType.INT32.field("version", false));
 
-  static Letter of(BadRow bad, Epoch epoch, Instant now) {
+  static Letter of(BadRow bad, Outlet outlet) {
+    Epoch epoch = outlet.context.currentEpoch();
+    Instant now = outlet.context.clock().instant();
+    String key = outlet.job.target().key();
     Map<String, @Nullable Object> row = bad.row();
     Map<String, @Nullable Object> fields = new LinkedHashMap<>();
     fields.put("pipeline", epoch.pipeline());
     fields.put("table", bad.table());
     fields.put("destination", bad.destination());
+    fields.put(
+        "rejected_by", key.isEmpty() || bad.atSource() ? null : outlet.job.endpoints().sink());
     fields.put("op", bad.operation().name().toLowerCase(Locale.ROOT));
     fields.put("key", row == null || bad.key().isEmpty() ? null : BadRow.pick(row, bad.key()));
     fields.put("position", bad.position());
@@ -54,14 +60,28 @@ record Letter(Map<String, @Nullable Object> fields) {
     fields.put("row", row);
     fields.put("raw", bad.raw());
     fields.put("id", UUID.randomUUID().toString());
-    fields.put("epoch", tag(epoch));
+    fields.put("epoch", tag(key, epoch));
     fields.put("digest", BadRow.digest(row != null ? row : Map.of("", String.valueOf(bad.raw()))));
     fields.put("version", VERSION);
     return new Letter(fields);
   }
 
-  static String tag(Epoch epoch) {
-    return epoch.lineage() + ":" + epoch.number();
+  /** Names an epoch of the destination with this {@link Target#key}. */
+  static String tag(String key, Epoch epoch) {
+    return (key.isEmpty() ? "" : key + "/") + epoch.lineage() + ":" + epoch.number();
+  }
+
+  static String keyOf(String tag) {
+    return tag.substring(0, Math.max(0, tag.indexOf('/')));
+  }
+
+  static boolean isFirst(String tag) {
+    return tag.endsWith(":0");
+  }
+
+  /** Whether its row is missing from a destination. */
+  boolean concerns(Target target) {
+    return fields.get("rejected_by") == null || keyOf(text("epoch")).equals(target.key());
   }
 
   /** Returns a field's text, which is empty if it is missing. */
@@ -78,6 +98,7 @@ record Letter(Map<String, @Nullable Object> fields) {
   String toJson() {
     Map<String, @Nullable Object> shown = new LinkedHashMap<>(fields);
     shown.remove(fields.get("row") == null ? "row" : "raw");
+    shown.remove("rejected_by", null);
     return PlainJson.of(shown);
   }
 

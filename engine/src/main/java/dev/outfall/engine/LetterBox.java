@@ -1,7 +1,6 @@
 package dev.outfall.engine;
 
 import dev.outfall.api.Address;
-import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.SinkContext;
 import java.nio.file.Path;
 import java.util.List;
@@ -10,17 +9,20 @@ import org.apache.arrow.memory.BufferAllocator;
 
 /** Where dead letters go. One thread at a time uses it. */
 interface LetterBox {
+  /** What tells a letter when its row is rejected again. */
+  record Mark(String tag, String fingerprint) {}
+
   /**
-   * Opens it, and returns the fingerprints of the letters that it holds of some epochs.
+   * Opens it, and returns the marks of the letters that it holds of some epochs.
    *
    * @param epochs picks by {@link Letter#tag}
    */
-  List<String> open(Predicate<String> epochs);
+  List<Mark> open(Predicate<String> epochs);
 
   void add(Letter letter);
 
-  /** Makes the letters so far durable. They are all of this epoch. */
-  void commit(Epoch epoch);
+  /** Makes the letters so far durable. */
+  void commit();
 
   /** Drops what is not committed. */
   void close();

@@ -11,7 +11,6 @@ import static java.util.Objects.requireNonNull;
 import dev.outfall.api.Address;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.sink.Epoch;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -55,8 +54,8 @@ final class LetterFile implements LetterBox {
   }
 
   @Override
-  public List<String> open(Predicate<String> epochs) {
-    List<String> found = new ArrayList<>();
+  public List<Mark> open(Predicate<String> epochs) {
+    List<Mark> found = new ArrayList<>();
     try {
       // Beside the file, which also shows now whether a letter could be written later.
       Path folder = Files.createDirectories(requireNonNull(file.getParent()));
@@ -73,7 +72,7 @@ final class LetterFile implements LetterBox {
             file,
             (letter, line) -> {
               if (letter.text("pipeline").equals(pipeline) && epochs.test(letter.text("epoch"))) {
-                found.add(letter.fingerprint());
+                found.add(new Mark(letter.text("epoch"), letter.fingerprint()));
               }
             },
             passedOver -> {});
@@ -95,7 +94,7 @@ final class LetterFile implements LetterBox {
   }
 
   @Override
-  public void commit(Epoch epoch) {
+  public void commit() {
     FileChannel letters = requireNonNull(waiting);
     synchronized (APPENDING) {
       try (FileChannel out = FileChannel.open(file, CREATE, READ, WRITE)) {

@@ -6,15 +6,18 @@ import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
-import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.SinkContext;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
 
 /**
@@ -23,37 +26,42 @@ import org.apache.arrow.memory.BufferAllocator;
 final class LetterSink implements LetterBox {
   private static final TableName LAST = TableName.of("_outfall_last_letters");
 
+  private final Outlets outlets;
   private final Outlet outlet;
-  private final Delivery delivery;
+  private final Deliveries delivery;
   private final BatchBuilder builder;
   private final Route route;
-  // Its checkpoint holds these, the fingerprints of the last epoch's letters behind their tag.
-  private List<String> last = new ArrayList<>();
+  // Its checkpoint holds these: the letters of each destination's last epoch that had any.
+  private final List<Mark> last = new ArrayList<>();
+  private final Set<String> tags = new HashSet<>();
   private Epoch next;
   private boolean ensured;
   private boolean uncommitted;
 
   LetterSink(Job job, RunState run, Failure failure, BufferAllocator allocator, Seat seat) {
     RunState state = new RunState(job, run::warn);
-    route = new Planner(job, state).ofChanges(PlainTable.of(Letter.RESOURCE));
-    outlet = new Outlet(job, state, failure, allocator, seat);
-    delivery = new Delivery(outlet);
-    builder = outlet.builder(route, "", delivery::take);
+    Flow flow = new Planner(job, state).ofChanges(PlainTable.of(Letter.RESOURCE));
+    route = flow.lead();
+    outlets = new Outlets(job, state, failure, allocator, seat);
+    outlet = outlets.first();
+    delivery = new Deliveries(outlets);
+    builder = outlets.builder(flow, "", delivery::take);
     next = new Epoch(job.name(), UUID.randomUUID().toString(), 0);
     outlet.context.begin(next);
   }
 
   @Override
-  public List<String> open(Predicate<String> epochs) {
-    Optional<Progress> stored = naming(() -> outlet.sink.open(outlet.context));
-    stored.ifPresent(
-        progress -> {
-          next = Epochs.after(progress.epoch());
-          last = Notes.read(progress.checkpoint(), LAST);
-        });
-    return !last.isEmpty() && epochs.test(last.get(0))
-        ? List.copyOf(last.subList(1, last.size()))
-        : List.of();
+  public List<Mark> open(Predicate<String> epochs) {
+    naming(outlet::open)
+        .ifPresent(
+            progress -> {
+              next = Book.after(progress.epoch());
+              for (Iterator<String> words = Notes.read(progress.checkpoint(), LAST).iterator();
+                  words.hasNext(); ) {
+                last.add(new Mark(words.next(), words.next()));
+              }
+            });
+    return last.stream().filter(mark -> epochs.test(mark.tag())).toList();
   }
 
   /** Tells a cluster's writer of its next epoch. */
@@ -66,10 +74,19 @@ final class LetterSink implements LetterBox {
     uncommitted = true;
     ensured = ensured || naming(() -> outlet.destinations.ensure(route, List.of()));
     letter.writeTo(builder);
-    if (last.isEmpty() || !last.get(0).equals(letter.text("epoch"))) {
-      last = new ArrayList<>(List.of(letter.text("epoch")));
+    String tag = letter.text("epoch");
+    if (tags.add(tag)) {
+      // Until a pipeline's first commit, each try has a lineage of its own.
+      boolean first = outlet.job.checkpointed() && Letter.isFirst(tag);
+      Predicate<String> superseded =
+          old ->
+              !old.equals(tag)
+                  && Letter.keyOf(old).equals(Letter.keyOf(tag))
+                  && !(first && Letter.isFirst(old));
+      last.removeIf(mark -> superseded.test(mark.tag()));
+      tags.removeIf(superseded);
     }
-    last.add(letter.fingerprint());
+    last.add(new Mark(tag, letter.fingerprint()));
   }
 
   Optional<VersionedBytes> prepare() {
@@ -82,10 +99,13 @@ final class LetterSink implements LetterBox {
   }
 
   @Override
-  public void commit(Epoch epoch) {
+  public void commit() {
     outlet.context.begin(next);
+    VersionedBytes marks =
+        Notes.write(
+            last.stream().flatMap(mark -> Stream.of(mark.tag(), mark.fingerprint())).toList());
     Optional<Checkpoint> checkpoint =
-        Optional.of(new Checkpoint(Map.of(LAST, Notes.write(last))))
+        Optional.of(new Checkpoint(Map.of(LAST, marks)))
             .filter(unused -> outlet.job.checkpointed());
     Commit commit = new Commit(next, prepare().stream().toList(), checkpoint);
     CommitOutcome outcome = outlet.context.withoutTimers(() -> outlet.commit(commit));
@@ -96,13 +116,13 @@ final class LetterSink implements LetterBox {
             error -> {
               throw outlet.job.endpoints().writing(error, route.name());
             });
-    next = Epochs.after(next);
+    next = Book.after(next);
   }
 
   @Override
   public void close() {
     builder.close();
-    outlet.close(uncommitted);
+    outlets.close(uncommitted);
   }
 
   private <T> T naming(Supplier<T> step) {

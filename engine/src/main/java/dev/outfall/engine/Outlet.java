@@ -2,24 +2,27 @@ package dev.outfall.engine;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.outfall.api.Batch;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
+import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.Sink;
 import java.nio.ByteBuffer;
 import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.jspecify.annotations.Nullable;
 
 /** One instance of a sink, with what stands between it and a run's batches. */
 final class Outlet {
+  /** The job, as this destination sees it. */
   final Job job;
+
   final RunState state;
+  final Ledger ledger;
   final Failure failure;
   final Sink sink;
   final Capabilities capabilities;
@@ -27,17 +30,36 @@ final class Outlet {
   final RunContext context;
   final Destinations destinations;
   final Rejections rejections;
+  private boolean opened;
+  private boolean closed;
 
-  Outlet(Job job, RunState state, Failure failure, BufferAllocator allocator, Seat seat) {
-    this.job = job;
+  /** The handler hears of errors that come outside a step, as from a timer. */
+  Outlet(
+      Job whole,
+      Target target,
+      RunState state,
+      Failure failure,
+      BufferAllocator allocator,
+      Seat seat,
+      BiConsumer<Outlet, OutfallException> handler) {
+    job = whole.to(target);
     this.state = state;
     this.failure = failure;
-    sink = job.sinks().next();
+    ledger = state.ledger(target);
+    sink = target.sinks().next();
     capabilities = sink.capabilities();
-    limits = job.tuning().limitsFor(capabilities);
+    limits = whole.limits();
     destinations = new Destinations(job, sink, System::nanoTime);
-    rejections = new Rejections(job, state, destinations);
-    context = new RunContext(job, state, failure, allocator, seat, rejections, destinations);
+    rejections = new Rejections(job, state, ledger, destinations);
+    context =
+        new RunContext(
+            job,
+            state,
+            error -> handler.accept(this, error),
+            allocator,
+            seat,
+            rejections,
+            destinations);
   }
 
   /** Makes memory for a run, and says what to do if this JVM cannot. */
@@ -52,21 +74,9 @@ final class Outlet {
         : parent.newChildAllocator("outfall", 0, Long.MAX_VALUE);
   }
 
-  /** Makes a builder whose batches take a route, and hands each to the output. */
-  BatchBuilder builder(Route route, String part, Consumer<BatchQueue.Entry> output) {
-    Labels labels = new Labels();
-    Consumer<Batch> entry =
-        batch -> {
-          route.tally.read(batch.rowCount());
-          output.accept(
-              new BatchQueue.Entry(
-                  route, batch, batch.checksum(), batch.bytes(), labels.takeDestinations()));
-        };
-    BatchBuilder builder =
-        new BatchBuilder(
-            route.to, part, limits, context.allocator(), System::nanoTime, failure, entry);
-    builder.serve(route, labels, rejections);
-    return builder;
+  Optional<Progress> open() {
+    opened = true;
+    return sink.open(context);
   }
 
   /** Commits once. Whatever the sink throws leaves the outcome unknown. */
@@ -90,11 +100,47 @@ final class Outlet {
         : Optional.empty();
   }
 
-  void close(boolean abort) {
+  /** Cleans up an epoch that will not commit, and counts what stays of it. */
+  void giveUp() {
     context.close();
-    if (abort) {
+    if (!opened || closed || ledger.inDoubt != null) {
+      return;
+    }
+    opened = false;
+    boolean durable = capabilities.durability() == Capabilities.Durability.AFTER_APPLY;
+    if (!(durable && replayIsHarmless())) {
       state.tidy("clean up " + job.endpoints().sink(), sink::abort);
     }
-    state.tidy("close " + job.endpoints().sink(), sink::close);
+    boolean showsEarly = capabilities.durability() != Capabilities.Durability.AFTER_COMMIT;
+    if (showsEarly && ledger.tallies().stream().anyMatch(Tally::hasUnkeptRows)) {
+      // Rows that were only buffered may have arrived or not, so they do not count as written.
+      if (durable) {
+        ledger.tallies().forEach(Tally::keep);
+      }
+      ledger.committed = Report.Committed.WRITTEN_ROWS;
+    }
+  }
+
+  /** Says that this instance has committed all that it will. */
+  void finish() {
+    opened = false;
+  }
+
+  void close(boolean abort) {
+    if (!closed) {
+      closed = true;
+      context.close();
+      if (abort) {
+        state.tidy("clean up " + job.endpoints().sink(), sink::abort);
+      }
+      state.tidy("close " + job.endpoints().sink(), sink::close);
+    }
+  }
+
+  /** Only then are accepted writes kept after a failure. */
+  private boolean replayIsHarmless() {
+    return job.checkpointed()
+        && capabilities.has(Capabilities.Feature.IDEMPOTENT)
+        && destinations.routes().stream().allMatch(route -> route.policy.mode().needsKey());
   }
 }

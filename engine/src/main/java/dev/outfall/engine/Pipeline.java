@@ -2,29 +2,27 @@ package dev.outfall.engine;
 
 import dev.outfall.api.Address;
 import dev.outfall.api.Batch;
-import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.TypeNames;
 import dev.outfall.api.sink.ElementSink;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.api.sink.WriteMode;
-import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.Source;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,85 +38,66 @@ import org.jspecify.annotations.Nullable;
 public final class Pipeline {
   private static final int LONGEST_NAME = 200;
 
-  private final End<Source> source;
-  private final Map<String, String> sourceOptions;
-  private final Map<String, String> sinkOptions = new LinkedHashMap<>();
-  private final Map<String, String> deadLetterOptions = new LinkedHashMap<>();
-  private final List<String> tables = new ArrayList<>();
-  private final List<String> cursors = new ArrayList<>();
-  private @Nullable End<Sink> sink;
-  private @Nullable String name;
-  private @Nullable String query;
-  private @Nullable IntoTemplate into;
-  private @Nullable WriteMode mode;
-  private @Nullable String versionColumn;
-  private @Nullable String deletedColumn;
-  private @Nullable Duration pollInterval;
-  private @Nullable Duration retryFor;
-  private @Nullable Path state;
-  private ReadMode read = ReadMode.FULL;
-  private OptionalInt commitRows = OptionalInt.empty();
-  private boolean softDelete;
-  private boolean follow;
-  private boolean resync;
-  private List<String> key = List.of();
-  private Tuning tuning = Tuning.DEFAULT;
-  private Job.Routing routing = Job.Routing.DEFAULT;
-  private @Nullable Address deadLetter;
-  private boolean skipBadRows;
-  private OptionalInt maxRejected = OptionalInt.empty();
+  private final Settings settings;
   private Consumer<String> warnings = warning -> {};
   private @Nullable BufferAllocator allocator;
 
-  private Pipeline(Function<Map<String, String>, End<Source>> source) {
-    sourceOptions = new LinkedHashMap<>();
-    this.source = source.apply(sourceOptions);
+  Pipeline(Settings settings) {
+    this.settings = settings;
   }
 
   /** Reads from an address, with a connector on the class path. */
   public static Pipeline from(String address) {
-    Address from = new Address(address);
-    return new Pipeline(
-        options ->
-            new End<>(
-                address.equals("-") ? "standard input" : from.toString(),
-                () -> Connectors.source(from, options),
-                true,
-                () -> Optional.of(Connectors.normalizeSource(from))));
+    return new Pipeline(new Settings(options -> End.ofSource(new Address(address), options)));
   }
 
   /** Reads from a program's own source; see {@link Rows}. */
   public static Pipeline from(Source source) {
-    return new Pipeline(options -> End.ofInstance("the source", source, options));
+    return new Pipeline(new Settings(options -> End.ofInstance("the source", source, options)));
   }
 
   /** Reads from a fresh instance of a program's own source for each poll and each try. */
   public static Pipeline from(Supplier<Source> sources) {
-    return new Pipeline(options -> End.ofFresh("the source", sources, options));
+    return new Pipeline(new Settings(options -> End.ofFresh("the source", sources, options)));
   }
 
   /** Writes a program's own objects to a sink that a connector's builder made. */
   public static <T> Pipeline from(Iterable<? extends T> elements, ElementSink<T> target) {
     Pipeline pipeline = from(Rows.ofElements(elements, target.converter(), target.resolver()));
-    pipeline.sinkOptions.putAll(target.options());
+    pipeline.settings.sinkOptions.putAll(target.options());
     return pipeline.to(target.factory(), target.address()).write(target.mode());
   }
 
   /** Writes to an address, with a connector on the class path. */
   public Pipeline to(String address) {
-    sink = End.ofSink(new Address(address), sinkOptions);
+    return only(Settings.Sending.to(new Address(address)));
+  }
+
+  /**
+   * Adds a destination. The source is read once for all, and each keeps a checkpoint of its own.
+   */
+  public Pipeline alsoTo(String address) {
+    settings.sinks.add(Settings.Sending.to(new Address(address)));
+    return this;
+  }
+
+  /** Adds a destination that is a fresh instance of a program's own sink for each try. */
+  public Pipeline alsoTo(Supplier<Sink> sinks) {
+    String shown = "sink " + (settings.sinks.size() + 1);
+    settings.sinks.add(
+        new Settings.Sending(List::of, options -> End.ofFresh(shown, sinks, options)));
     return this;
   }
 
   Pipeline to(SinkFactory factory, Address address) {
-    sink = End.ofSink(factory, address, sinkOptions);
-    return this;
+    return only(
+        new Settings.Sending(factory::options, options -> End.ofSink(factory, address, options)));
   }
 
   /** Writes to a program's own sink. */
   public Pipeline to(Sink instance) {
-    sink = End.ofInstance("the sink", instance, sinkOptions);
-    return this;
+    End<Sink> once = End.ofInstance("the sink", instance, settings.sinkOptions);
+    return only(new Settings.Sending(List::of, options -> once));
   }
 
   /**
@@ -139,21 +118,23 @@ public final class Pipeline {
   }
 
   private <T> Pipeline foreachBatch(RowBinding<T> binding, BatchFunction<T> function) {
-    sink =
-        End.ofFresh(
-            ForeachBatchSink.class.getSimpleName(),
-            () ->
-                new ForeachBatchSink<>(
-                    binding, function, Objects.toString(name, ""), Optional.ofNullable(state)),
-            sinkOptions);
-    mode = mode == null ? WriteMode.APPEND : mode;
-    return this;
+    settings.mode = Objects.requireNonNullElse(settings.mode, WriteMode.APPEND);
+    Supplier<Sink> sinks =
+        () ->
+            new ForeachBatchSink<>(
+                binding,
+                function,
+                Objects.toString(settings.name, ""),
+                Optional.ofNullable(settings.state));
+    return only(
+        new Settings.Sending(
+            List::of,
+            options -> End.ofFresh(ForeachBatchSink.class.getSimpleName(), sinks, options)));
   }
 
   /** Writes to a fresh instance of a program's own sink for each try. */
   public Pipeline to(Supplier<Sink> sinks) {
-    sink = End.ofFresh("the sink", sinks, sinkOptions);
-    return this;
+    return only(new Settings.Sending(List::of, options -> End.ofFresh("the sink", sinks, options)));
   }
 
   /**
@@ -165,13 +146,30 @@ public final class Pipeline {
     return this;
   }
 
-  public Pipeline sourceOption(String option, String value) {
-    sourceOptions.put(option, value);
+  /**
+   * Sets a flag for the tables that match a pattern alone: {@code cursor}, or one of the scope
+   * {@link Flag.Scope#TABLE}. Its transforms come on top of those for all tables.
+   */
+  public Pipeline set(String tables, String flag, String value) {
+    if (Flags.find(flag, Flags.ofTables()).name().equals("cursor")) {
+      return cursor(tables + "." + value);
+    }
+    settings.forTable(List.of(Map.entry(flag, value)));
+    settings
+        .ofTables
+        .computeIfAbsent(tables, pattern -> new ArrayList<>())
+        .add(Map.entry(flag, value));
     return this;
   }
 
+  public Pipeline sourceOption(String option, String value) {
+    settings.sourceOptions.put(option, value);
+    return this;
+  }
+
+  /** Sets an option of each destination that has it, or as {@code 2:KEY} of the second alone. */
   public Pipeline sinkOption(String option, String value) {
-    sinkOptions.put(option, value);
+    settings.sinkOptions.put(option, value);
     return this;
   }
 
@@ -183,19 +181,19 @@ public final class Pipeline {
             && identity.chars().noneMatch(Character::isISOControl),
         "name",
         "1 to " + LONGEST_NAME + " printable characters");
-    name = identity;
+    settings.name = identity;
     return this;
   }
 
   /** Adds to what is read: a name or {@code schema.name}, with {@code *} as a wildcard. */
   public Pipeline table(String pattern) {
-    tables.add(pattern);
+    settings.tables.add(pattern);
     return this;
   }
 
-  /** Reads the result of one query instead of tables. */
+  /** Reads the result of one query instead of settings.tables. */
   public Pipeline query(String sql) {
-    query = sql;
+    settings.query = sql;
     return this;
   }
 
@@ -204,7 +202,7 @@ public final class Pipeline {
    * column, as in {@code {region}} or {@code {created_at:yyyy_MM}}, routes each row.
    */
   public Pipeline into(String template) {
-    into = IntoTemplate.parse(template);
+    settings.into = IntoTemplate.parse(template);
     return this;
   }
 
@@ -213,151 +211,220 @@ public final class Pipeline {
    * upserts if there is a key.
    */
   public Pipeline write(WriteMode writeMode) {
-    mode = writeMode;
+    settings.mode = writeMode;
     return this;
   }
 
   /** Sets the key, where the source has none or another is wanted. */
   public Pipeline key(String... columns) {
-    key = List.of(columns);
+    settings.key = List.of(columns);
     return this;
   }
 
   public Pipeline read(ReadMode readMode) {
-    read = readMode;
+    settings.read = readMode;
     return this;
   }
 
   /** Adds the column that an incremental read follows: for all tables, or {@code table.column}. */
   public Pipeline cursor(String column) {
-    cursors.add(column);
+    settings.cursors.add(column);
     return this;
   }
 
   /** Lets the row with the highest value in this column win, instead of the last to arrive. */
   public Pipeline versionColumn(String column) {
-    versionColumn = column;
+    settings.versionColumn = column;
     return this;
   }
 
   /** Deletes the rows in which this column is set: not NULL, false, 0 or the like. */
   public Pipeline deletedColumn(String column) {
-    deletedColumn = column;
+    settings.deletedColumn = column;
     return this;
   }
 
   /** Sets {@code _deleted_at} instead of removing a row. */
   public Pipeline softDelete() {
-    softDelete = true;
+    settings.softDelete = true;
+    return this;
+  }
+
+  /**
+   * Keeps only these columns, in each table that has any. Each is {@code table.column}, or bare for
+   * every table.
+   */
+  public Pipeline select(String... columns) {
+    return shape(new Shaping(List.of(columns), List.of(), Map.of(), Map.of(), List.of(), Map.of()));
+  }
+
+  public Pipeline exclude(String... columns) {
+    return shape(new Shaping(List.of(), List.of(columns), Map.of(), Map.of(), List.of(), Map.of()));
+  }
+
+  public Pipeline rename(String column, String to) {
+    Tuning.require(!to.isBlank(), "rename", "OLD=NEW");
+    return shape(
+        new Shaping(
+            List.of(), List.of(), Map.of(column, to.strip()), Map.of(), List.of(), Map.of()));
+  }
+
+  /** Gives a column one of the {@link TypeNames}. A value that would change is a bad row. */
+  public Pipeline cast(String column, String type) {
+    Field field =
+        Option.of(
+                "--cast",
+                "one of " + TypeNames.ALL,
+                "",
+                text -> TypeNames.parse("c:" + text.strip()).values().iterator().next())
+            .parse(type);
+    return shape(
+        new Shaping(List.of(), List.of(), Map.of(), Map.of(column, field), List.of(), Map.of()));
+  }
+
+  /** Replaces values by their HMAC-SHA256 in hex, under {@link #maskKey}. NULL stays NULL. */
+  public Pipeline mask(String... columns) {
+    return shape(new Shaping(List.of(), List.of(), Map.of(), Map.of(), List.of(columns), Map.of()));
+  }
+
+  /** Sets the secret of {@link #mask}; by default the variable {@code OUTFALL_MASK_KEY}. */
+  public Pipeline maskKey(String secret) {
+    settings.maskKey = secret;
+    return this;
+  }
+
+  /** Keeps the rows that meet a condition in SQL, in each table that has its columns. */
+  public Pipeline where(String condition) {
+    return shape(
+        new Shaping(
+            List.of(),
+            List.of(),
+            Map.of(),
+            Map.of(),
+            List.of(),
+            Map.of(condition, ConditionParser.parse(condition))));
+  }
+
+  /** Lets the other tables finish when one fails. A full read then commits each on its own. */
+  public Pipeline skipFailedTables() {
+    settings.skipTables = true;
+    return this;
+  }
+
+  /** Goes on without a destination that fails, until {@link #resetDestination}. */
+  public Pipeline dropFailedDestinations() {
+    settings.dropDestinations = true;
     return this;
   }
 
   /** Lets the first snapshot of change capture replace rows that the pipeline did not write. */
   public Pipeline resync() {
-    resync = true;
+    settings.resync = true;
     return this;
   }
 
   /** Appends bad rows to a file of JSON lines, or to any other address, instead of failing. */
   public Pipeline deadLetter(String address) {
     Tuning.require(!address.isBlank(), "dead-letter", "an address");
-    deadLetter = new Address(address);
+    settings.deadLetter = new Address(address);
     return this;
   }
 
   public Pipeline deadLetterOption(String option, String value) {
-    deadLetterOptions.put(option, value);
+    settings.deadLetterOptions.put(option, value);
     return this;
   }
 
   /** Gives a warning for each bad row and goes on without it. */
   public Pipeline skipBadRows() {
-    skipBadRows = true;
+    settings.skipBadRows = true;
     return this;
   }
 
   /** Sets how many bad rows a run bears; by default 1,000. */
   public Pipeline maxRejected(int rows) {
     Tuning.require(rows >= 0, "max-rejected", "0 or more");
-    maxRejected = OptionalInt.of(rows);
+    settings.maxRejected = OptionalInt.of(rows);
     return this;
   }
 
   /** Sets how many distinct destinations rows may be routed to; by default 10,000. */
   public Pipeline maxDestinations(int count) {
     Tuning.require(count >= 1, "max-destinations", "1 or more");
-    routing = new Job.Routing(count, routing.maxOpen(), routing.idleTimeout());
+    settings.routing =
+        new Job.Routing(count, settings.routing.maxOpen(), settings.routing.idleTimeout());
     return this;
   }
 
   /** Sets how many routed destinations stay open at once; by default 256. */
   public Pipeline maxOpenDestinations(int count) {
     Tuning.require(count >= 1, "max-open-destinations", "1 or more");
-    routing = new Job.Routing(routing.maxDistinct(), count, routing.idleTimeout());
+    settings.routing =
+        new Job.Routing(settings.routing.maxDistinct(), count, settings.routing.idleTimeout());
     return this;
   }
 
   /** Sets after how long without a row a routed destination is let go; by default an hour. */
   public Pipeline destinationIdleTimeout(Duration time) {
-    routing =
+    settings.routing =
         new Job.Routing(
-            routing.maxDistinct(),
-            routing.maxOpen(),
+            settings.routing.maxDistinct(),
+            settings.routing.maxOpen(),
             Tuning.checkInterval(time, "destination-idle-timeout"));
     return this;
   }
 
   /** Keeps going, until {@link Run#stop}. */
   public Pipeline follow() {
-    follow = true;
+    settings.follow = true;
     return this;
   }
 
   /** Sets the pause between polls; by default a second. */
   public Pipeline pollInterval(Duration interval) {
-    pollInterval = Tuning.checkInterval(interval, "poll-interval");
+    settings.pollInterval = Tuning.checkInterval(interval, "poll-interval");
     return this;
   }
 
   /** Sets after how many rows an incremental read commits; by default 100,000. */
   public Pipeline commitRows(int rows) {
     Tuning.require(rows >= 1, "commit-rows", "1 or more");
-    commitRows = OptionalInt.of(rows);
+    settings.commitRows = OptionalInt.of(rows);
     return this;
   }
 
   /** Sets for how long a passing fault is tried again: a minute, or 15 when following. */
   public Pipeline retryFor(Duration budget) {
-    retryFor = budget;
+    settings.retryFor = budget;
     return this;
   }
 
   /** Sets the folder of checkpoints for a sink that cannot hold them. */
   public Pipeline state(Path folder) {
-    state = folder;
+    settings.state = folder;
     return this;
   }
 
   /** Sets how many parts are read and written at once: 1 to 64, by default the cores up to 4. */
   public Pipeline parallelism(int parts) {
-    tuning = tuning.withParallelism(parts);
+    settings.tuning = settings.tuning.withParallelism(parts);
     return this;
   }
 
   public Pipeline batchRows(int rows) {
-    tuning = tuning.withBatchRows(rows);
+    settings.tuning = settings.tuning.withBatchRows(rows);
     return this;
   }
 
   /** Sets the size at which a batch ends: at most 256 MiB, by default 8 MiB. */
   public Pipeline batchBytes(long bytes) {
-    tuning = tuning.withBatchBytes(bytes);
+    settings.tuning = settings.tuning.withBatchBytes(bytes);
     return this;
   }
 
   /** Sets how long a row may wait for its batch to fill; by default a second. */
   public Pipeline flushInterval(Duration interval) {
-    tuning = tuning.withFlushInterval(interval);
+    settings.tuning = settings.tuning.withFlushInterval(interval);
     return this;
   }
 
@@ -392,9 +459,7 @@ public final class Pipeline {
    * @throws OutfallException if an address, an option or the mode is wrong
    */
   public Run start() {
-    Job job = job(read);
-    job.check();
-    return Run.start(job, warnings, allocator, Runner.READ);
+    return Run.start(checkedJob(), warnings, allocator, Runner.READ);
   }
 
   /**
@@ -403,13 +468,32 @@ public final class Pipeline {
    * written count as rejected, and remain for another replay.
    */
   public Run replay(Path letters) {
-    Job job = job(read);
-    job.check();
+    Job job = checkedJob();
     return Run.start(
         job.with(ReadMode.INCREMENTAL, Replay.BAD_ROWS),
         warnings,
         allocator,
         Replay.of(job, letters));
+  }
+
+  /** Compares every value in the destinations with the source's, through transforms and routing. */
+  public Verification verify() {
+    return verifier().get();
+  }
+
+  /** Refuses now what {@link #verify} would, and returns the comparison for later. */
+  public Supplier<Verification> verifier() {
+    return new Verifier(checkedJob(), warnings, allocator);
+  }
+
+  /** Says what a run would do, and writes nothing. */
+  public Plan plan() {
+    return new Forecast(checkedJob(), warnings).plan();
+  }
+
+  /** Lists the selected tables. It needs no destination. */
+  public List<Plan.Found> discover() {
+    return Forecast.discover(settings, warnings);
   }
 
   /** Says what has been committed. It never disturbs a run that is going. */
@@ -427,64 +511,38 @@ public final class Pipeline {
     return operator().reset(all);
   }
 
+  /**
+   * Forgets the progress of one of several destinations, so that the next run copies afresh to it
+   * alone.
+   *
+   * @param destination its address, or its number from 1
+   */
+  public List<TableName> resetDestination(String destination) {
+    return operator().reset(destination);
+  }
+
   private Operator operator() {
-    return new Operator(job(read == ReadMode.FULL ? ReadMode.INCREMENTAL : read));
+    return new Operator(job(settings.read == ReadMode.FULL ? ReadMode.INCREMENTAL : settings.read));
   }
 
   Job job(ReadMode readMode) {
-    End<Sink> to = sink;
-    if (to == null) {
-      throw new OutfallException(ErrorCode.USAGE, "the pipeline has no destination")
-          .hint("Call to(...) first.");
-    }
-    Endpoints ends = new Endpoints(source.shown(), to.shown());
-    Selection selection = new Selection(tables, Optional.ofNullable(query));
-    End.Started<Source> sources = source.start(ends::reading);
-    End.Started<Sink> sinks = to.start(ends::writing);
-    refuseLettersAmongRows(to, sinks.first);
-    return new Job(
-        name != null ? name : Identity.derive(source, to, readMode, into),
-        name != null,
-        ends,
-        sources,
-        sinks,
-        new Job.Reading(
-            readMode,
-            selection,
-            List.copyOf(cursors),
-            follow,
-            Optional.ofNullable(pollInterval),
-            commitRows),
-        new Job.Writing(
-            Optional.ofNullable(into),
-            Optional.ofNullable(mode),
-            key,
-            Optional.ofNullable(versionColumn),
-            Optional.ofNullable(deletedColumn),
-            softDelete,
-            resync),
-        tuning,
-        routing,
-        new Job.BadRows(
-            Optional.ofNullable(deadLetter),
-            Map.copyOf(deadLetterOptions),
-            skipBadRows,
-            maxRejected),
-        Optional.ofNullable(retryFor),
-        Optional.ofNullable(state));
+    return settings.job(readMode);
   }
 
-  /** The two would wait for each other's lock, or write over each other. */
-  private void refuseLettersAmongRows(End<Sink> to, Sink first) {
-    Optional<String> place = deadLetter == null ? Optional.empty() : to.normalized().get();
-    if (deadLetter != null
-        && place.isPresent()
-        && (deadLetter.text().equals("-")
-            || !first.capabilities().has(Capabilities.Feature.MANY_WRITERS))
-        && Connectors.isSame(deadLetter, place.get())) {
-      throw new OutfallException(ErrorCode.USAGE, to.shown() + " takes one writer at a time")
-          .during("use --dead-letter")
-          .hint("Give the dead letters a place of their own.");
-    }
+  private Job checkedJob() {
+    Job job = job(settings.read);
+    new JobCheck(job).all();
+    return job;
+  }
+
+  private Pipeline only(Settings.Sending sink) {
+    settings.sinks.clear();
+    settings.sinks.add(sink);
+    return this;
+  }
+
+  private Pipeline shape(Shaping more) {
+    settings.shaping = settings.shaping.and(more);
+    return this;
   }
 }

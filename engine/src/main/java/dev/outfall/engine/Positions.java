@@ -7,6 +7,7 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Progress;
+import dev.outfall.api.source.ChangeFeed;
 import dev.outfall.api.source.Selection;
 import java.util.Collection;
 import java.util.HashMap;
@@ -21,8 +22,6 @@ import java.util.stream.Stream;
 final class Positions {
   private final Map<TableName, Position> byTable = new TreeMap<>(Positions::compare);
 
-  private final Map<TableName, VersionedBytes> notes = new HashMap<>();
-
   Positions(Checkpoint stored) {
     stored
         .positions()
@@ -30,8 +29,6 @@ final class Positions {
             (table, bytes) -> {
               if (Selection.isData(table)) {
                 byTable.put(table, Position.read(bytes));
-              } else {
-                notes.put(table, bytes);
               }
             });
   }
@@ -71,14 +68,23 @@ final class Positions {
 
   /** Returns what the destination stores. */
   Checkpoint whole() {
-    Map<TableName, VersionedBytes> all = new HashMap<>(notes);
-    all.putAll(map(byTable.keySet(), Position::toBytes).positions());
-    return new Checkpoint(all);
+    return map(byTable.keySet(), Position::toBytes);
   }
 
-  /** Keeps {@link Notes} beside the positions. */
-  void note(TableName name, Collection<String> words) {
-    notes.put(name, Notes.write(words));
+  /** Returns how far in the log they have come, or -1. */
+  long place(ChangeFeed feed) {
+    return ofSource().positions().values().stream().mapToLong(feed::place).max().orElse(-1);
+  }
+
+  /** Whether the others have the same tables as these, with the same columns. */
+  boolean hasTablesOf(Positions others) {
+    return tables().equals(others.tables())
+        && tables().stream()
+            .allMatch(
+                table ->
+                    find(table)
+                        .map(Position::written)
+                        .equals(others.find(table).map(Position::written)));
   }
 
   /** Returns what the source understands. */

@@ -5,6 +5,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -13,15 +14,15 @@ import java.util.function.Supplier;
 /** Decides what a bad row does to a run: it fails it, or is logged, or becomes a dead letter. */
 final class Rejections {
   private final Job job;
-  private final RunState state;
+  private final Ledger ledger;
   private final Destinations destinations;
   // Batches compare by identity.
   private final Map<Batch, AtomicInteger> applying = new ConcurrentHashMap<>();
   private volatile Consumer<BadRow> output;
 
-  Rejections(Job job, RunState state, Destinations destinations) {
+  Rejections(Job job, RunState state, Ledger ledger, Destinations destinations) {
     this.job = job;
-    this.state = state;
+    this.ledger = ledger;
     this.destinations = destinations;
     output = bad -> state.warn("Skipped a row of " + bad.table() + ": " + bad.error() + ".");
   }
@@ -58,23 +59,23 @@ final class Rejections {
   }
 
   void reject(Route route, Batch batch, int row, String reason) {
-    take(route, batch.badRow(row, reason), () -> BadRow.of(route, batch, row, reason));
+    take(route, batch.badRow(row, reason), Optional.of(() -> BadRow.of(route, batch, row, reason)));
   }
 
-  /** Takes what never became a row of a batch. */
-  void rejectInput(Route route, OutfallException error, Supplier<BadRow> bad) {
+  /** Takes what never became a row of a batch. Without the row, it is only counted. */
+  void rejectInput(Route route, OutfallException error, Optional<Supplier<BadRow>> bad) {
     take(route, error, bad);
     route.tally.read(1);
     route.tally.settled(1, 0);
   }
 
-  private void take(Route route, OutfallException error, Supplier<BadRow> bad) {
+  private void take(Route route, OutfallException error, Optional<Supplier<BadRow>> bad) {
     if (!tolerated()) {
       throw error;
     }
     route.tally.rejected();
     int most = job.badRows().most();
-    if (state.tallies().stream().mapToLong(Tally::rejectedRows).sum() > most) {
+    if (ledger.tallies().stream().mapToLong(Tally::rejectedRows).sum() > most) {
       throw new OutfallException(
               ErrorCode.CONFLICT,
               String.format(
@@ -87,6 +88,6 @@ final class Rejections {
           .about(route.name())
           .hint("Mend the cause, or raise --max-rejected.");
     }
-    output.accept(bad.get());
+    bad.map(Supplier::get).ifPresent(output);
   }
 }

@@ -70,16 +70,35 @@ record Replay(Job original, List<Numbered> letters, RunState state, Attempt atte
           .during("replay " + file)
           .hint("Pass the flags of the run that wrote them, or --name " + owner + ".");
     }
-    return (job, state, planner, attempt) -> new Replay(original, own, state, attempt).run(job);
+    return new Runner.Loop() {
+      @Override
+      public void run(Job job, RunState state, Attempt attempt) {
+        Target target = job.target();
+        new Replay(
+                original.to(target),
+                own.stream().filter(each -> each.letter().concerns(target)).toList(),
+                state,
+                attempt)
+            .run(job);
+      }
+
+      /** Each destination lacks other rows, and has its own list of those that are done. */
+      @Override
+      public List<Job> parts(Job job) {
+        return job.targets().stream().map(job::to).toList();
+      }
+    };
   }
 
   private void run(Job job) {
     try (Epochs epochs = new Epochs(job, state, attempt)) {
       // The source is read after the fence is taken, so no run can write a newer row in between.
       Positions positions = epochs.open(epochs::positions);
-      Set<String> done = new LinkedHashSet<>(Notes.read(positions.whole(), DONE));
+      Outlet outlet = attempt.outlets.first();
+      Book book = epochs.book(outlet);
+      Set<String> done = new LinkedHashSet<>(book.note(DONE));
       Map<String, List<Numbered>> open =
-          due(done, positions).stream()
+          due(done, book).stream()
               .collect(
                   Collectors.groupingBy(
                       each -> each.letter().text("table"),
@@ -89,11 +108,15 @@ record Replay(Job original, List<Numbered> letters, RunState state, Attempt atte
         return;
       }
       List<SourceTable> tables =
-          attempt.openSource(Source::open).stream()
+          attempt.openSource(job.reading().selection(), true, Source::open).stream()
               .filter(table -> open.containsKey(table.resource().name().toString()))
               .toList();
       List<Route> routes =
-          attempt.reading(() -> new Planner(original, state).plan(attempt.sink, tables, positions));
+          attempt
+              .reading(() -> new Planner(original, state).plan(attempt.outlets, tables, positions))
+              .stream()
+              .map(Flow::lead)
+              .toList();
       Map<String, TableReplay> replays = new LinkedHashMap<>();
       for (Route route : routes) {
         String name = route.name().toString();
@@ -114,17 +137,16 @@ record Replay(Job original, List<Numbered> letters, RunState state, Attempt atte
                         "there are letters of " + name + ", which this pipeline does not read")
                     .hint("Pass the flags of the run that wrote them.");
               });
-      attempt.outlet.rejections.sendTo(
-          bad -> requireNonNull(replays.get(bad.table())).rejected(bad));
-      List<Route> writes =
-          attempt.reading(() -> replays.values().stream().map(TableReplay::route).toList());
+      outlet.rejections.sendTo(bad -> requireNonNull(replays.get(bad.table())).rejected(bad));
+      List<Flow> writes =
+          attempt.reading(() -> replays.values().stream().map(TableReplay::flow).toList());
       attempt.closeSource();
-      writes.forEach(route -> attempt.ensure(route, List.of()));
-      attempt.copy(writes, (route, batch) -> {});
-      epochs.commit(
-          () -> {
+      writes.forEach(flow -> attempt.ensure(flow, List.of()));
+      attempt.copy(writes, (flow, batch) -> {});
+      epochs.commitNote(
+          own -> {
             replays.values().forEach(replay -> done.addAll(replay.applied()));
-            positions.note(DONE, done);
+            own.note(DONE, done);
           });
     }
   }
@@ -132,9 +154,9 @@ record Replay(Job original, List<Numbered> letters, RunState state, Attempt atte
   /**
    * Leaves out the letters of rows that the pipeline reads again, which would then arrive twice.
    */
-  private List<Numbered> due(Set<String> done, Positions positions) {
-    Epoch next = attempt.outlet.context.currentEpoch();
-    List<String> ahead = Notes.read(positions.whole(), DeadLetters.AHEAD);
+  private List<Numbered> due(Set<String> done, Book book) {
+    Epoch next = book.outlet.context.currentEpoch();
+    List<String> ahead = book.note(DeadLetters.AHEAD);
     List<Numbered> due = new ArrayList<>();
     for (Numbered each : letters) {
       Letter letter = each.letter();
@@ -142,7 +164,8 @@ record Replay(Job original, List<Numbered> letters, RunState state, Attempt atte
         continue;
       }
       if (original.checkpointed()
-          && (next.number() == 0 || letter.text("epoch").equals(Letter.tag(next)))) {
+          && (next.number() == 0
+              || letter.text("epoch").equals(Letter.tag(original.target().key(), next)))) {
         throw new OutfallException(
                 ErrorCode.CONFLICT,
                 "the pipeline has not committed past the row of line " + each.line())

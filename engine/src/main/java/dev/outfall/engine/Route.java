@@ -9,27 +9,31 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * One source table, and where it goes.
+ * One source table, and how it goes to one destination.
  *
  * @see Planner
  */
 final class Route {
   final SourceTable from;
+  final Transform transform;
+
+  /** Present if changes are appended as rows. */
+  final Optional<History> history;
 
   /** For a routed table, its name only stands for the destinations. */
   final Resource to;
 
   final WritePolicy policy;
+
+  /** The destination's, among those of the job. */
+  final int place;
+
   final Tally tally;
-
-  /** The position of the column that marks deleted rows, or -1. */
-  final int deletedColumn;
-
   final Optional<Branching> branching;
   private final TableName name;
 
   /**
-   * How rows are sent to several destinations.
+   * How rows are sent to several tables.
    *
    * @param template absent where each row comes with its destination
    * @param readers gives the table of this run that reads a location
@@ -39,16 +43,20 @@ final class Route {
 
   Route(
       SourceTable from,
+      Transform transform,
+      Optional<History> history,
       Resource to,
       WritePolicy policy,
+      int place,
       Tally tally,
-      int deletedColumn,
       Optional<Branching> branching) {
     this.from = from;
+    this.transform = transform;
+    this.history = history;
     this.to = to;
     this.policy = policy;
+    this.place = place;
     this.tally = tally;
-    this.deletedColumn = deletedColumn;
     this.branching = branching;
     name = from.resource().name();
   }
@@ -59,6 +67,11 @@ final class Route {
 
   boolean isRouted() {
     return branching.isPresent();
+  }
+
+  /** Makes what routes this table's rows by a template, for one thread. */
+  Optional<TemplateResolver> resolver() {
+    return branching.flatMap(Branching::template).map(into -> new TemplateResolver(into, name, to));
   }
 
   /** Names what chooses the destinations, for a message. */
@@ -74,23 +87,24 @@ final class Route {
   }
 
   /** Returns the same way for other rows of the table, under a policy of their own. */
-  Route taking(SourceTable rows, WritePolicy other) {
-    return new Route(rows, to, other, tally, deletedColumn, branching);
+  Route taking(SourceTable rows, WritePolicy other, History stamp) {
+    return new Route(
+        rows, transform, history.map(unused -> stamp), to, other, place, tally, branching);
   }
 
-  /**
-   * Returns the way to one destination. Only the first visit may replace or refuse what it holds.
-   */
+  /** Returns the way to one table. Only the first visit may replace or refuse what it holds. */
   Route towards(TableName destination, boolean first) {
     WriteMode mode = policy.mode() == WriteMode.REPLACE ? WriteMode.APPEND : policy.mode();
     WritePolicy adding =
         new WritePolicy(mode, policy.key(), policy.version(), false, policy.softDelete());
     return new Route(
         from,
+        transform,
+        history,
         to.withName(destination),
         first ? policy : adding,
+        place,
         tally,
-        deletedColumn,
         Optional.empty());
   }
 }

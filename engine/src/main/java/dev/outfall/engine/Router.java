@@ -43,12 +43,7 @@ final class Router implements AutoCloseable {
     final @Nullable TemplateResolver resolver;
 
     Sorting(Route route) {
-      resolver =
-          route
-              .branching
-              .flatMap(Route.Branching::template)
-              .map(into -> new TemplateResolver(into, route.name(), route.to))
-              .orElse(null);
+      resolver = route.resolver().orElse(null);
     }
 
     Pile pile(TableRef destination) {
@@ -91,8 +86,7 @@ final class Router implements AutoCloseable {
   }
 
   /** Borrows the entry's batch. */
-  void add(BatchQueue.Entry entry) {
-    Route route = entry.route();
+  void add(Route route, BatchQueue.Entry entry) {
     Batch batch = entry.batch().retain();
     heldSince = held.isEmpty() ? System.nanoTime() : heldSince;
     held.add(entry);

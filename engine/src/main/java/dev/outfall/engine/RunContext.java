@@ -3,6 +3,7 @@ package dev.outfall.engine;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.SinkContext.Role;
@@ -16,6 +17,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +28,7 @@ final class RunContext implements SinkContext, AutoCloseable {
 
   private final Job job;
   private final RunState state;
-  private final Failure failure;
+  private final Consumer<OutfallException> failure;
   private final BufferAllocator allocator;
   private final Seat seat;
   private final Rejections rejections;
@@ -40,7 +42,7 @@ final class RunContext implements SinkContext, AutoCloseable {
   RunContext(
       Job job,
       RunState state,
-      Failure failure,
+      Consumer<OutfallException> failure,
       BufferAllocator allocator,
       Seat seat,
       Rejections rejections,
@@ -57,6 +59,11 @@ final class RunContext implements SinkContext, AutoCloseable {
   /** Says which epoch is being written. */
   void begin(Epoch next) {
     epoch = next;
+  }
+
+  /** Whether that is the epoch at hand. */
+  boolean isWriting(@Nullable Epoch other) {
+    return other != null && other.equals(epoch);
   }
 
   Epoch currentEpoch() {
@@ -85,7 +92,8 @@ final class RunContext implements SinkContext, AutoCloseable {
 
   @Override
   public boolean namesDestinations() {
-    return job.writing().into().isPresent() || destinations.areResolved();
+    return job.writings().anyMatch(writing -> writing.into().isPresent())
+        || destinations.areResolved();
   }
 
   @Override
@@ -131,7 +139,7 @@ final class RunContext implements SinkContext, AutoCloseable {
     try {
       rejections.reject(batch, row, reason);
     } catch (RuntimeException e) {
-      failure.report(job.endpoints().writing(e));
+      failure.accept(job.endpoints().writing(e));
     }
   }
 
@@ -178,7 +186,7 @@ final class RunContext implements SinkContext, AutoCloseable {
       task.run();
     } catch (Throwable thrown) {
       if (!timers.isShutdown()) {
-        failure.report(job.endpoints().writing(thrown));
+        failure.accept(job.endpoints().writing(thrown));
       }
     } finally {
       timerTurn.unlock();

@@ -3,12 +3,10 @@ package dev.outfall.engine;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.Epoch;
-import dev.outfall.engine.Report.Committed;
 import dev.outfall.engine.Report.Phase;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -40,10 +38,15 @@ final class RunState {
   final Failure cancellation = new Failure();
 
   volatile Phase phase = Phase.OPENING;
-  volatile Committed committed = Committed.NOTHING;
+  volatile @Nullable Instant lastCommit;
 
-  /** The epoch whose commit has no known outcome. */
-  volatile @Nullable Epoch inDoubt;
+  /**
+   * Whether the time for further tries is spent, so that a destination which fails now is dropped.
+   */
+  volatile boolean lastTry;
+
+  final List<Ledger> ledgers;
+  final Agenda agenda;
 
   /** Whether both ends have been reached, so that a fault is not just a wrong address. */
   volatile boolean connected;
@@ -58,7 +61,7 @@ final class RunState {
   private final long started = System.nanoTime();
   private final Consumer<String> listener;
   private final Set<String> warnings = new LinkedHashSet<>();
-  private final Map<TableName, Tally> tallies = new LinkedHashMap<>();
+
   private final Map<String, LongAdder> counters = new ConcurrentHashMap<>();
   private final CountDownLatch stop = new CountDownLatch(1);
   private volatile @Nullable Report last;
@@ -66,6 +69,19 @@ final class RunState {
   RunState(Job job, Consumer<String> listener) {
     sink = job.endpoints().sink();
     this.listener = listener;
+    ledgers = job.targets().stream().map(Ledger::new).toList();
+    agenda = new Agenda(job.reading().selection());
+  }
+
+  /** Counts a commit or a finished poll. */
+  void stepped() {
+    steps.incrementAndGet();
+    recovered();
+  }
+
+  /** Says that the last fault has passed. */
+  void recovered() {
+    Optional.ofNullable(counters.get(Report.FAULTS_IN_A_ROW)).ifPresent(LongAdder::reset);
   }
 
   void cancel(OutfallException why) {
@@ -121,15 +137,15 @@ final class RunState {
     return counters.computeIfAbsent(name, unused -> new LongAdder());
   }
 
-  synchronized Tally tally(TableName table, TableName destination) {
-    return tallies.computeIfAbsent(table, name -> new Tally(name, destination));
-  }
-
-  synchronized List<Tally> tallies() {
-    return List.copyOf(tallies.values());
+  Ledger ledger(Target target) {
+    return ledgers.stream()
+        .filter(ledger -> ledger.target.place() == target.place())
+        .findFirst()
+        .orElseThrow();
   }
 
   void end(Optional<OutfallException> error) {
+    ledgers.forEach(ledger -> ledger.end(error.isEmpty()));
     last = report(Phase.ENDED, error);
   }
 
@@ -149,10 +165,11 @@ final class RunState {
         sink,
         now,
         Duration.ofNanos(System.nanoTime() - started),
-        tallies().stream().map(Tally::report).toList(),
-        committed,
+        ledgers.stream().map(Ledger::report).toList(),
         error,
         warned,
-        Collections.unmodifiableMap(sums));
+        Collections.unmodifiableMap(sums),
+        agenda.failures(),
+        Optional.ofNullable(lastCommit));
   }
 }

@@ -23,9 +23,10 @@ final class SchemaDrift {
 
   private SchemaDrift() {}
 
-  static List<SchemaChange> between(Resource before, Route route) {
+  static List<SchemaChange> between(Resource before, Flow flow) {
+    Route route = flow.lead();
     Resource now = route.to;
-    if (route.policy.mode().needsKey()
+    if (flow.routes().stream().anyMatch(each -> each.policy.mode().needsKey())
         && !before.key().isEmpty()
         && !Set.copyOf(before.key()).equals(Set.copyOf(now.key()))) {
       throw Resume.misfit(route.name(), "its key was " + before.key() + " and is " + now.key());
@@ -51,9 +52,9 @@ final class SchemaDrift {
   }
 
   /** For a table that is copied afresh: it may be gone by now, and the sink checks each value. */
-  static List<SchemaChange> followable(Resource before, Route route) {
+  static List<SchemaChange> followable(Resource before, Flow flow) {
     try {
-      return between(before.withKey(List.of()), route);
+      return between(before.withKey(List.of()), flow);
     } catch (OutfallException e) {
       return List.of();
     }

@@ -112,13 +112,16 @@ final class SinkCommitter {
 
   private Outlet open(Epoch epoch) {
     if (outlet == null) {
+      Failure failure = new Failure();
       outlet =
           new Outlet(
               job,
+              job.target(),
               state,
-              new Failure(),
+              failure,
               allocator,
-              new Seat(SinkContext.Role.COMMITTER, 0, attempts++, 1));
+              new Seat(SinkContext.Role.COMMITTER, 0, attempts++, 1),
+              (unused, error) -> failure.report(error));
       if (!job.checkpointed()) {
         outlet.context.begin(epoch);
       }

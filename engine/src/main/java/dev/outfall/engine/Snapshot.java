@@ -13,29 +13,29 @@ import java.util.function.BiConsumer;
 /** Copies the parts of all tables through as many {@link Lane}s as the run has. */
 final class Snapshot {
   private final Job job;
-  private final Outlet outlet;
+  private final Outlets outlets;
   private final Failure failure;
   private final int parallelism;
 
-  /** One part, and the route that its rows take. */
-  record Task(Route route, Part part) {}
+  /** One part, and the flow that its rows take. */
+  record Task(Flow flow, Part part) {}
 
-  Snapshot(Outlet outlet) {
-    this.outlet = outlet;
-    job = outlet.job;
-    failure = outlet.failure;
-    parallelism = outlet.capabilities.has(Feature.ORDERED) ? 1 : outlet.context.parallelism();
+  Snapshot(Outlets outlets) {
+    this.outlets = outlets;
+    job = outlets.job;
+    failure = outlets.failure;
+    parallelism = outlets.anyHas(Feature.ORDERED) ? 1 : outlets.first().context.parallelism();
   }
 
   /** When this returns or throws, no {@code apply} is running and the engine holds no batch. */
-  void copy(List<Route> routes, BiConsumer<Route, Batch> listener) {
-    Queue<Task> tasks = new ConcurrentLinkedQueue<>(split(routes));
+  void copy(List<Flow> flows, BiConsumer<Flow, Batch> listener) {
+    Queue<Task> tasks = new ConcurrentLinkedQueue<>(split(flows));
     int count = Math.min(parallelism, tasks.size());
 
     List<Lane> lanes = new ArrayList<>();
     try {
       for (int i = 0; i < count; i++) {
-        Lane lane = new Lane(i, tasks, outlet, listener);
+        Lane lane = new Lane(i, tasks, outlets, listener);
         lanes.add(lane);
         lane.start();
       }
@@ -46,13 +46,13 @@ final class Snapshot {
     failure.check();
   }
 
-  private List<Task> split(List<Route> routes) {
+  private List<Task> split(List<Flow> flows) {
     List<Task> tasks = new ArrayList<>();
-    for (Route route : routes) {
+    for (Flow flow : flows) {
       List<Part> parts =
-          Endpoints.attempt(route.from::split, e -> job.endpoints().reading(e, route.name()));
-      route.tally.partsLeft.set(parts.size());
-      parts.forEach(part -> tasks.add(new Task(route, part)));
+          Endpoints.attempt(flow.lead().from::split, e -> job.endpoints().reading(e, flow.name()));
+      flow.count(tally -> tally.partsLeft.set(parts.size()));
+      parts.forEach(part -> tasks.add(new Task(flow, part)));
     }
     if (parallelism > 1) {
       // With the heaviest first, the lanes end at about the same time.

@@ -3,6 +3,7 @@ package dev.outfall.engine;
 import dev.outfall.api.Batch;
 import dev.outfall.api.Column;
 import dev.outfall.api.Resource;
+import dev.outfall.api.Stored;
 import dev.outfall.api.VersionedBytes;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
@@ -31,9 +32,7 @@ final class Spool {
         VersionedBytes.write(
             VERSION,
             out -> {
-              new Position(batch.resource(), new VersionedBytes(0, new byte[0]))
-                  .toBytes()
-                  .writeTo(out);
+              Stored.writeResource(out, batch.resource());
               try (ArrowRecordBatch rows = new VectorUnloader(batch.rows()).getRecordBatch()) {
                 MessageSerializer.serialize(new WriteChannel(Channels.newChannel(out)), rows);
               }
@@ -53,7 +52,7 @@ final class Spool {
     return frame.read(
         VERSION,
         in -> {
-          Resource resource = Position.read(VersionedBytes.readFrom(in)).written();
+          Resource resource = Stored.readResource(in);
           VectorSchemaRoot root = VectorSchemaRoot.create(resource.schema(), allocator);
           try (ArrowRecordBatch rows =
               MessageSerializer.deserializeRecordBatch(

@@ -33,16 +33,17 @@ final class StateStore implements ProgressStore, AutoCloseable {
   private @Nullable Path lockFile;
   private @Nullable FileChannel lock;
 
-  StateStore(String pipeline, Optional<Path> state) {
+  /** Takes the destination's {@link Target#key}. */
+  StateStore(String pipeline, String key, Optional<Path> state) {
     this.pipeline = pipeline;
     folder = state.orElseGet(StateStore::defaultFolder).toAbsolutePath();
-    stem = Identity.digest(pipeline).substring(0, 32);
+    stem = Identity.digest(pipeline).substring(0, 32) + (key.isEmpty() ? "" : "-" + key);
   }
 
   /** Returns where a job's progress is kept: in the sink if it can hold that, else locally. */
   static ProgressStore of(Job job, Sink sink) {
     if (!sink.capabilities().has(Capabilities.Feature.HOLDS_CHECKPOINT)) {
-      return new StateStore(job.name(), job.state());
+      return new StateStore(job.name(), job.target().key(), job.state());
     }
     if (sink instanceof ProgressStore store) {
       return store;

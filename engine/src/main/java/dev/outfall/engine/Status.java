@@ -10,7 +10,7 @@ import java.util.OptionalLong;
 /**
  * What a pipeline has committed, and how far behind its source that is.
  *
- * @param progress absent before the first commit
+ * @param progress of the destination that is furthest behind; absent before the first commit
  * @param lag present for change capture, if the source can be asked
  */
 public record Status(
@@ -18,6 +18,7 @@ public record Status(
     Optional<Progress> progress,
     List<Table> tables,
     Optional<ChangeFeed.Lag> lag,
+    List<Destination> destinations,
     List<String> warnings) {
 
   /**
@@ -27,4 +28,12 @@ public record Status(
    */
   public record Table(
       TableName name, TableName destination, String position, OptionalLong rowsBehind) {}
+
+  /**
+   * One destination.
+   *
+   * @param incomplete why it was dropped, if it was
+   */
+  public record Destination(
+      String address, Optional<Progress> progress, Optional<String> incomplete) {}
 }

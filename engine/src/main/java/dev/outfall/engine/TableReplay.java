@@ -2,7 +2,6 @@ package dev.outfall.engine;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.outfall.api.Batch;
 import dev.outfall.api.Column;
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ErrorCode;
@@ -23,7 +22,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -55,7 +53,7 @@ final class TableReplay {
     source = planned;
     WritePolicy was = planned.policy;
     boolean keyed =
-        !was.key().isEmpty() && attempt.outlet.capabilities.modes().contains(WriteMode.UPSERT);
+        !was.key().isEmpty() && job.target().capabilities().modes().contains(WriteMode.UPSERT);
     WriteMode mode =
         was.mode() != WriteMode.REPLACE ? was.mode() : keyed ? WriteMode.UPSERT : WriteMode.APPEND;
     // A capture may leave out columns that a plain read has.
@@ -66,14 +64,20 @@ final class TableReplay {
                     position.map(old -> old.written().indexOf(field.getName()) >= 0).orElse(true))
             .toList();
     Resource to = new Resource(planned.to.name(), fields, planned.to.key());
-    int marker = job.writing().deletedColumn().map(to::indexOf).orElse(-1);
+    // A letter's row has been through the transforms.
+    Optional<String> marker =
+        job.writingOf(planned.name()).deletedColumn().map(planned.transform.projection::resolve);
+    Transform none =
+        new Transform(job, to, Job.Writing.plain(Optional.of(mode), List.of(), marker), to.name());
     route =
         new Route(
             planned.from,
+            none,
+            Optional.empty(),
             to,
             new WritePolicy(mode, was.key(), was.version(), false, was.softDelete()),
+            planned.place,
             planned.tally,
-            marker,
             planned.branching);
     route.tally.expect(OptionalLong.of(all.size()));
     // Each replace takes the place of the one before, and so do its letters.
@@ -89,12 +93,15 @@ final class TableReplay {
     letters = requireNonNull(current.get(true));
   }
 
-  /** Reads the source if need be, and returns the route of what is to be written. */
-  Route route() {
+  /** Reads the source if need be, and returns the flow of what is to be written. */
+  Flow flow() {
     boolean asksSource = byKey() && route.policy.versionColumn().isEmpty();
     Map<String, Map<String, @Nullable Object>> present = asksSource ? presentRows() : Map.of();
     Part part = new Part("", 0, out -> letters.forEach(each -> write(each, present, out)));
-    return route.taking(PlainTable.of(route.from.resource(), part), route.policy);
+    return new Flow(
+        List.of(
+            route.taking(
+                PlainTable.of(route.from.resource(), part), route.policy, History.OF_CHANGES)));
   }
 
   /** Hears of a row that could not be written this time either. */
@@ -160,7 +167,7 @@ final class TableReplay {
     Map<String, @Nullable Object> row = new HashMap<>();
     for (int i = 0; i < values.size(); i++) {
       try (ColumnBuilder builder =
-          new ColumnBuilder(route.to.fields().get(i), attempt.allocator())) {
+          new ColumnBuilder(route.to.fields().get(i), attempt.outlets.allocator)) {
         JsonCheck.refuseMalformed(builder, values.get(i));
         builder.put(values.get(i));
         try (Column column = builder.finish()) {
@@ -185,7 +192,7 @@ final class TableReplay {
             throw new OutfallException(
                 ErrorCode.BAD_ROW, "the table has no column \"" + name + "\"");
           }
-          values.put(name.toString(), LetterValues.parse(value, route.to.fields().get(index)));
+          values.put(name.toString(), Cast.value(value, route.to.fields().get(index)));
         });
     return values;
   }
@@ -201,38 +208,24 @@ final class TableReplay {
     }
     Map<String, Map<String, @Nullable Object>> found = new HashMap<>();
     Resource resource = source.to;
-    Consumer<Batch> search =
-        batch -> {
-          try {
-            for (int row = 0; row < batch.rowCount(); row++) {
-              Map<String, @Nullable Object> key = new HashMap<>();
-              for (String name : resource.key()) {
-                key.put(name, batch.columns().get(resource.indexOf(name)).value(row));
-              }
-              String identity = identify(key);
-              if (wanted.contains(identity)) {
-                found.put(identity, BadRow.valuesOf(batch, row));
-              }
-            }
-          } finally {
-            batch.release();
-          }
-        };
-    for (Part part : source.from.split()) {
-      try (BatchBuilder builder =
-          new BatchBuilder(
-              resource,
-              part.name(),
-              attempt.outlet.limits,
-              attempt.allocator(),
-              System::nanoTime,
-              attempt.failure,
-              search)) {
-        builder.passOverBadRows();
-        part.reader().accept(builder);
-        builder.finish();
-      }
-    }
+    new Scan(attempt.outlets.allocator, attempt.outlets.limits, 1, true)
+        .read(
+            source.from,
+            Optional.of(source.transform),
+            job.endpoints(),
+            part ->
+                batch -> {
+                  for (int row = 0; row < batch.rowCount(); row++) {
+                    Map<String, @Nullable Object> key = new HashMap<>();
+                    for (String name : resource.key()) {
+                      key.put(name, batch.columns().get(resource.indexOf(name)).value(row));
+                    }
+                    String identity = identify(key);
+                    if (wanted.contains(identity)) {
+                      found.put(identity, BadRow.valuesOf(batch, row));
+                    }
+                  }
+                });
     return found;
   }
 
@@ -253,6 +246,6 @@ final class TableReplay {
   }
 
   private void warn(Replay.Numbered letter, String reason) {
-    attempt.outlet.state.warn("The letter in line " + letter.line() + " remains: " + reason + ".");
+    attempt.outlets.state.warn("The letter in line " + letter.line() + " remains: " + reason + ".");
   }
 }

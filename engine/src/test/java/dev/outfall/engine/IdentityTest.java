@@ -4,13 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.outfall.fixtures.MemorySink;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
 class IdentityTest {
   @Test
   void theDerivedNameNeverChanges() {
-    assertThat(Identity.derive(at("a://x"), at("b://y"), ReadMode.INCREMENTAL, null))
+    assertThat(Identity.derive(at("a://x"), List.of(at("b://y")), ReadMode.INCREMENTAL, null))
         .isEqualTo("auto-f9be5e76326ef712");
   }
 
@@ -22,6 +24,7 @@ class IdentityTest {
   }
 
   private static End<String> at(String address) {
-    return new End<>(address, () -> address, true, () -> Optional.of(address));
+    return new End<>(
+        address, () -> address, true, () -> Optional.of(address), Optional.empty(), Map.of());
   }
 }

@@ -52,7 +52,9 @@ public record Capabilities(
     /** The sink looks for {@link Special} values, and writes or refuses each. */
     SPECIAL_VALUES,
     /** Rows have no order there, and writing a table from several threads is faster. */
-    UNORDERED
+    UNORDERED,
+    /** Among several destinations, this one has taken each batch before the others get it. */
+    WRITTEN_FIRST
   }
 
   public Capabilities {

@@ -1,27 +1,38 @@
 package dev.outfall.api.source;
 
 import dev.outfall.api.Checkpoint;
+import dev.outfall.api.TableName;
 import java.util.List;
+import java.util.Set;
+import java.util.function.BiFunction;
 
 /**
  * Where change capture goes on, and what the destination needs of it.
  *
  * @param following whether the run has no end
- * @param key what the user gave as {@code --key}; empty for each table's own
  * @param history whether changes are appended, so that earlier rows never change
- * @param wholeValues whether every value must be sent, unchanged ones too
- * @param routing the columns that choose a row's destination. A delete must carry them, and a
- *     change of one is a delete and an insert
+ * @param shared whether another destination of the pipeline is further on. What the source keeps
+ *     for the pipeline must then stay, also if {@code from} has no positions
+ * @param needs by a table's name and those of its columns
  */
 public record Capture(
     Checkpoint from,
     boolean following,
-    List<String> key,
     boolean history,
-    boolean wholeValues,
-    List<String> routing) {
-  public Capture {
-    key = List.copyOf(key);
-    routing = List.copyOf(routing);
+    boolean shared,
+    BiFunction<TableName, Set<String>, Needs> needs) {
+  /**
+   * What is needed of one table's changes.
+   *
+   * @param key what the user gave as {@code --key}; empty for the table's own
+   * @param wholeValues whether every value must be sent, unchanged ones too
+   * @param routing the columns that choose a row's destination. A delete must carry them, and a
+   *     change of one is a delete and an insert
+   */
+  public record Needs(List<String> key, boolean wholeValues, List<String> routing) {
+    public Needs {
+      key = List.copyOf(key);
+      routing = List.copyOf(routing);
+    }
   }
 }

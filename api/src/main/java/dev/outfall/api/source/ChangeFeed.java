@@ -9,8 +9,8 @@ import java.util.Optional;
 
 /**
  * One pipeline's changes. A run calls {@link #attach}, takes the destination's fence, and then
- * calls {@link #snapshot} and {@link #stream}. The last three methods are asked without any of
- * that.
+ * calls {@link #snapshot} and {@link #stream}. The methods from {@link #describe} on are asked
+ * without any of that.
  */
 public interface ChangeFeed {
   /**
@@ -24,8 +24,9 @@ public interface ChangeFeed {
    * How far a checkpoint is behind the source.
    *
    * @param retainedBytes of its log that the source holds back for this pipeline
+   * @param live whether a run is reading the log now
    */
-  record Lag(Duration time, long bytes, long retainedBytes) {}
+  record Lag(Duration time, long bytes, long retainedBytes, boolean live) {}
 
   /**
    * Finds the selected tables, with their key as {@link Capture} asks and no parts. It refuses what
@@ -52,6 +53,15 @@ public interface ChangeFeed {
 
   /** Says where a position stands. */
   String describe(VersionedBytes position);
+
+  /**
+   * Places a position in the log, as {@link ChangeWriter#begin} counts. It covers exactly the
+   * transactions below that place. This connects nowhere.
+   */
+  long place(VersionedBytes position);
+
+  /** Returns the least {@link #place} that covers every transaction which has committed by now. */
+  long head();
 
   Lag lag(Checkpoint committed);
 

@@ -17,9 +17,16 @@ import java.util.Optional;
  * @param chunkRows after about this many rows, the source should let an epoch end
  * @param following whether the run polls, and so may wait for what does not exist yet
  * @param now the time of this poll
+ * @param goal present when a destination catches up with another, whose checkpoint this is. Only
+ *     rows that it covers are read, so none of a table that it lacks, and deltas are passed over
  */
 public record Resume(
-    Checkpoint from, List<String> cursors, int chunkRows, boolean following, Instant now) {
+    Checkpoint from,
+    List<String> cursors,
+    int chunkRows,
+    boolean following,
+    Instant now,
+    Optional<Checkpoint> goal) {
 
   public Resume {
     cursors = List.copyOf(cursors);
@@ -27,6 +34,11 @@ public record Resume(
 
   public Optional<VersionedBytes> position(TableName table) {
     return Optional.ofNullable(from.positions().get(table));
+  }
+
+  /** Returns a table's position in the {@link #goal}. */
+  public Optional<VersionedBytes> goal(TableName table) {
+    return goal.map(checkpoint -> checkpoint.positions().get(table));
   }
 
   /** Returns the cursor among a table's columns, and refuses a table that has none. */

@@ -19,8 +19,11 @@ import java.util.stream.Stream;
  *
  * @param tables names, in which {@code *} is a wildcard; empty for all tables
  * @param query SQL whose one result is read instead, under the name {@link #QUERY}
+ * @param except tables that are left out, whatever matches them
+ * @param lenient whether a name may match nothing
  */
-public record Selection(List<String> tables, Optional<String> query) {
+public record Selection(
+    List<String> tables, Optional<String> query, Set<TableName> except, boolean lenient) {
   public static final Selection ALL = new Selection(List.of(), Optional.empty());
   public static final TableName QUERY = TableName.of("query");
 
@@ -28,10 +31,15 @@ public record Selection(List<String> tables, Optional<String> query) {
 
   public Selection {
     tables = List.copyOf(tables);
+    except = Set.copyOf(except);
     if (query.isPresent() && !tables.isEmpty()) {
       throw new OutfallException(ErrorCode.USAGE, "--query and --table both say what to read")
           .hint("Give one of them. To name the query's destination, use --into.");
     }
+  }
+
+  public Selection(List<String> tables, Optional<String> query) {
+    this(tables, query, Set.of(), false);
   }
 
   /**
@@ -43,7 +51,7 @@ public record Selection(List<String> tables, Optional<String> query) {
   public List<TableName> pick(List<TableName> all, List<TableName> onlyByName) {
     List<TableName> data = all.stream().filter(Selection::isData).toList();
     if (tables.isEmpty()) {
-      return data;
+      return data.stream().filter(table -> !except.contains(table)).toList();
     }
     List<TableName> named =
         Stream.concat(data.stream(), onlyByName.stream().filter(Selection::isData)).toList();
@@ -54,11 +62,12 @@ public record Selection(List<String> tables, Optional<String> query) {
       if (found.isEmpty()) {
         found = matching(pattern, candidates, Pattern.CASE_INSENSITIVE | Pattern.UNICODE_CASE);
       }
-      if (found.isEmpty()) {
+      if (found.isEmpty() && !lenient) {
         throw noMatch(pattern, named.stream().map(TableName::toString).toList());
       }
       picked.addAll(found);
     }
+    picked.removeAll(except);
     return List.copyOf(picked);
   }
 
@@ -68,8 +77,10 @@ public record Selection(List<String> tables, Optional<String> query) {
       return table.equals(QUERY);
     }
     int anyCase = Pattern.CASE_INSENSITIVE | Pattern.UNICODE_CASE;
-    return tables.isEmpty()
-        || tables.stream().anyMatch(name -> !matching(name, List.of(table), anyCase).isEmpty());
+    return !except.contains(table)
+        && (tables.isEmpty()
+            || tables.stream()
+                .anyMatch(name -> !matching(name, List.of(table), anyCase).isEmpty()));
   }
 
   /** Picks the one table of a source that takes no SQL. */

@@ -5,6 +5,7 @@ import dev.outfall.api.sink.WritePolicy;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /** One resource of an open source. */
@@ -44,6 +45,14 @@ public interface SourceTable {
 
   /** Lets a source whose types are guesses take those of an existing destination table. */
   default SourceTable conformTo(List<Field> destination) {
+    return this;
+  }
+
+  /**
+   * Lets a table leave out other columns than these, and rows that fail a bound. The engine checks
+   * each row again, so a table may do any part of that, or none.
+   */
+  default SourceTable narrowedTo(Set<String> columns, List<Bound> bounds) {
     return this;
   }
 

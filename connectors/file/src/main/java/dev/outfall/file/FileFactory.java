@@ -6,6 +6,7 @@ import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
 import dev.outfall.storage.Storage;
+import java.nio.file.Path;
 import java.util.List;
 
 /** Serves paths, globs, {@code s3:} and the source {@code -}. */
@@ -35,6 +36,11 @@ public final class FileFactory implements SourceFactory {
   @Override
   public String normalize(Address address) {
     return address.scheme().equals("-") ? "-" : FilePosition.nameOf(Storage.pathOf(address));
+  }
+
+  @Override
+  public Address resolve(Address address, Path folder) {
+    return Storage.resolve(address, folder);
   }
 
   @Override

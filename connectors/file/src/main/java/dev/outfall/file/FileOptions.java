@@ -2,11 +2,11 @@ package dev.outfall.file;
 
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
+import dev.outfall.api.TypeNames;
 import dev.outfall.formats.csv.CsvSettings;
 import dev.outfall.formats.text.Conventions;
 import dev.outfall.formats.text.Notation;
 import dev.outfall.formats.text.NullWords;
-import dev.outfall.formats.text.TypeNames;
 import dev.outfall.storage.Storage;
 import java.nio.charset.Charset;
 import java.time.Duration;

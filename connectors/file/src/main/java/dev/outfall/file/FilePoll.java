@@ -10,6 +10,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -29,6 +30,7 @@ final class FilePoll {
   private final Duration settleTime;
   private final long started = System.nanoTime();
   private final NavigableMap<String, NewFile> found = new TreeMap<>();
+  private final Optional<FilePosition> goal;
   private boolean touched;
 
   FilePoll(FileSet table, Resume resume, Reading reading, Cancellation cancellation) {
@@ -36,13 +38,14 @@ final class FilePoll {
     this.resume = resume;
     this.cancellation = cancellation;
     position = FilePosition.of(resume, table.name(), FilePosition.nameOf(table.origin()));
+    goal = resume.goal(table.name()).map(FilePosition::read);
     this.reading = position.columns().isEmpty() ? reading : reading.lacking(name -> true);
     settleTime = reading.options().get(FileOptions.SETTLE_TIME);
   }
 
   /** Returns no table if there is nothing to add to the position. */
   Optional<SourceTable> run() {
-    List<DataFile> unsettled = examine(table.files());
+    List<DataFile> unsettled = examine(goal.map(this::within).orElse(table.files()));
     for (int waits = 0; ; ) {
       if (!unsettled.isEmpty() && !resume.following()) {
         if (waits++ == MOST_WAITS) {
@@ -87,6 +90,38 @@ final class FilePoll {
             resume.chunkRows()));
   }
 
+  /** Returns the files of which the goal has rows, and refuses to go on without one. */
+  private List<DataFile> within(FilePosition end) {
+    Map<String, FilePosition.Read> lacking = new TreeMap<>(end.files());
+    position
+        .files()
+        .forEach(
+            (name, own) -> {
+              FilePosition.Read theirs = lacking.get(name);
+              if (theirs == null || (theirs.hash() == own.hash() && theirs.rows() < own.rows())) {
+                throw Resume.misfit(
+                    table.name(), "its destinations have been run apart from each other");
+              } else if (theirs.hash() == own.hash() && theirs.rows() == own.rows()) {
+                lacking.remove(name);
+              }
+            });
+    List<DataFile> files = new ArrayList<>();
+    for (DataFile file : table.files()) {
+      if (lacking.remove(FilePosition.nameOf(file.path())) != null) {
+        files.add(file);
+      }
+    }
+    for (String gone : lacking.keySet()) {
+      String reason = gone + " is gone, and only another destination has its rows";
+      if (!resume.from().positions().isEmpty()) {
+        throw new OutfallException(ErrorCode.NOT_FOUND, reason)
+            .hint("Put it back, or copy afresh with outfall reset --destination.");
+      }
+      reading.warnings().accept(reason + ".");
+    }
+    return files;
+  }
+
   /** Returns the files that are still being written. */
   private List<DataFile> examine(List<DataFile> files) {
     List<DataFile> unsettled = new ArrayList<>();
@@ -124,8 +159,15 @@ final class FilePoll {
     }
     if (read == null || !same || !read.whole()) {
       long done = read != null && same ? read.rows() : 0;
+      FilePosition.Read wanted =
+          goal.map(end -> end.files().get(FilePosition.nameOf(data.path()))).orElse(null);
+      boolean rewritten = wanted != null && wanted.hash() != hash;
       if (bytes.size() > 0) {
-        found.put(data.path(), new NewFile(data, hash, done, read != null && !same));
+        // Both destinations get a rewritten file with the next poll, or that poll refuses it.
+        long end =
+            rewritten ? done : wanted == null || wanted.whole() ? Long.MAX_VALUE : wanted.rows();
+        found.put(
+            data.path(), new NewFile(data, hash, done, rewritten || (read != null && !same), end));
       }
     } else if (!bytes.isObject()) {
       // With its new time in the position, later polls need not hash it.

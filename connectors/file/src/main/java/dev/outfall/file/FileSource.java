@@ -71,6 +71,7 @@ final class FileSource implements ResumableSource {
                     .map(name -> resume.position(name).isPresent())
                     .orElse(!resume.from().positions().isEmpty());
     return finder(context).find(reading, mayBeNone).stream()
+        .filter(files -> resume.goal().isEmpty() || resume.goal(files.name()).isPresent())
         .flatMap(files -> new FilePoll(files, resume, reading, cancellation).run().stream())
         .toList();
   }
@@ -100,7 +101,9 @@ final class FileSource implements ResumableSource {
   }
 
   private List<SourceTable> read(SourceContext context, boolean onSample) {
-    options.refuseInert(FileOptions.SETTLE_TIME, "the read is not incremental");
+    if (!context.inspects()) {
+      options.refuseInert(FileOptions.SETTLE_TIME, "the read is not incremental");
+    }
     if (isStandardInput()) {
       InputStream borrowed =
           new FilterInputStream(standardInput) {

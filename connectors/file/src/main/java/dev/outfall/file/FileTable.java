@@ -2,14 +2,17 @@ package dev.outfall.file;
 
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.source.Bound;
 import dev.outfall.api.source.Part;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.api.source.SourceTable;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 
@@ -108,6 +111,20 @@ final class FileTable implements SourceTable {
     Stream.concat(fields.stream(), conformed.fields().stream())
         .forEach(field -> all.put(field.getName(), field));
     return new FileTable(name, List.copyOf(all.values()), files, conformed, threads);
+  }
+
+  @Override
+  public SourceTable narrowedTo(Set<String> columns, List<Bound> bounds) {
+    Contents fewer = contents.withOnly(columns);
+    Set<String> gone = new HashSet<>();
+    contents.fields().forEach(field -> gone.add(field.getName()));
+    fewer.fields().forEach(field -> gone.remove(field.getName()));
+    return new FileTable(
+        name,
+        fields.stream().filter(field -> !gone.contains(field.getName())).toList(),
+        files,
+        fewer,
+        threads);
   }
 
   @Override

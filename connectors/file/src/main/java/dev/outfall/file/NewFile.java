@@ -8,8 +8,9 @@ import dev.outfall.api.OutfallException;
  *
  * @param done how many of its first rows an earlier poll delivered
  * @param changed whether other content was read under its name
+ * @param end the row before which to stop, if a destination catches up with one that stopped there
  */
-record NewFile(DataFile file, long hash, long done, boolean changed) {
+record NewFile(DataFile file, long hash, long done, boolean changed, long end) {
   String path() {
     return file.path();
   }

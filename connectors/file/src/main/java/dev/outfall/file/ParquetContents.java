@@ -62,6 +62,12 @@ record ParquetContents(
   }
 
   @Override
+  public Contents withOnly(Set<String> columns) {
+    List<Field> kept = fields.stream().filter(field -> columns.contains(field.getName())).toList();
+    return kept.isEmpty() ? this : new ParquetContents(files, kept, groups, truncate);
+  }
+
+  @Override
   public int inputs() {
     return files.size();
   }

@@ -73,6 +73,11 @@ record PolledFiles(FileTable table, List<NewFile> files, FilePosition position, 
     return this;
   }
 
+  /** Leaves a file before its end. */
+  private static final class Enough extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+  }
+
   /** Counts the rows on their way, to end an epoch after each chunk of them. */
   private final class Copy extends Relay {
     private final FilePosition next;
@@ -93,11 +98,16 @@ record PolledFiles(FileTable table, List<NewFile> files, FilePosition position, 
     void run() {
       Contents.Copier copier = table.copier(this);
       for (; input < files.size(); input++) {
+        NewFile file = files.get(input);
         total = table.contents().rows(input);
         // One without rows stays unread, so that it can still be filled.
-        if (total > 0) {
-          copy(files.get(input), copier);
-          passed(files.get(input), total, true);
+        if (total > 0 && file.done() < file.end()) {
+          try {
+            copy(file, copier);
+          } catch (Enough e) {
+            copier = table.copier(this);
+          }
+          passed(file, total, true);
         }
       }
       if (undeclared > 0 || !advanced) {
@@ -107,7 +117,8 @@ record PolledFiles(FileTable table, List<NewFile> files, FilePosition position, 
 
     @Override
     public int beginMany(int rows, long bytes) {
-      int allowed = Math.max(1, Math.min(rows, chunkRows - undeclared));
+      long left = Math.min(chunkRows - undeclared, files.get(input).end() - delivered);
+      int allowed = (int) Math.max(1, Math.min(rows, left));
       return super.beginMany(allowed, bytes * allowed / rows);
     }
 
@@ -133,6 +144,10 @@ record PolledFiles(FileTable table, List<NewFile> files, FilePosition position, 
     private void count(int rows) {
       delivered += rows;
       undeclared += rows;
+      if (delivered >= files.get(input).end()) {
+        files.get(input).requireStill();
+        throw new Enough();
+      }
       // After its last row, the file is first checked against its hash.
       if (undeclared >= chunkRows && delivered < total) {
         files.get(input).requireStill();

@@ -4,12 +4,12 @@ import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.TypeNames;
 import dev.outfall.formats.text.CellParser;
 import dev.outfall.formats.text.ColumnProfile;
 import dev.outfall.formats.text.Conventions;
 import dev.outfall.formats.text.Notation;
 import dev.outfall.formats.text.Row;
-import dev.outfall.formats.text.TypeNames;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 

@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /**
- * One poll of one table by its cursor. The connector reads the rows from {@link #floor} on in the
+ * One poll of one table by its cursor. The connector reads the rows of its {@link #range} in the
  * database's order of the cursor, on a first read with the NULLs ahead of them, and lets a {@link
  * CursorWindow} say which are new.
  *
@@ -48,12 +48,20 @@ public record CursorPoll(
         .about(table);
   }
 
+  /** Returns the position to catch up with, if that is this poll's task. */
+  public Optional<CursorPosition> goal() {
+    return CursorPosition.goal(resume, resource.name(), stored);
+  }
+
   public boolean isFirst() {
     return stored.isEmpty();
   }
 
-  /** Returns the least value to read, if there is one. */
-  public Optional<String> floor() {
+  public CursorRange range() {
+    return CursorRange.of(stored, goal());
+  }
+
+  Optional<String> floor() {
     return stored.flatMap(CursorPosition::floor);
   }
 
@@ -69,7 +77,13 @@ public record CursorPoll(
    */
   public List<String> hashedColumns(WritePolicy policy) {
     List<String> all = resource.fields().stream().map(Field::getName).toList();
-    if (policy.mode().needsKey()) {
+    if (goal().isPresent()) {
+      if (!all.containsAll(goal().get().hashed())) {
+        throw Resume.misfit(
+            resource.name(), "it lost a column while one destination was behind another");
+      }
+      return goal().get().hashed();
+    } else if (policy.mode().needsKey()) {
       return all;
     }
     List<String> identity =

@@ -52,6 +52,16 @@ public record CursorPosition(
     return stored;
   }
 
+  /** Returns a table's position in the goal of a poll, and refuses one that lies behind its own. */
+  public static Optional<CursorPosition> goal(
+      Resume resume, TableName table, Optional<CursorPosition> own) {
+    Optional<CursorPosition> goal = resume.goal(table).map(CursorPosition::read);
+    if (goal.isPresent() && own.isPresent() && goal.get().polledAt < own.get().polledAt) {
+      throw Resume.misfit(table, "its destinations have been run apart from each other");
+    }
+    return goal;
+  }
+
   public static CursorPosition read(VersionedBytes stored) {
     return stored.read(
         VERSION,

@@ -3,6 +3,7 @@ package dev.outfall.jdbc;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.api.source.Resume;
 import dev.outfall.api.source.RowWriter;
 import java.util.ArrayDeque;
 import java.util.Comparator;
@@ -33,6 +34,8 @@ public final class CursorWindow {
   private final List<String> hashed;
   private final LongUnaryOperator seenBefore;
   private final boolean hashesLost;
+  // Null unless the poll catches up with another destination.
+  private final @Nullable LongUnaryOperator seenByGoal;
   private final long now;
   private final Map<String, Long> open = new HashMap<>();
   private final SeenRows rows = new SeenRows();
@@ -70,6 +73,11 @@ public final class CursorWindow {
     hashesLost = !sameHashes && !policy.mode().needsKey();
     seenBefore =
         poll.stored().filter(old -> sameHashes).map(old -> old.seen().matcher()).orElse(h -> -1);
+    seenByGoal = poll.goal().map(goal -> goal.seen().matcher()).orElse(null);
+    if (hashesLost && seenByGoal != null) {
+      throw Resume.misfit(
+          poll.resource().name(), "it lost a column while one destination was behind another");
+    }
     long before = poll.stored().map(CursorPosition::polledAt).orElse(0L);
     now = Math.max(poll.resume().now().toEpochMilli(), before + 1);
     floor = poll.floor();
@@ -94,11 +102,11 @@ public final class CursorWindow {
    *
    * @param rank grows from one value of the cursor to the next, as the database compares them
    * @param value the cursor
-   * @param pastLast whether the database finds it above {@link CursorPoll#last}, or there is none
+   * @param marked whether it passes the {@link CursorRange#mark}
    * @param hash of the values in {@link CursorPoll#hashedColumns}
    * @return whether to write the row
    */
-  public boolean accept(long rank, @Nullable String value, boolean pastLast, long hash) {
+  public boolean accept(long rank, @Nullable String value, boolean marked, long hash) {
     if (value == null) {
       if (!warnedOfNulls) {
         warnedOfNulls = true;
@@ -107,6 +115,11 @@ public final class CursorWindow {
       }
       return true;
     }
+    if (seenByGoal != null) {
+      boolean covered = !marked || seenByGoal.applyAsLong(hash) >= 0;
+      return covered && seenBefore.applyAsLong(hash) < 0;
+    }
+    boolean pastLast = marked;
     if (groups.isEmpty() || groups.getLast().rank != rank) {
       // Only past the old window, which the position could not otherwise replace.
       if (pastLast && undeclared >= poll.resume().chunkRows()) {
@@ -123,6 +136,9 @@ public final class CursorWindow {
 
   /** Comes after the last row. */
   public void finish() {
+    if (seenByGoal != null) {
+      return;
+    }
     if (groups.isEmpty() && poll.stored().filter(old -> old.seen().size() > 0).isPresent()) {
       moved = true;
       warn(

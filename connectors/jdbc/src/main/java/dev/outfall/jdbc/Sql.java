@@ -4,7 +4,10 @@ import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.source.Bound;
+import java.math.BigDecimal;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -39,6 +42,36 @@ public final class Sql {
                   + "\" is empty, holds a NUL, or is Outfall's own")
           .hint("Choose another with --into.");
     }
+  }
+
+  /**
+   * Returns a bound as a condition on a column, unless servers could read one of its values in
+   * different ways.
+   */
+  public static Optional<String> condition(String column, Bound bound) {
+    List<String> values =
+        bound.values().stream().flatMap(value -> constant(value).stream()).toList();
+    String test =
+        switch (bound.test()) {
+          case IN -> " IN (%s)";
+          case BELOW -> " < %s";
+          case AT_MOST -> " <= %s";
+          case ABOVE -> " > %s";
+          case AT_LEAST -> " >= %s";
+          case IS_NULL -> " IS NULL%s";
+          case IS_NOT_NULL -> " IS NOT NULL%s";
+        };
+    return values.size() == bound.values().size()
+        ? Optional.of(column + test.formatted(String.join(", ", values)))
+        : Optional.empty();
+  }
+
+  private static Optional<String> constant(Object value) {
+    if (value instanceof Number) {
+      return Optional.of(new BigDecimal(value.toString()).toPlainString());
+    }
+    String plain = value instanceof String ? "[ -~&&[^\\\\]]*" : "(?!0000)[0-9]{4}-.*";
+    return Optional.of(value.toString()).filter(text -> text.matches(plain)).map(Sql::literal);
   }
 
   /** Returns {@code "a", "b"}. */

@@ -83,6 +83,11 @@ record Attachment(
     return tables.values().stream().filter(table -> !positions.containsKey(table.oid())).toList();
   }
 
+  /** Whether no destination has a position, and so a use for an existing slot. */
+  boolean beginsAfresh() {
+    return positions.isEmpty() && !capture.shared();
+  }
+
   Optional<LogPoint> earliest() {
     return points().min(Comparator.comparingLong(LogPoint::lsn));
   }
@@ -103,7 +108,8 @@ record Attachment(
               new Resource(table.name(), fields, table.key(capture)),
               List.of(),
               OptionalLong.empty(),
-              Optional.of(database + "/" + table.sql())));
+              Optional.of(database + "/" + table.sql()),
+              Optional.empty()));
     }
     return described;
   }
@@ -121,7 +127,7 @@ record Attachment(
           }
           publication.requireMember(name, position.membership(), memberships.get(oid));
         });
-    boolean replacesSlot = slot.own() && positions.isEmpty() && state.isPresent();
+    boolean replacesSlot = slot.own() && beginsAfresh() && state.isPresent();
     if (!fresh().isEmpty() && !replacesSlot) {
       Readiness.forNewSlot(session);
     }

@@ -70,7 +70,7 @@ final class CapturedTable {
   }
 
   List<String> routing() {
-    return capture.routing();
+    return capture.needs().apply(name, columns.keySet()).routing();
   }
 
   long membership() {

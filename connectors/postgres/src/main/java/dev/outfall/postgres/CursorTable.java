@@ -8,6 +8,7 @@ import dev.outfall.api.source.Part;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.jdbc.CursorPoll;
+import dev.outfall.jdbc.CursorRange;
 import dev.outfall.jdbc.CursorWindow;
 import dev.outfall.jdbc.Sql;
 import java.nio.ByteBuffer;
@@ -65,16 +66,21 @@ record CursorTable(
           out,
           message -> window.accept(0, null, true, 0));
     }
-    Optional<String> upper = bound.upper().or(poll::last);
+    CursorRange range = poll.range();
+    Optional<String> upper =
+        poll.goal().isPresent() ? range.ceiling() : bound.upper().or(poll::last);
     if (upper.isPresent()) {
       String leading =
           "dense_rank() OVER (ORDER BY %1$s), %1$s::text, %2$s, %3$s, "
-              .formatted(cursor, poll.last().map(compared(cursor + " > ")).orElse("true"), hash());
+              .formatted(
+                  cursor,
+                  range.mark().map(compared(cursor + range.operator())).orElse("true"),
+                  hash());
       String where =
           " WHERE %s%s ORDER BY %s"
               .formatted(
                   compared(cursor + " <= ").apply(upper.get()),
-                  poll.floor().map(compared(" AND " + cursor + " >= ")).orElse(""),
+                  range.floor().map(compared(" AND " + cursor + " >= ")).orElse(""),
                   cursor);
       reader.copy(rows, leading, where, out, fields -> accept(fields, window));
     }

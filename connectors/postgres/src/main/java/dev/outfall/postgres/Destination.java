@@ -145,12 +145,18 @@ final class Destination {
     return new TableLookup.Entry(identity + "/" + table, fields);
   }
 
-  Target check(Resource resource, WritePolicy policy, List<SchemaChange> changes) {
+  /** Pairs a resource with its table, by reading alone. */
+  Target target(Resource resource, WritePolicy policy, List<SchemaChange> changes) {
     String schema = schemas.computeIfAbsent(resource.name(), this::schemaOf);
-    Optional<Relation> existing = existing(PgNames.qualify(schema, resource.name().name()));
+    boolean exists = existing(PgNames.qualify(schema, resource.name().name())).isPresent();
     List<String> key = policy.mode().needsKey() ? policy.key() : resource.key();
     Resource stored = shortenNames(resource).withKey(key.stream().map(PgNames::truncate).toList());
-    Target target = new Target(stored, policy, schema, changes, existing.isPresent());
+    return new Target(stored, policy, schema, changes, exists);
+  }
+
+  Target check(Resource resource, WritePolicy policy, List<SchemaChange> changes) {
+    Target target = target(resource, policy, changes);
+    Optional<Relation> existing = existing(target.sql());
     if (existing.isPresent()) {
       checkExisting(target, existing.get());
     } else if (policy.mode() == WriteMode.DELETE) {

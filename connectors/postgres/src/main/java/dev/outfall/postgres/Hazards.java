@@ -52,8 +52,8 @@ final class Hazards {
           "The source's synchronous_standby_names holds *, so its commits may wait for Outfall"
               + " instead of a standby. List the standbys by name.");
     }
-    List<String> key = capture.key();
     for (TableState table : tables) {
+      List<String> key = table.needs(capture).key();
       if (table.partitioned() && table.key().isEmpty()) {
         warnings.accept(
             "Give each new partition of %s REPLICA IDENTITY FULL, or its updates will fail."

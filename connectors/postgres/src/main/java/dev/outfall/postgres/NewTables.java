@@ -113,7 +113,7 @@ final class NewTables {
     }
   }
 
-  private static String createEmpty(Target target) {
+  static String createEmpty(Target target) {
     return "CREATE TABLE %s (%s)"
         .formatted(
             target.sql(), Sql.columnDefinitions(target.resource().fields(), PgTypes::declared));

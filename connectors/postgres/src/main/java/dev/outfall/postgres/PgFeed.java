@@ -184,7 +184,19 @@ final class PgFeed implements ChangeFeed {
 
   @Override
   public String describe(VersionedBytes position) {
-    return Lsn.text(LogPosition.read(Selection.QUERY, position).point().lsn());
+    return Lsn.text(place(position));
+  }
+
+  @Override
+  public long place(VersionedBytes position) {
+    return LogPosition.read(Selection.QUERY, position).point().lsn();
+  }
+
+  @Override
+  public long head() {
+    try (PgSession session = server.connectAside()) {
+      return endOfLog(session);
+    }
   }
 
   @Override
@@ -196,13 +208,13 @@ final class PgFeed implements ChangeFeed {
       Optional<Slot.State> state = slot.find(session);
       // Only whether it is there: a live run may have moved it since the checkpoint was read.
       slot.check(state, OptionalLong.of(Long.MAX_VALUE));
-      long end = Lsn.parse(session.first("SELECT pg_current_wal_lsn()").orElseThrow());
-      long bytes = Math.max(0, end - point.lsn());
+      long bytes = Math.max(0, endOfLog(session) - point.lsn());
       Duration age = Duration.between(point.time(), Instant.now());
       return new Lag(
           bytes == 0 || age.isNegative() ? Duration.ZERO : age,
           bytes,
-          state.orElseThrow().retainedBytes());
+          state.orElseThrow().retainedBytes(),
+          session.test("SELECT active FROM pg_replication_slots WHERE slot_name = ?", slot.name()));
     }
   }
 
@@ -242,7 +254,7 @@ final class PgFeed implements ChangeFeed {
   /** Begins the session's transaction in a snapshot that ends at the returned point of the log. */
   private long enterSnapshot(PgSession session, Attachment attached) {
     Slot slot = requireNonNull(names).slot();
-    boolean first = slot.own() && attached.positions().isEmpty();
+    boolean first = slot.own() && attached.beginsAfresh();
     boolean failover = session.version() >= FAILOVER_SLOTS;
     if (first) {
       // What a snapshot that was cut off left behind.
@@ -285,6 +297,10 @@ final class PgFeed implements ChangeFeed {
               new Publication(publication.orElse(name), publication.isEmpty()));
     }
     return names;
+  }
+
+  private static long endOfLog(PgSession session) {
+    return Lsn.parse(session.first("SELECT pg_current_wal_lsn()").orElseThrow());
   }
 
   private static Stream<LogPoint> points(Checkpoint checkpoint) {

@@ -14,6 +14,7 @@ import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.IdleRelease;
+import dev.outfall.api.sink.Preview;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.sink.Receipt;
@@ -31,10 +32,12 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The sink as a runner sees it. Its role, which it learns as it opens, does the work. */
-final class PostgresSink implements Sink, TableLookup, SchemaFollower, ProgressStore, IdleRelease {
+final class PostgresSink
+    implements Sink, TableLookup, SchemaFollower, ProgressStore, IdleRelease, Preview {
   private final Server server;
   private final UnaryOperator<BatchEncoder> encoders;
   private @Nullable Duties duties;
+  private @Nullable Previews previews;
 
   /** Each table's encoder passes through the given operator. */
   PostgresSink(Server server, UnaryOperator<BatchEncoder> encoders) {
@@ -104,6 +107,12 @@ final class PostgresSink implements Sink, TableLookup, SchemaFollower, ProgressS
   @Override
   public CommitOutcome commit(Commit commit) {
     return duties().commit(commit);
+  }
+
+  @Override
+  public Outline preview(Resource resource, WritePolicy policy) {
+    previews = previews != null ? previews : new Previews(new Destination(server, warning -> {}));
+    return previews.preview(resource, policy);
   }
 
   @Override

@@ -55,8 +55,10 @@ final class PostgresSource implements ResumableSource, StreamingSource {
 
   @Override
   public List<SourceTable> open(SourceContext context) {
-    refuseCursorOptions();
-    refuseCaptureOptions();
+    if (!context.inspects()) {
+      refuseCursorOptions();
+      refuseCaptureOptions();
+    }
     PgSession session = server.connect();
     return snapshot(
         session,

@@ -7,6 +7,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.source.Bound;
 import dev.outfall.api.source.Part;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.api.source.Selection;
@@ -16,12 +17,18 @@ import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.Sql;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.StringJoiner;
+import java.util.function.BiFunction;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
@@ -54,8 +61,17 @@ final class TableReader {
       long longest, long pages, long rows, boolean splits, String leaves, boolean inherited) {}
 
   record Table(
-      Resource resource, List<Part> split, OptionalLong estimatedRows, Optional<String> location)
-      implements SourceTable {}
+      Resource resource,
+      List<Part> split,
+      OptionalLong estimatedRows,
+      Optional<String> location,
+      Optional<BiFunction<Set<String>, List<Bound>, SourceTable>> narrower)
+      implements SourceTable {
+    @Override
+    public SourceTable narrowedTo(Set<String> columns, List<Bound> bounds) {
+      return narrower.map(narrow -> narrow.apply(columns, bounds)).orElse(this);
+    }
+  }
 
   /**
    * A table's or a query's rows.
@@ -67,10 +83,40 @@ final class TableReader {
   record Rows(
       Resource resource,
       List<Relation.Attribute> columns,
-      String select,
+      List<String> select,
       String from,
       List<String> tables,
       Optional<String> location) {
+    Rows withOnly(Set<String> names) {
+      List<Integer> kept =
+          IntStream.range(0, columns.size())
+              .filter(i -> names.contains(columns.get(i).name()))
+              .boxed()
+              .toList();
+      return new Rows(
+          resource.withOnly(names),
+          kept.stream().map(columns::get).toList(),
+          kept.stream().map(select::get).toList(),
+          from,
+          tables,
+          location);
+    }
+
+    /**
+     * Leaves out the bounds on columns that the server would compare otherwise than by their text.
+     */
+    List<String> conditions(List<Bound> bounds) {
+      return bounds.stream()
+          .filter(
+              bound -> {
+                int index = resource.indexOf(bound.column());
+                return PgTypes.isBinary(
+                    resource.fields().get(index), columns.get(index).type().base());
+              })
+          .flatMap(bound -> Sql.condition(Sql.quote(bound.column()), bound).stream())
+          .toList();
+    }
+
     Rows withFields(List<Field> fields) {
       return new Rows(
           new Resource(resource.name(), fields, resource.key()),
@@ -138,10 +184,10 @@ final class TableReader {
       long most = (long) PARTS_PER_THREAD * context.parallelism();
       ranges = Math.max(1, Math.min(size.longest() / LEAST_PAGES_PER_PART, most));
     }
-    List<Part> parts = new ArrayList<>();
+    Map<String, List<String>> parts = new LinkedHashMap<>();
     for (long i = 0; i < ranges; i++) {
       long first = size.longest() * i / ranges;
-      StringJoiner where = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
+      List<String> where = new ArrayList<>();
       if (i > 0) {
         where.add("ctid >= '(" + first + ",0)'");
       }
@@ -152,19 +198,38 @@ final class TableReader {
         // A partition that is attached meanwhile would show in some ranges and not in others.
         where.add("tableoid IN (" + size.leaves() + ")");
       }
-      parts.add(
-          new Part(
-              ranges > 1 ? "the pages from " + first : "",
-              size.pages() / ranges,
-              out -> copy(all, "", where.toString(), out, null)));
+      parts.put(ranges > 1 ? "the pages from " + first : "", where);
     }
     OptionalLong rows = size.rows() > 0 ? OptionalLong.of(size.rows()) : OptionalLong.empty();
-    return new Table(all.resource(), parts, rows, all.location());
+    return offer(all, parts, size.pages() / ranges, rows, List.of());
   }
 
   SourceTable query(Rows all) {
-    Part part = new Part("", 0, out -> copy(all, "", "", out, null));
-    return new Table(all.resource(), List.of(part), OptionalLong.empty(), Optional.empty());
+    return offer(all, Map.of("", List.of()), 0, OptionalLong.empty(), List.of());
+  }
+
+  /** Takes each part's conditions by its name, and those of all parts. */
+  private SourceTable offer(
+      Rows rows,
+      Map<String, List<String>> ranges,
+      long weight,
+      OptionalLong estimate,
+      List<String> conditions) {
+    List<Part> parts = new ArrayList<>();
+    ranges.forEach(
+        (name, own) -> {
+          StringJoiner where = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
+          Stream.concat(own.stream(), conditions.stream()).forEach(where::add);
+          parts.add(new Part(name, weight, out -> copy(rows, "", where.toString(), out, null)));
+        });
+    return new Table(
+        rows.resource(),
+        parts,
+        estimate,
+        rows.location(),
+        Optional.of(
+            (columns, bounds) ->
+                offer(rows.withOnly(columns), ranges, weight, estimate, rows.conditions(bounds))));
   }
 
   private Rows project(
@@ -175,7 +240,7 @@ final class TableReader {
       String from,
       Optional<String> database) {
     List<Field> fields = new ArrayList<>();
-    StringJoiner select = new StringJoiner(", ");
+    List<String> select = new ArrayList<>();
     for (Relation.Attribute column : columns) {
       Field field = asText.field(types, name, column);
       fields.add(field);
@@ -190,7 +255,7 @@ final class TableReader {
     return new Rows(
         new Resource(name, fields, key),
         columns,
-        select.toString(),
+        select,
         from,
         database.isPresent() ? List.of(quoted(name)) : List.of(),
         database.map(place -> place + "/" + quoted(name)));
@@ -205,7 +270,7 @@ final class TableReader {
       @Nullable Predicate<ByteBuffer> filter) {
     String sql =
         "COPY (SELECT %s%s FROM %s%s) TO STDOUT (FORMAT binary)"
-            .formatted(leading, rows.select(), rows.from(), where);
+            .formatted(leading, String.join(", ", rows.select()), rows.from(), where);
     CopyDecoder decoder = new CopyDecoder(rows.resource(), out, filter);
     Session.Work<CopyOut> work =
         connection -> {

@@ -139,17 +139,22 @@ record TableState(
     return files;
   }
 
+  Capture.Needs needs(Capture capture) {
+    return capture.needs().apply(name, columns.keySet());
+  }
+
   List<String> key(Capture capture) {
-    return capture.key().isEmpty() ? key : capture.key();
+    return needs(capture).key().isEmpty() ? key : needs(capture).key();
   }
 
   /** Refuses a table whose changes would not say which row they are of, or would not be logged. */
   void requireCapturable(Capture capture) {
     List<String> wanted = key(capture);
-    List<String> routing = capture.routing().stream().filter(columns::containsKey).toList();
+    Capture.Needs needs = needs(capture);
+    List<String> routing = needs.routing().stream().filter(columns::containsKey).toList();
     if (kind != 'r' && kind != 'p') {
       throw refusal("it is not a table, so it has no changes", "Use --read full for it.");
-    } else if (capture.key().isEmpty() && !columns.keySet().containsAll(key)) {
+    } else if (needs.key().isEmpty() && !columns.keySet().containsAll(key)) {
       throw refusal(
           "its key has a generated column, which the log does not hold",
           "Name another with --key.");
@@ -185,8 +190,9 @@ record TableState(
                 + routing
                 + ", so a delete would not say where its row went",
             full);
-      } else if (capture.wholeValues() && mayToast) {
-        throw refusal("the destination cannot keep large values that an update leaves out", full);
+      } else if (needs.wholeValues() && mayToast) {
+        throw refusal(
+            "this pipeline cannot do without the large values that an update leaves out", full);
       }
     }
   }

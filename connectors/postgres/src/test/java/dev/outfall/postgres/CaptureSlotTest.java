@@ -239,7 +239,12 @@ class CaptureSlotTest extends WithCapture {
       PgFeed failed = new PgFeed(server, none, new TextColumns(List.of()), "n");
       failed.attach(
           new SourceContext(Selection.ALL, 1, warning -> {}),
-          new Capture(Checkpoint.START, false, List.of(), false, false, List.of()));
+          new Capture(
+              Checkpoint.START,
+              false,
+              false,
+              false,
+              (table, columns) -> new Capture.Needs(List.of(), false, List.of())));
       failed.snapshot();
       server.close();
       capture().name("n").run();

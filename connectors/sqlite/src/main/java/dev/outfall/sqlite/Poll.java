@@ -11,6 +11,7 @@ import dev.outfall.api.source.Resume;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.jdbc.CursorPoll;
 import dev.outfall.jdbc.CursorPosition;
+import dev.outfall.jdbc.CursorRange;
 import dev.outfall.jdbc.Lateness;
 import dev.outfall.sqlite.StoredTable.StoredColumn;
 import java.util.HashSet;
@@ -38,7 +39,8 @@ final class Poll {
     index = rows.table.columnNames().indexOf(cursor);
     stored = CursorPosition.of(resume, rows.name(), source, cursor);
     refuseDigitsAsText(rows.table.columns().get(index));
-    rows.copyFrom(index, stored);
+    Optional<CursorPosition> goal = CursorPosition.goal(resume, name(), stored);
+    rows.copyFrom(index, stored.isEmpty(), goal.isPresent(), CursorRange.of(stored, goal));
   }
 
   TableName name() {

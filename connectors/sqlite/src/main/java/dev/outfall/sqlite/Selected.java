@@ -3,7 +3,7 @@ package dev.outfall.sqlite;
 import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.TableName;
-import dev.outfall.jdbc.CursorPosition;
+import dev.outfall.jdbc.CursorRange;
 import java.sql.PreparedStatement;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -57,13 +57,14 @@ final class Selected {
 
   /**
    * Copies the rows that a poll reads, in the order of a cursor. After a row's own columns come its
-   * rank and whether it lies past the last value.
+   * rank and whether it passes the mark.
    */
-  void copyFrom(int cursor, Optional<CursorPosition> position) {
+  void copyFrom(int cursor, boolean first, boolean bounded, CursorRange range) {
     String column = "c" + cursor;
-    Optional<String> last = position.flatMap(CursorPosition::last);
-    Optional<String> floor = position.flatMap(CursorPosition::floor);
-    String later = floor.isPresent() ? column + " >= ?" : column + " IS NOT NULL";
+    String within = range.floor().isPresent() ? column + " >= ?" : column + " IS NOT NULL";
+    if (bounded) {
+      within += range.ceiling().isPresent() ? " AND " + column + " <= ?" : " AND 0";
+    }
     int width = table.columns().size();
     copy(
         width + 2,
@@ -74,9 +75,12 @@ final class Selected {
                 columns(width),
                 original,
                 column,
-                last.isPresent() ? column + " > ?" : "1",
-                position.isPresent() ? later : "1"),
-        Stream.concat(last.stream(), floor.stream()).map(CursorValues::parse).toArray());
+                range.mark().isPresent() ? column + range.operator() + "?" : "1",
+                first ? column + " IS NULL OR " + within : within),
+        Stream.of(range.mark(), range.floor(), range.ceiling())
+            .flatMap(Optional::stream)
+            .map(CursorValues::parse)
+            .toArray());
   }
 
   /** The copy's columns convert nothing. */

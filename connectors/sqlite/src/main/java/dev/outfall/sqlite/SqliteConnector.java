@@ -39,6 +39,12 @@ abstract class SqliteConnector implements Connector {
     return "sqlite:" + path(address).normalize();
   }
 
+  @Override
+  public Address resolve(Address address, Path folder) {
+    path(address);
+    return new Address("sqlite:" + folder.resolve(address.rest()));
+  }
+
   static Duration lockTimeout(Options options) {
     return options.get(LOCK_TIMEOUT);
   }

@@ -15,6 +15,7 @@ import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.IdleRelease;
+import dev.outfall.api.sink.Preview;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.sink.Receipt;
@@ -38,7 +39,8 @@ import org.jspecify.annotations.Nullable;
 import org.sqlite.SQLiteErrorCode;
 
 /** Writes each epoch in one transaction. SQLite has one writer, so the steps take turns. */
-final class SqliteSink implements Sink, TableLookup, SchemaFollower, ProgressStore, IdleRelease {
+final class SqliteSink
+    implements Sink, TableLookup, SchemaFollower, ProgressStore, IdleRelease, Preview {
   private final Destination destination;
   private final Checkpoints checkpoints;
   private @Nullable Database database;
@@ -153,6 +155,11 @@ final class SqliteSink implements Sink, TableLookup, SchemaFollower, ProgressSto
     }
     committed = epoch;
     return CommitOutcome.COMMITTED;
+  }
+
+  @Override
+  public Outline preview(Resource resource, WritePolicy policy) {
+    return new Previews(checkpoints.path(), checkpoints.lockTimeout()).preview(resource, policy);
   }
 
   @Override

@@ -53,8 +53,10 @@ final class SqliteSource implements ResumableSource {
 
   @Override
   public List<SourceTable> open(SourceContext context) {
-    for (Option<?> option : List.of(Lateness.TIME, Lateness.ROWS)) {
-      options.refuseInert(option, "the read is not incremental");
+    if (!context.inspects()) {
+      for (Option<?> option : List.of(Lateness.TIME, Lateness.ROWS)) {
+        options.refuseInert(option, "the read is not incremental");
+      }
     }
     select(context.selection());
     List<SourceTable> read =

@@ -259,15 +259,7 @@ final class Tables {
       throw new OutfallException(
           ErrorCode.UNSUPPORTED, "it has no columns, and a SQLite table needs one");
     }
-    List<String> key = policy.mode().needsKey() ? policy.key() : resource.key();
-    database.execute(
-        "CREATE TABLE %s (%s%s)"
-            .formatted(
-                Database.table(resource.name().toString()),
-                Sql.columnDefinitions(
-                    resource.fields(),
-                    field -> Types.declare(field, key.equals(List.of(field.getName())))),
-                key.isEmpty() ? "" : ", PRIMARY KEY (" + Sql.list(key) + ")"));
+    database.execute(Previews.creation(resource, policy));
     return find(resource.name()).orElseThrow();
   }
 

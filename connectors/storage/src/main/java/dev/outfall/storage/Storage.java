@@ -4,7 +4,9 @@ import dev.outfall.api.Address;
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
+import java.io.File;
 import java.io.InputStream;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -95,4 +97,14 @@ public interface Storage extends AutoCloseable {
 
   @Override
   default void close() {}
+
+  /**
+   * Puts a folder before a relative path on disk. The rest stays as written, a glob or a last slash
+   * too.
+   */
+  static Address resolve(Address address, Path folder) {
+    return address.scheme().equals("file") && !new File(address.rest()).isAbsolute()
+        ? new Address(folder + "/" + address.rest())
+        : address;
+  }
 }

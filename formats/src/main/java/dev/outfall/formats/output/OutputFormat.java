@@ -1,12 +1,15 @@
 package dev.outfall.formats.output;
 
+import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.TypeNames;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Capabilities.Feature;
+import dev.outfall.api.sink.Preview;
 import dev.outfall.formats.Codec;
 import dev.outfall.formats.JsonLines;
 import dev.outfall.formats.parquet.write.ParquetWriter;
@@ -16,6 +19,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.UUID;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /** A format with all its settings. */
@@ -47,6 +51,21 @@ public record OutputFormat(Kind kind, Codec codec, CsvDialect csv, int rowGroupR
     public String toString() {
       return name().toLowerCase(Locale.ROOT);
     }
+  }
+
+  /** Says how a column is stored. */
+  public Preview.Form formOf(Field field) {
+    ColumnType type = ColumnType.of(field);
+    String own = TypeNames.of(field);
+    if (kind == Kind.PARQUET) {
+      return type == ColumnType.NUMBER ? Preview.Form.of("text", "text") : Preview.Form.of(own);
+    }
+    return switch (type) {
+      case BINARY -> Preview.Form.of("text", "Base64");
+      case DATE, TIME, TIMESTAMP, INSTANT -> Preview.Form.of("text", "ISO 8601");
+      case UUID -> Preview.Form.of("text", "text");
+      default -> Preview.Form.of(own);
+    };
   }
 
   /** Reads the settings from {@link OutputOptions}, and refuses those that would do nothing. */

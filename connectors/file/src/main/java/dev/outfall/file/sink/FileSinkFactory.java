@@ -55,6 +55,11 @@ public final class FileSinkFactory implements SinkFactory {
   }
 
   @Override
+  public Address resolve(Address address, Path folder) {
+    return Storage.resolve(address, folder);
+  }
+
+  @Override
   public List<Option<?>> options() {
     return Stream.of(OutputOptions.ALL, FolderSettings.OPTIONS, Storage.OPTIONS)
         .flatMap(List::stream)

@@ -15,6 +15,7 @@ import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.IdleRelease;
+import dev.outfall.api.sink.Preview;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.sink.Receipt;
@@ -47,7 +48,8 @@ import org.jspecify.annotations.Nullable;
  * Writes a subfolder of files for each table. Files are staged where no reader looks, and one
  * record commits all of them with the checkpoint.
  */
-final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollower, IdleRelease {
+final class FolderSink
+    implements Sink, TableLookup, ProgressStore, SchemaFollower, IdleRelease, Preview {
   private final Folder folder;
   private final FolderSettings settings;
   private final CommitLog log;
@@ -120,6 +122,24 @@ final class FolderSink implements Sink, TableLookup, ProgressStore, SchemaFollow
     return new TableLookup.Entry(
         folder.storage().locate(folder.path(PathNames.ofTable(name.toString()))),
         table.map(FolderTable::fields).orElse(List.of()));
+  }
+
+  @Override
+  public Outline preview(Resource resource, WritePolicy policy) {
+    String name = resource.name().toString();
+    Optional<FolderTable> table = log.read().table(name);
+    policy.checkExistingRows(
+        () ->
+            table.stream()
+                .flatMap(found -> found.files().stream())
+                .mapToLong(DataFile::rows)
+                .sum());
+    return new Outline(
+        table.isPresent(),
+        resource.fields().stream()
+            .map(field -> Optional.of(settings.format().formOf(field)))
+            .toList(),
+        List.of());
   }
 
   @Override

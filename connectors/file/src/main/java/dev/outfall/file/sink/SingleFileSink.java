@@ -14,6 +14,7 @@ import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.Preview;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.Receipt;
 import dev.outfall.api.sink.Sink;
@@ -35,7 +36,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
 /** Writes one table to one file, in order. The file appears whole, at the commit. */
-final class SingleFileSink implements Sink, TableLookup {
+final class SingleFileSink implements Sink, TableLookup, Preview {
   private static final String STAGED = ".outfall-";
 
   private final Storage storage;
@@ -98,6 +99,18 @@ final class SingleFileSink implements Sink, TableLookup {
   }
 
   @Override
+  public Outline preview(Resource resource, WritePolicy policy) {
+    claim(resource.name());
+    if (policy.onlyIfEmpty()) {
+      rowsToKeep(resource, policy);
+    }
+    return new Outline(
+        storage.find(path).isPresent(),
+        resource.fields().stream().map(field -> Optional.of(format.formOf(field))).toList(),
+        List.of());
+  }
+
+  @Override
   public void ensureSchema(Resource resource, WritePolicy policy) {
     claim(resource.name());
     if (upload != null) {
@@ -106,18 +119,7 @@ final class SingleFileSink implements Sink, TableLookup {
     Optional<ExistingFile> old = Optional.empty();
     if (policy.onlyIfEmpty() || policy.mode() == WriteMode.APPEND) {
       expected = stamp();
-      old =
-          storage
-              .find(path)
-              .map(found -> new ExistingFile(storage, found, format, resource.fields()))
-              .filter(ExistingFile::holdsRows);
-    }
-    if (old.isPresent() && policy.onlyIfEmpty()) {
-      throw new OutfallException(ErrorCode.CONFLICT, "the file already exists and is not empty")
-          .hint(
-              format.kind().isLines()
-                  ? "Say what should happen to its rows: --write append or --write replace."
-                  : "To overwrite it, add --write replace.");
+      old = rowsToKeep(resource, policy);
     }
     Upload out = storage.stage(staged);
     upload = out;
@@ -172,6 +174,22 @@ final class SingleFileSink implements Sink, TableLookup {
       upload.close();
     }
     storage.close();
+  }
+
+  private Optional<ExistingFile> rowsToKeep(Resource resource, WritePolicy policy) {
+    Optional<ExistingFile> old =
+        storage
+            .find(path)
+            .map(found -> new ExistingFile(storage, found, format, resource.fields()))
+            .filter(ExistingFile::holdsRows);
+    if (old.isPresent() && policy.onlyIfEmpty()) {
+      throw new OutfallException(ErrorCode.CONFLICT, "the file already exists and is not empty")
+          .hint(
+              format.kind().isLines()
+                  ? "Say what should happen to its rows: --write append or --write replace."
+                  : "To overwrite it, add --write replace.");
+    }
+    return old;
   }
 
   private void publish() {

@@ -1,8 +1,7 @@
-package dev.outfall.formats.text;
+package dev.outfall.api;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.outfall.api.ColumnType;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Locale;

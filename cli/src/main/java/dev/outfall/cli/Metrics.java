@@ -1,0 +1,118 @@
+package dev.outfall.cli;
+
+import dev.outfall.api.source.ChangeFeed;
+import dev.outfall.engine.Report;
+import java.math.BigDecimal;
+import java.util.Optional;
+import java.util.function.ToLongFunction;
+
+/** A report in Prometheus's text format. */
+final class Metrics {
+  private final StringBuilder text = new StringBuilder();
+
+  private Metrics() {}
+
+  /** Says why a run is not healthy, if it is not. */
+  static Optional<String> trouble(Report report) {
+    if (report.error().isPresent()) {
+      return Optional.of("failed");
+    } else if (report.counters().getOrDefault(Report.FAULTS_IN_A_ROW, 0L) > 0) {
+      return Optional.of("trying again after a fault");
+    } else if (!report.failedTables().isEmpty()) {
+      return Optional.of("a table has failed");
+    }
+    return report.destinations().stream()
+        .flatMap(destination -> destination.incomplete().stream())
+        .findFirst()
+        .map(why -> "a destination was dropped");
+  }
+
+  static String of(Report report, Optional<ChangeFeed.Lag> lag) {
+    Metrics out = new Metrics();
+    out.byTable(report, "rows_read_total", "Rows read from the source.", Report.Table::rowsRead);
+    out.byTable(
+        report,
+        "rows_written_total",
+        "Rows that the destination accepted.",
+        Report.Table::rowsWritten);
+    out.byTable(
+        report,
+        "bytes_written_total",
+        "Bytes that went to the destination.",
+        Report.Table::bytesWritten);
+    out.byTable(
+        report,
+        "dead_letters_total",
+        "Bad rows that were written as dead letters, or skipped.",
+        Report.Table::rowsRejected);
+    out.one(
+        "retries_total",
+        "Tries after a passing fault.",
+        report.counters().getOrDefault("retries", 0L));
+    out.one("healthy", "1 unless /health reports trouble.", trouble(report).isEmpty() ? 1 : 0);
+    report
+        .lastCommit()
+        .ifPresent(
+            at ->
+                out.one(
+                    "last_commit_timestamp_seconds",
+                    "When this run last committed.",
+                    BigDecimal.valueOf(at.toEpochMilli(), 3)));
+    lag.ifPresent(
+        behind -> {
+          out.one(
+              "lag_seconds",
+              "How old the checkpoint is, while the log has more.",
+              BigDecimal.valueOf(behind.time().toMillis(), 3));
+          out.one(
+              "lag_bytes",
+              "How much of the source's log lies past the checkpoint.",
+              behind.bytes());
+          out.one(
+              "retained_wal_bytes",
+              "How much of its log the source holds back for this pipeline.",
+              behind.retainedBytes());
+        });
+    out.head("sink_counter", "What a sink counts or measures by itself.");
+    report
+        .counters()
+        .forEach((name, value) -> out.sample("sink_counter{name=" + quoted(name) + "}", value));
+    return out.text.toString();
+  }
+
+  private void byTable(
+      Report report, String name, String help, ToLongFunction<Report.Table> value) {
+    head(name, help);
+    for (Report.Destination destination : report.destinations()) {
+      for (Report.Table table : destination.tables()) {
+        sample(
+            name
+                + "{table="
+                + quoted(table.name().toString())
+                + ",destination="
+                + quoted(destination.address())
+                + "}",
+            value.applyAsLong(table));
+      }
+    }
+  }
+
+  private void one(String name, String help, Number value) {
+    head(name, help);
+    sample(name, value);
+  }
+
+  private void head(String name, String help) {
+    text.append(
+        "# HELP outfall_%1$s %2$s\n# TYPE outfall_%1$s %3$s\n"
+            .formatted(name, help, name.endsWith("_total") ? "counter" : "gauge"));
+  }
+
+  private void sample(String name, Number value) {
+    text.append("outfall_").append(name).append(' ').append(value).append('\n');
+  }
+
+  private static String quoted(String label) {
+    return '"' + label.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n") + '"';
+  }
+}

@@ -1,0 +1,163 @@
+package dev.outfall.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.OutfallException;
+import dev.outfall.engine.Report;
+import dev.outfall.engine.Verification;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Shows how the destinations differ from the source. */
+final class VerifyCommand {
+  private static final int DIFFERENT = 3;
+
+  private VerifyCommand() {}
+
+  static int verify(Arguments arguments, Output output) {
+    Verification result = arguments.pipeline(2).onWarning(output::warn).verify();
+    output.result(output.isJson() ? Json.text(asJson(result, output)) : asText(result));
+    return result.isSame() ? 0 : DIFFERENT;
+  }
+
+  /** Reports a run that succeeded, together with its comparison. */
+  static int afterRun(Report run, Supplier<Verification> verifier, Output output) {
+    Verification result;
+    try {
+      result = verifier.get();
+    } catch (OutfallException e) {
+      return output.report(run.with(e));
+    }
+    Map<String, @Nullable Object> json = JsonReport.of(run, output::withoutSecrets);
+    json.put("verify", asJson(result, output));
+    output.result(output.isJson() ? Json.text(json) : TextReport.of(run) + "\n" + asText(result));
+    return result.isSame() ? 0 : DIFFERENT;
+  }
+
+  private static String asText(Verification result) {
+    boolean several =
+        result.tables().stream().map(Verification.Table::destination).distinct().count() > 1;
+    List<String> lines = new ArrayList<>();
+    for (Verification.Table table : result.tables()) {
+      boolean same = table.missing() + table.extra() + table.changed() == 0;
+      lines.add(
+          Words.name(table.name())
+              + (several ? " in " + table.destination() : "")
+              + ": "
+              + Words.count(table.rows(), "row")
+              + ", "
+              + (same ? "the same" : counts(table.missing(), table.extra(), table.changed()))
+              + (table.lagging() > 0
+                  ? "; " + Words.count(table.lagging(), "row") + " only lagged"
+                  : ""));
+      for (Verification.Difference row : table.first()) {
+        String key =
+            row.key().entrySet().stream()
+                .map(part -> part.getKey() + "=" + part.getValue())
+                .collect(joining(", "));
+        lines.add(
+            "  "
+                + Words.of(row.kind())
+                + (row.table().toString().equals(table.name().toString())
+                    ? " "
+                    : " in " + Words.name(row.table()) + " ")
+                + Words.cut(key, 300));
+        row.columns()
+            .forEach(
+                change ->
+                    lines.add(
+                        "    "
+                            + change.column()
+                            + ": "
+                            + change.source()
+                            + " at the source, "
+                            + change.destination()
+                            + " there"));
+      }
+    }
+    lines.add(
+        String.format(
+            Locale.ROOT,
+            "%s, in %.1f s.",
+            result.isSame()
+                ? "No difference in "
+                    + Words.count(
+                        result.tables().stream().mapToLong(Verification.Table::rows).sum(), "row")
+                : "Different: " + counts(result.missing(), result.extra(), result.changed()),
+            result.elapsed().toMillis() / 1000.0));
+    return String.join("\n", lines);
+  }
+
+  private static String counts(long missing, long extra, long changed) {
+    return String.format(
+        Locale.ROOT, "%,d missing, %,d extra, %,d changed", missing, extra, changed);
+  }
+
+  private static Object asJson(Verification result, Output output) {
+    return Json.object(
+        "status",
+        result.isSame() ? "same" : "different",
+        "missing",
+        result.missing(),
+        "extra",
+        result.extra(),
+        "changed",
+        result.changed(),
+        "seconds",
+        BigDecimal.valueOf(result.elapsed().toMillis(), 3),
+        "tables",
+        result.tables().stream().map(VerifyCommand::asJson).toList(),
+        "warnings",
+        result.warnings().stream().map(output::withoutSecrets).toList());
+  }
+
+  private static Object asJson(Verification.Table table) {
+    return Json.object(
+        "name",
+        table.name().toString(),
+        "destination",
+        table.destination(),
+        "rows",
+        table.rows(),
+        "missing",
+        table.missing(),
+        "extra",
+        table.extra(),
+        "changed",
+        table.changed(),
+        "lagging",
+        table.lagging(),
+        "differences",
+        table.first().stream().map(VerifyCommand::asJson).toList());
+  }
+
+  private static Object asJson(Verification.Difference row) {
+    Map<String, Object> key = new LinkedHashMap<>();
+    row.key().forEach((column, value) -> key.put(column, new Json.Raw(value)));
+    return Json.object(
+        "kind",
+        Words.of(row.kind()),
+        "table",
+        row.table().toString(),
+        "key",
+        key,
+        "columns",
+        row.columns().stream()
+            .map(
+                change ->
+                    Json.object(
+                        "name",
+                        change.column(),
+                        "source",
+                        new Json.Raw(change.source()),
+                        "destination",
+                        new Json.Raw(change.destination())))
+            .toList());
+  }
+}

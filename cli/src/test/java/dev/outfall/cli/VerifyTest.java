@@ -1,0 +1,232 @@
+package dev.outfall.cli;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.outfall.engine.Pipeline;
+import dev.outfall.engine.ReadMode;
+import dev.outfall.engine.Run;
+import dev.outfall.engine.Verification;
+import dev.outfall.fixtures.DuckDb;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class VerifyTest extends CommandCase {
+  private static final String ROWS =
+      "SELECT range::INT AS id, 'n' || range AS name, CASE WHEN range %% 2 = 0 THEN 'x' END AS note, (range / 100)::DECIMAL(12,2) AS total, TIMESTAMP '2024-01-01 00:00:00.000001' + to_seconds(range) AS seen FROM range(%d)";
+  private static final String FAULTY =
+      """
+      SELECT id, name, CASE WHEN id = 3 THEN '' ELSE note END AS note, (CASE WHEN id = 101 THEN 1.02 ELSE total END)::DECIMAL(12,2) AS total,
+        CASE WHEN id = 500 THEN seen - INTERVAL 1 MICROSECOND ELSE seen END AS seen
+      FROM (FROM right_rows WHERE id <> 900 UNION ALL FROM right_rows WHERE id = 700)""";
+  private static final String TYPES =
+      """
+      CREATE TYPE mood AS ENUM ('ok');
+      CREATE TABLE kinds (id INT PRIMARY KEY, b BOOL, s INT2, r REAL, d FLOAT8, n NUMERIC, m NUMERIC(30,4), t TEXT, c CHAR(3), j JSON, jb JSONB, y BYTEA, u UUID, day DATE, clock TIME, wall TIMESTAMP, at TIMESTAMPTZ, a INT[], e mood, i INTERVAL);
+      INSERT INTO kinds VALUES
+        (1, true, -5, 0.1, 1e-300, 1e60 + 0.10, -12345678901234567890.1200, '007', 'a', '{"b": 1.0, "a": [1, "é"]}', '"x"', '\\x00ff', gen_random_uuid(), '0001-01-01', '23:59:59.999999', '2024-03-10 02:30', now(), '{1,NULL}', 'ok', '1 day'),
+        (2, false, 0, 3e38, 0.30000000000000004, 0, 0, '', '', 'null', '[]', '', NULL, '9999-12-31', '00:00', '1969-12-31 23:59:59.5', '1900-01-01Z', '{}', NULL, NULL);
+      INSERT INTO kinds (id) VALUES (3)""";
+
+  /**
+   * The faulty rows take the destination's own way in, and are then held against the right ones.
+   */
+  @ParameterizedTest
+  @CsvSource({
+    "lake/, 1000000",
+    "sqlite:x.db, 50000",
+    "postgresql, 50000",
+    "out.csv.gz, 20000",
+    "out.ndjson, 20000"
+  })
+  void eachKindOfSmallFaultIsFoundAndNamed(String place, int rows) {
+    DuckDb.sql(
+        "CREATE TABLE right_rows AS %s; COPY right_rows TO '%s/t.parquet'; COPY (%s) TO '%2$s/faulty.parquet'"
+            .formatted(ROWS.formatted(rows), folder, FAULTY));
+    String to = address(place);
+    Pipeline.from(folder + "/faulty.parquet").to(to).into("t").run();
+
+    Verification keyed = Pipeline.from(folder + "/t.parquet").to(to).key("id").verify();
+
+    assertThat(
+            List.of(keyed.missing(), keyed.extra(), keyed.changed(), keyed.tables().get(0).rows()))
+        .containsExactly(1L, 1L, 3L, (long) rows);
+    assertThat(keyed.tables().get(0).first())
+        .extracting(
+            row ->
+                row.kind()
+                    + " "
+                    + row.key()
+                    + row.columns().stream()
+                        .map(
+                            change ->
+                                " "
+                                    + change.column()
+                                    + " "
+                                    + change.source()
+                                    + " "
+                                    + change.destination())
+                        .collect(joining()))
+        .containsExactly(
+            "CHANGED {id=3} note null \"\"",
+            "CHANGED {id=101} total 1.01 1.02",
+            "CHANGED {id=500} seen \"2024-01-01T00:08:20.000001\" \"2024-01-01T00:08:20\"",
+            "EXTRA {id=700}",
+            "MISSING {id=900}");
+    Verification keyless = Pipeline.from(folder + "/t.parquet").to(to).verify();
+    assertThat(List.of(keyless.missing(), keyless.extra(), keyless.changed()))
+        .containsExactly(4L, 4L, 0L);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"lake/", "sqlite:x.db", "postgresql", "out.parquet", "out.csv", "out.json"})
+  void aCorrectCopyOfAwkwardValuesShowsNoDifferenceAndAnyChangedColumnDoes(String place) {
+    Database source = Database.Kind.POSTGRESQL.create(folder);
+    source.sql(TYPES);
+    Pipeline pipeline = Pipeline.from(source.address()).to(address(place));
+    pipeline.run();
+
+    assertThat(pipeline.verify().tables())
+        .singleElement()
+        .satisfies(table -> assertThat(table.first()).isEmpty());
+    source.sql(
+        """
+        UPDATE kinds SET b = false, s = 5, r = 0.10000001, d = 1.0000000000000002e-300, n = n + 0.01, m = m + 0.0001, t = '7', c = 'b', j = '{"b": 1.1, "a": [1, "é"]}', jb = '"y"', y = '\\x00', u = gen_random_uuid(),
+          day = day + 1, clock = '23:59:59.999998', wall = wall + '1 hour', at = at + '1 microsecond', a = '{1}', e = NULL, i = '24 hours' WHERE id = 1""");
+    assertThat(pipeline.verify().tables().get(0).first())
+        .singleElement()
+        .satisfies(row -> assertThat(row.columns()).hasSize(19));
+  }
+
+  @Test
+  void itGoesThroughRoutingVersionsAndDeletesAndRunDoesItInOneGo() throws Exception {
+    file("t.csv", "id,region,v,gone\n1,eu,2,\n1,eu,1,\n2,us,1,\n3,us,1,yes\n");
+    String[] flags = {
+      "t.csv",
+      "sqlite:x.db",
+      "--read",
+      "incremental",
+      "--source-option",
+      "settle-time=1ms",
+      "--into",
+      "t_{region}",
+      "--key",
+      "id",
+      "--version-column",
+      "v",
+      "--deleted-column",
+      "gone",
+      "--soft-delete"
+    };
+
+    Result run =
+        outfall(
+            Stream.concat(Stream.of("run", "--verify", "--json"), Stream.of(flags))
+                .toArray(String[]::new));
+    sql(
+        "x.db",
+        "UPDATE t_eu SET v = 1; INSERT INTO t_eu SELECT * FROM t_us WHERE id = 2; DELETE FROM t_us WHERE id = 2");
+    Result verified =
+        outfall(Stream.concat(Stream.of("verify"), Stream.of(flags)).toArray(String[]::new));
+
+    assertThat(json(run.out(), "status", "verify.status")).as(run.err()).isEqualTo("ok|same");
+    assertThat(verified.exitCode()).isEqualTo(3);
+    assertThat(verified.out())
+        .contains(
+            "changed in t_eu id=1",
+            "missing in t_us id=2",
+            "extra in t_eu id=2",
+            "Different: 1 missing, 1 extra, 1 changed");
+  }
+
+  @Test
+  void underLiveChangeCaptureLagIsNoDifferenceAndARealOneIs() throws Exception {
+    Database source = Database.Kind.POSTGRESQL.create(folder);
+    Database to = Database.Kind.POSTGRESQL.create(folder);
+    source.sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t SELECT i, 0 FROM generate_series(1, 100) i");
+    Supplier<Pipeline> pipeline =
+        () ->
+            Pipeline.from(source.address())
+                .to(to.address())
+                .read(ReadMode.CDC)
+                .sourceOption("heartbeat", "100ms");
+    pipeline.get().run();
+    to.sql("UPDATE t SET n = -1 WHERE id = 99");
+    source.sql("UPDATE t SET n = 1 WHERE id <= 5");
+    Verification stopped = pipeline.get().verify();
+
+    // The run cannot commit until the comparison has had its first look.
+    CountDownLatch looked = new CountDownLatch(1);
+    Process lock =
+        launch(
+            List.of(
+                "psql",
+                "-q",
+                to.address(),
+                "-c",
+                "BEGIN; SELECT FROM t WHERE id = 1 FOR UPDATE; SELECT pg_sleep(60)"));
+    await(
+        lock,
+        () ->
+            !to.sql(
+                    "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()")
+                .isEmpty());
+    Run run = pipeline.get().follow().start();
+    try {
+      await(lock, () -> run.progress().rowsRead() > 0);
+      CompletableFuture<Verification> live =
+          CompletableFuture.supplyAsync(
+              pipeline.get().onWarning(warning -> looked.countDown()).verifier());
+      looked.await();
+      to.sql(
+          "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()");
+
+      assertThat(stopped.changed()).isEqualTo(6);
+      assertThat(stopped.warnings()).singleElement().asString().contains("not running");
+      assertThat(live.join().tables())
+          .singleElement()
+          .satisfies(
+              table -> {
+                assertThat(List.of(table.changed(), table.lagging())).containsExactly(1L, 5L);
+                assertThat(table.first())
+                    .extracting(Verification.Difference::key)
+                    .containsExactly(Map.of("id", "99"));
+              });
+    } finally {
+      run.stop();
+      run.await();
+    }
+    pipeline.get().reset(true);
+  }
+
+  @Test
+  void whatCannotBeComparedIsRefusedAndAMissingTableIsAllMissing() throws IOException {
+    file("t.csv", "id\n1\n2\n");
+    sql("x.db", "CREATE TABLE other (id INT)");
+
+    assertThatThrownBy(Pipeline.from(folder + "/t.csv").to("-")::verify)
+        .hasMessageContaining("cannot be read back");
+    assertThatThrownBy(Pipeline.from("-").to("sqlite:x.db")::verify)
+        .hasMessageContaining("cannot be read again");
+    assertThat(Pipeline.from(folder + "/t.csv").to("sqlite:" + folder + "/x.db").verify().missing())
+        .isEqualTo(2);
+  }
+
+  private String address(String place) {
+    return place.equals("postgresql")
+        ? Database.Kind.POSTGRESQL.create(folder).address()
+        : place.replaceFirst("^(sqlite:)?", "$1" + folder + "/");
+  }
+}

@@ -1,0 +1,25 @@
+package dev.outfall.jdbc;
+
+import java.util.Optional;
+
+/**
+ * What a poll asks of the database, which alone compares the cursor's values. Where a destination
+ * catches up, the poll ends at the last value of its goal, and marks the rows of that goal's
+ * window.
+ *
+ * @param floor the least value to read
+ * @param ceiling the greatest one; empty where the connector finds its own
+ * @param mark the rows from this value on are {@link CursorWindow#accept marked}; if empty, all are
+ * @param operator compares the cursor with the mark
+ */
+public record CursorRange(
+    Optional<String> floor, Optional<String> ceiling, Optional<String> mark, String operator) {
+  public static CursorRange of(Optional<CursorPosition> stored, Optional<CursorPosition> goal) {
+    Optional<String> floor = stored.flatMap(CursorPosition::floor);
+    return goal.map(end -> new CursorRange(floor, end.last(), end.floor(), " >= "))
+        .orElseGet(
+            () ->
+                new CursorRange(
+                    floor, Optional.empty(), stored.flatMap(CursorPosition::last), " > "));
+  }
+}

@@ -1,0 +1,167 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.Column;
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Option;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Special;
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.time.temporal.ChronoField;
+import java.time.temporal.ChronoUnit;
+import java.time.temporal.TemporalAccessor;
+import java.util.Base64;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.function.ObjIntConsumer;
+import java.util.regex.Pattern;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
+
+/** Gives values another type, exactly or not at all. */
+final class Cast {
+  private static final Pattern PLAIN_NUMBER =
+      Pattern.compile("-?(0|[1-9][0-9]*)(\\.[0-9]+)?([eE][-+]?[0-9]{1,4})?");
+  private static final Pattern NOT_FINITE = Pattern.compile("NaN|-?Infinity");
+
+  private Cast() {}
+
+  static boolean isNeeded(Field from, Field to) {
+    return ColumnType.of(from) != ColumnType.of(to) || !from.getType().equals(to.getType());
+  }
+
+  /** Converts a column. A value that does not fit becomes NULL, and is reported. */
+  static Column column(
+      Column from, Field to, BufferAllocator allocator, ObjIntConsumer<OutfallException> misfits) {
+    try (ColumnBuilder out = new ColumnBuilder(to, allocator)) {
+      for (int row = 0; row < from.size(); row++) {
+        try {
+          Object value = value(from.value(row), to);
+          JsonCheck.refuseMalformed(out, value);
+          out.put(value);
+        } catch (OutfallException e) {
+          out.putNull();
+          misfits.accept(e, row);
+        }
+      }
+      return out.finish();
+    }
+  }
+
+  /** Takes a value of any column or its text in JSON, and refuses a misfit as a bad row. */
+  static @Nullable Object value(@Nullable Object value, Field to) {
+    if (value == null) {
+      return null;
+    }
+    String text = PlainJson.plain(value);
+    ColumnType type = ColumnType.of(to);
+    for (Special special : Special.occursIn(type) ? Special.values() : new Special[0]) {
+      if (special.toString().equals(text)) {
+        return special;
+      }
+    }
+    try {
+      return switch (type) {
+        case BOOLEAN -> text.equals("1") || (!text.equals("0") && Option.flag("", "").parse(text));
+        case INT16, INT32, INT64, DECIMAL -> exact(value, text);
+        case NUMBER ->
+            NOT_FINITE.matcher(text).matches() ? (Object) Double.valueOf(text) : exact(value, text);
+        case FLOAT32 ->
+            value instanceof Double wide && wide.floatValue() == wide
+                ? wide.floatValue()
+                : nearest(value, text, Float::valueOf);
+        case FLOAT64 ->
+            value instanceof Float narrow
+                ? narrow.doubleValue()
+                : nearest(value, text, Double::valueOf);
+        case TEXT -> text;
+        case JSON ->
+            value instanceof String
+                ? text
+                : value instanceof LetterReader.Digits ? text : PlainJson.of(value);
+        case BINARY -> value instanceof byte[] ? value : Base64.getDecoder().decode(text);
+        case UUID -> uuid(text);
+        case DATE -> day(moment(text));
+        case TIME -> LocalTime.parse(text);
+        case TIMESTAMP -> LocalDateTime.ofInstant(moment(text), ZoneOffset.UTC);
+        case INSTANT -> moment(text);
+      };
+    } catch (IllegalArgumentException | DateTimeException | OutfallException e) {
+      throw new OutfallException(
+          ErrorCode.BAD_ROW,
+          "column \"%s\" is %s and cannot hold %s"
+              .formatted(to.getName(), type, PlainJson.of(text)),
+          e);
+    }
+  }
+
+  /** Text such as 007 is no number, since it would not come back as it was. */
+  private static BigDecimal exact(Object value, String text) {
+    if (value instanceof Boolean truth) {
+      return truth ? BigDecimal.ONE : BigDecimal.ZERO;
+    } else if (value instanceof Double whole
+        && Double.isFinite(whole)
+        && whole == Math.rint(whole)
+        && Math.abs(whole) <= 0x1p63) {
+      return new BigDecimal(whole);
+    }
+    require(PLAIN_NUMBER.matcher(text).matches());
+    return new BigDecimal(text);
+  }
+
+  /** A float holds a number if it has every digit of it. */
+  private static Number nearest(Object value, String text, Function<String, Number> parse) {
+    if (NOT_FINITE.matcher(text).matches()) {
+      return parse.apply(text);
+    }
+    BigDecimal wanted = exact(value, text).stripTrailingZeros();
+    Number found = parse.apply(value instanceof Boolean ? wanted.toString() : text);
+    require(
+        found.toString().equals(text)
+            || new BigDecimal(found.doubleValue())
+                    .round(new MathContext(wanted.precision()))
+                    .compareTo(wanted)
+                == 0);
+    return found;
+  }
+
+  private static UUID uuid(String text) {
+    UUID id = UUID.fromString(text);
+    require(id.toString().equalsIgnoreCase(text));
+    return id;
+  }
+
+  /** A time without a zone is taken as UTC, and a date as its midnight. */
+  private static Instant moment(String text) {
+    String iso = text.replace(' ', 'T');
+    if (iso.indexOf('T') < 0) {
+      return LocalDate.parse(iso).atStartOfDay().toInstant(ZoneOffset.UTC);
+    }
+    TemporalAccessor time =
+        DateTimeFormatter.ISO_DATE_TIME.parse(iso.replaceFirst("(T.*[-+][0-9]{2})$", "$1:00"));
+    return time.isSupported(ChronoField.OFFSET_SECONDS)
+        ? Instant.from(time)
+        : LocalDateTime.from(time).toInstant(ZoneOffset.UTC);
+  }
+
+  private static LocalDate day(Instant at) {
+    require(at.equals(at.truncatedTo(ChronoUnit.DAYS)));
+    return LocalDate.ofInstant(at, ZoneOffset.UTC);
+  }
+
+  private static void require(boolean unchanged) {
+    if (!unchanged) {
+      throw new IllegalArgumentException("the value would change");
+    }
+  }
+}

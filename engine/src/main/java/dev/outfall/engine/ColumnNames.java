@@ -1,0 +1,36 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** Finds the columns that a user names: as {@code table.column}, or bare for every table. */
+final class ColumnNames {
+  private ColumnNames() {}
+
+  static OptionalInt find(Resource table, String written) {
+    return find(table.name(), of(table), written);
+  }
+
+  /** Case matters only where it tells columns apart. */
+  static OptionalInt find(TableName table, List<String> columns, String written) {
+    List<String> meant =
+        Stream.of("", table.qualified() + ".", table + ".", table.name() + ".")
+            .filter(prefix -> written.regionMatches(true, 0, prefix, 0, prefix.length()))
+            .map(prefix -> written.substring(prefix.length()))
+            .toList();
+    return IntStream.concat(
+            meant.stream().mapToInt(columns::indexOf).filter(index -> index >= 0),
+            IntStream.range(0, columns.size())
+                .filter(i -> meant.stream().anyMatch(columns.get(i)::equalsIgnoreCase)))
+        .findFirst();
+  }
+
+  static List<String> of(Resource table) {
+    return table.fields().stream().map(Field::getName).toList();
+  }
+}

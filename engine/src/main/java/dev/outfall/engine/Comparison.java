@@ -1,0 +1,293 @@
+package dev.outfall.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.source.SourceTable;
+import java.time.temporal.Temporal;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.LongPredicate;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compares one table at both ends. One pass sums the rows' hashes in buckets, and is all that equal
+ * tables take. A second pairs the keys of the buckets that differ, and a third fetches some to
+ * show.
+ */
+final class Comparison {
+  private static final int BUCKET_BITS = 12;
+  private static final int MOST_FETCHED = 100;
+  private static final int MOST_SHOWN = 10;
+  private static final int MOST_SUSPECTS = 200_000;
+
+  final Route route;
+  private final Map<TableName, SourceTable> stored;
+  private final Pairing pairing;
+  private final Scan scan;
+  private final long seed;
+  private final Endpoints source;
+  private final Endpoints destination;
+
+  /** What is known of a table's differences. */
+  static final class Findings {
+    /** Some of the keys that differ: all of them, unless the counts say more. */
+    final Map<Long, KeyState.Outcome> keys = new HashMap<>();
+
+    long rows;
+    long missing;
+    long extra;
+    long changed;
+    long lagging;
+    boolean complete = true;
+
+    void count(KeyState.Outcome outcome, int sign) {
+      missing += sign * outcome.missing();
+      extra += sign * outcome.extra();
+      changed += sign * outcome.changed();
+    }
+  }
+
+  /** Takes the destination's tables, by the names under which rows were sent to them. */
+  Comparison(
+      Route route,
+      Map<TableName, SourceTable> stored,
+      Pairing pairing,
+      Scan scan,
+      long seed,
+      Endpoints ends) {
+    this.route = route;
+    this.stored = stored;
+    this.pairing = pairing;
+    this.scan = scan;
+    this.seed = seed;
+    source = ends;
+    destination = new Endpoints(ends.sink(), ends.sink(), false);
+  }
+
+  /**
+   * Returns the table of a routed row. One that has none is missing from a table that cannot exist.
+   */
+  static TableName route(TemplateResolver resolver, Batch batch, int row) {
+    try {
+      return resolver.resolve(batch.columns(), row);
+    } catch (OutfallException e) {
+      return batch.resource().name();
+    }
+  }
+
+  Findings compare() {
+    Findings found = new Findings();
+    long[] sums = new long[1 << BUCKET_BITS];
+    scan(
+        hashed -> {
+          synchronized (sums) {
+            long sign = hashed.ofSource ? 1 : -1;
+            for (int row = hashed.absent.nextClearBit(0);
+                row < hashed.size();
+                row = hashed.absent.nextClearBit(row + 1)) {
+              // Odd, so that no number of doubled rows below 2^64 cancels out.
+              sums[bucket(hashed.keys[row])] += sign * (hashed.rows[row] | 1);
+            }
+            found.rows += hashed.ofSource ? hashed.size() - hashed.absent.cardinality() : 0;
+          }
+        });
+    if (LongStream.of(sums).anyMatch(sum -> sum != 0)) {
+      pair(
+          key -> sums[bucket(key)] != 0,
+          (key, outcome) -> {
+            if (!outcome.isSame()) {
+              found.count(outcome, 1);
+              found.complete &= found.keys.size() < MOST_SUSPECTS;
+              if (found.complete) {
+                found.keys.put(key, outcome);
+              }
+            }
+          });
+    }
+    return found;
+  }
+
+  /**
+   * Looks at the differing keys again. One that is now equal, or has changed at the source, was
+   * lag.
+   */
+  void recheck(Findings found) {
+    Map<Long, KeyState.Outcome> before = new HashMap<>(found.keys);
+    before.values().forEach(outcome -> found.count(outcome, -1));
+    found.keys.clear();
+    pair(
+        before::containsKey,
+        (key, outcome) -> {
+          if (!outcome.isSame() && outcome.source() == requireNonNull(before.get(key)).source()) {
+            found.keys.put(key, outcome);
+            found.count(outcome, 1);
+          }
+        });
+    found.lagging += before.size() - found.keys.size();
+  }
+
+  List<Verification.Difference> describe(Findings found) {
+    Map<Long, Map<Boolean, Map<Long, HashedRows.Shown>>> rows = new HashMap<>();
+    found.keys.keySet().stream()
+        .limit(MOST_FETCHED)
+        .forEach(
+            key ->
+                rows.put(key, Map.of(true, new LinkedHashMap<>(), false, new LinkedHashMap<>())));
+    if (!rows.isEmpty()) {
+      scan(
+          hashed -> {
+            int[] some =
+                IntStream.range(0, hashed.size())
+                    .filter(row -> !hashed.absent.get(row) && rows.containsKey(hashed.keys[row]))
+                    .toArray();
+            synchronized (rows) {
+              List<HashedRows.Shown> shown = hashed.show(some);
+              for (int i = 0; i < some.length; i++) {
+                Map<Long, HashedRows.Shown> side =
+                    requireNonNull(
+                        requireNonNull(rows.get(hashed.keys[some[i]])).get(hashed.ofSource));
+                if (side.size() < MOST_SHOWN) {
+                  side.put(shown.get(i).hash(), shown.get(i));
+                }
+              }
+            }
+          });
+    }
+    List<Map.Entry<HashedRows.Shown, Verification.Difference>> all = new ArrayList<>();
+    rows.forEach(
+        (key, sides) ->
+            difference(
+                    requireNonNull(found.keys.get(key)),
+                    List.copyOf(requireNonNull(sides.get(true)).values()),
+                    List.copyOf(requireNonNull(sides.get(false)).values()))
+                .ifPresent(all::add));
+    return all.stream()
+        .sorted(Map.Entry.comparingByKey(Comparison::byKey))
+        .limit(MOST_SHOWN)
+        .map(Map.Entry::getValue)
+        .toList();
+  }
+
+  private Optional<Map.Entry<HashedRows.Shown, Verification.Difference>> difference(
+      KeyState.Outcome outcome, List<HashedRows.Shown> ours, List<HashedRows.Shown> theirs) {
+    if (ours.isEmpty() && theirs.isEmpty()) {
+      return Optional.empty();
+    }
+    HashedRows.Shown row = ours.isEmpty() ? theirs.get(0) : ours.get(ours.size() - 1);
+    Map<String, String> key = new LinkedHashMap<>();
+    List<Verification.Change> changes = new ArrayList<>();
+    Optional<HashedRows.Shown> other =
+        theirs.stream()
+            .filter(each -> outcome.changed() > 0 && each.hash() != row.hash())
+            .findFirst();
+    for (int i = 0; i < pairing.columns().size(); i++) {
+      String name = pairing.columns().get(i).getName();
+      if (pairing.key().isEmpty() || pairing.key().get(i)) {
+        key.put(name, row.values().get(i));
+      } else if (other.isPresent() && !other.get().cells().get(i).equals(row.cells().get(i))) {
+        changes.add(
+            new Verification.Change(name, row.values().get(i), other.get().values().get(i)));
+      }
+    }
+    Verification.Kind kind =
+        outcome.changed() > 0
+            ? Verification.Kind.CHANGED
+            : outcome.missing() > 0 ? Verification.Kind.MISSING : Verification.Kind.EXTRA;
+    return Optional.of(
+        Map.entry(row, new Verification.Difference(kind, row.table(), key, changes)));
+  }
+
+  private void pair(LongPredicate wanted, BiConsumer<Long, KeyState.Outcome> outcomes) {
+    try (KeySpill spill = new KeySpill()) {
+      scan(
+          hashed -> {
+            for (int row = hashed.absent.nextClearBit(0);
+                row < hashed.size();
+                row = hashed.absent.nextClearBit(row + 1)) {
+              if (wanted.test(hashed.keys[row])) {
+                spill.add(
+                    hashed.keys[row],
+                    hashed.rows[row],
+                    hashed.ofSource ? hashed.version(row) : 0,
+                    hashed.ofSource ? hashed.ordinal(row) : -1);
+              }
+            }
+          });
+      spill.forEach((key, state) -> outcomes.accept(key, state.outcome(pairing)));
+    }
+  }
+
+  private void scan(Consumer<HashedRows> consumer) {
+    Scan strict = new Scan(scan.allocator(), scan.limits(), scan.threads(), false);
+    Scan.together(
+        List.of(
+            () ->
+                scan.read(
+                    route.from,
+                    Optional.of(route.transform),
+                    source,
+                    part -> {
+                      HashedRows hashed =
+                          new HashedRows(
+                              pairing,
+                              route.to,
+                              true,
+                              part,
+                              new CellHashes(seed, scan.allocator()));
+                      TemplateResolver resolver = route.resolver().orElse(null);
+                      return batch -> {
+                        hashed.load(
+                            batch,
+                            row ->
+                                resolver == null ? route.to.name() : route(resolver, batch, row));
+                        consumer.accept(hashed);
+                      };
+                    }),
+            () ->
+                stored.forEach(
+                    (name, table) ->
+                        strict.read(
+                            table,
+                            Optional.empty(),
+                            destination,
+                            part -> {
+                              HashedRows hashed =
+                                  new HashedRows(
+                                      pairing,
+                                      table.resource(),
+                                      false,
+                                      part,
+                                      new CellHashes(seed, scan.allocator()));
+                              return batch -> {
+                                hashed.load(batch, row -> name);
+                                consumer.accept(hashed);
+                              };
+                            }))));
+  }
+
+  private static int bucket(long key) {
+    return (int) (key >>> (Long.SIZE - BUCKET_BITS));
+  }
+
+  private static int byKey(HashedRows.Shown a, HashedRows.Shown b) {
+    Comparator<@Nullable Object> order =
+        Comparator.nullsLast(
+            Comparator.<Object, Integer>comparing(
+                    value -> value instanceof Number ? 0 : value instanceof Temporal ? 1 : 2)
+                .thenComparing(Ordering::compare));
+    return Arrays.compare(a.key().toArray(), b.key().toArray(), order);
+  }
+}

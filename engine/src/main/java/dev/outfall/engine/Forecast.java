@@ -1,0 +1,182 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.FieldNote;
+import dev.outfall.api.TableName;
+import dev.outfall.api.TypeNames;
+import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Preview;
+import dev.outfall.api.sink.ProgressStore;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceContext;
+import dev.outfall.api.source.SourceTable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** Works out a {@link Plan} by reading alone: no sink is opened, and no log is followed. */
+final class Forecast {
+  private final Job job;
+  private final RunState state;
+
+  Forecast(Job job, Consumer<String> warnings) {
+    this.job = job;
+    state = new RunState(job, warnings);
+    job.checkSinks();
+  }
+
+  static List<Plan.Found> discover(Settings settings, Consumer<String> warnings) {
+    Endpoints ends = new Endpoints(settings.source.shown(), "", settings.conceals());
+    SourceContext context =
+        new SourceContext(
+            settings.selection(),
+            1,
+            warning -> warnings.accept(ends.conceals() ? Concealment.of(warning) : warning),
+            false,
+            true);
+    try (Source source = settings.source.start(ends::reading).first) {
+      return Endpoints.attempt(
+          () ->
+              source.open(context).stream()
+                  .map(table -> new Plan.Found(table.resource(), table.estimatedRows()))
+                  .toList(),
+          ends::reading);
+    }
+  }
+
+  Plan plan() {
+    try (Source source = job.sources().next()) {
+      List<SourceTable> tables =
+          Endpoints.attempt(
+              () -> source.open(job.sourceContext(job.reading().selection(), 1, state::warn, true)),
+              job.endpoints()::reading);
+      Planner planner = new Planner(job, state);
+      planner.requireUsed(tables);
+      Endpoints.attempt(
+          () -> {
+            planner.refuseRivals(tables);
+            return tables;
+          },
+          job.endpoints()::writing);
+      List<Plan.Destination> destinations =
+          job.targets().stream()
+              .map(target -> plan(job.to(target), tables, source.repeatable()))
+              .toList();
+      return new Plan(job.name(), destinations, state.report().warnings());
+    }
+  }
+
+  private Plan.Destination plan(Job own, List<SourceTable> tables, boolean repeatable) {
+    Positions positions =
+        Positions.of(
+            own.checkpointed()
+                ? Operator.own(own, Operator.withStore(own, ProgressStore::peek))
+                : Optional.empty());
+    try (Sink sink = own.target().sinks().next()) {
+      List<Plan.Table> planned = new ArrayList<>();
+      for (SourceTable table : tables) {
+        TableName name = table.resource().name();
+        planned.add(
+            Endpoints.attempt(
+                () -> plan(own, sink, table, positions.find(name)),
+                e -> own.endpoints().writing(e, name)));
+      }
+      return new Plan.Destination(
+          own.endpoints().sink(), guarantee(sink.capabilities(), planned, repeatable), planned);
+    }
+  }
+
+  private Plan.Table plan(Job own, Sink sink, SourceTable table, Optional<Position> position) {
+    Route route = new Planner(own, state).unasked(table, position.isEmpty()).lead();
+    position.ifPresent(old -> old.refuseMisfit(route.name(), route.transform));
+    Optional<Preview.Outline> outline =
+        sink instanceof Preview preview
+            ? Optional.of(preview.preview(route.to, route.policy))
+            : Optional.empty();
+    List<Projection.Output> outputs = route.transform.projection.outputs;
+    List<Plan.Column> columns = new ArrayList<>();
+    for (int i = 0; i < route.to.fields().size(); i++) {
+      Field field = route.to.fields().get(i);
+      Field from =
+          i < outputs.size() ? route.from.resource().fields().get(outputs.get(i).index()) : field;
+      Optional<Preview.Form> form =
+          outline.isPresent()
+              ? outline.get().columns().get(i)
+              : Optional.of(Preview.Form.of(TypeNames.of(field)));
+      Optional<String> change =
+          switch (i < outputs.size() ? outputs.get(i).way() : Projection.Way.KEPT) {
+            case MASKED -> Optional.of("masked");
+            case CAST ->
+                Optional.of(
+                    "cast to "
+                        + TypeNames.of(field)
+                        + form.flatMap(Preview.Form::as).map(as -> ", as " + as).orElse(""));
+            case KEPT ->
+                form.flatMap(stored -> stored.as().or(() -> asText(from, stored)))
+                    .map(as -> "as " + as);
+          };
+      columns.add(
+          new Plan.Column(
+              from.getName(),
+              Plan.typeOf(from),
+              field.getName(),
+              form.map(Preview.Form::type),
+              change));
+    }
+    return new Plan.Table(
+        route.name(),
+        route.to.name(),
+        route.policy.mode(),
+        route.to.key(),
+        table.estimatedRows(),
+        outline.filter(unused -> !route.isRouted()).map(Preview.Outline::exists),
+        columns,
+        outline.map(Preview.Outline::statements).orElse(List.of()));
+  }
+
+  /**
+   * A type that Outfall has no counterpart for travels as text, and stays so unless the destination
+   * has it too.
+   */
+  private static Optional<String> asText(Field field, Preview.Form stored) {
+    return FieldNote.anyType(field)
+        .filter(
+            own -> ColumnType.of(field) == ColumnType.TEXT && !own.equalsIgnoreCase(stored.type()))
+        .filter(own -> !own.matches("(?i)|.*(char|text|clob|string)[^\\[]*"))
+        .map(own -> "text");
+  }
+
+  private String guarantee(Capabilities sink, List<Plan.Table> tables, boolean repeatable) {
+    boolean atomic = sink.durability() == Capabilities.Durability.AFTER_COMMIT;
+    boolean idempotent =
+        sink.has(Capabilities.Feature.IDEMPOTENT)
+            && tables.stream().allMatch(table -> table.mode().needsKey());
+    boolean together =
+        sink.has(Capabilities.Feature.ATOMIC_ACROSS_TABLES)
+            && !(job.failures().skipTables() && !job.checkpointed());
+    String scope =
+        tables.size() < 2 ? "" : together ? ", for all tables together" : ", table by table";
+    String guarantee;
+    if (!job.checkpointed()) {
+      guarantee =
+          atomic
+              ? "All or nothing" + scope + "."
+              : "Rows show as they are written, and stay if the run fails. "
+                  + (idempotent
+                      ? "Running again leaves the same state."
+                      : "Running again repeats them.");
+      guarantee += repeatable ? "" : " The source cannot be read again.";
+    } else if (atomic && sink.has(Capabilities.Feature.HOLDS_CHECKPOINT)) {
+      guarantee = "Exactly once" + scope + ": the checkpoint commits with the rows.";
+    } else {
+      guarantee =
+          idempotent
+              ? "The same final state: a crash may repeat writes, which change nothing."
+              : "At least once: a crash may repeat rows.";
+    }
+    return guarantee + (job.targets().size() > 1 ? " Destinations commit one after another." : "");
+  }
+}

@@ -1,0 +1,186 @@
+package dev.outfall.engine;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.Column;
+import dev.outfall.api.Operation;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.WritePolicy;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One batch of either end of a comparison, as a hash of each key and of each whole row. It serves
+ * batch after batch.
+ */
+final class HashedRows {
+  private static final int LONGEST_SHOWN = 200;
+
+  final boolean ofSource;
+  long[] keys = {};
+  long[] rows = {};
+
+  /** Those that count as deleted. */
+  final BitSet absent = new BitSet();
+
+  private final Pairing pairing;
+  private final int[] places;
+  private final CellHashes hashes;
+  private final int part;
+  private final Map<TableName, Long> salts = new HashMap<>();
+  private long[] cells = {};
+  private TableName[] tables = {};
+  private @Nullable Batch batch;
+
+  /** One row as it is shown, with the hash of each value. */
+  record Shown(
+      TableName table,
+      long hash,
+      List<@Nullable Object> key,
+      List<String> values,
+      List<Long> cells) {}
+
+  HashedRows(Pairing pairing, Resource resource, boolean ofSource, int part, CellHashes hashes) {
+    this.pairing = pairing;
+    this.ofSource = ofSource;
+    this.part = part;
+    this.hashes = hashes;
+    places =
+        pairing.columns().stream()
+            .mapToInt(field -> Pairing.find(resource, field.getName()))
+            .toArray();
+  }
+
+  int size() {
+    return batch().rowCount();
+  }
+
+  /** Borrows a batch, and takes the table in which each of its rows belongs. */
+  void load(Batch next, IntFunction<TableName> tableOf) {
+    batch = next;
+    int count = next.rowCount();
+    if (count > keys.length) {
+      keys = new long[count];
+      rows = new long[count];
+      cells = new long[count];
+      tables = new TableName[count];
+    }
+    long salt = 0;
+    for (int row = 0; row < count; row++) {
+      tables[row] = tableOf.apply(row);
+      salt =
+          pairing.routed()
+              ? salts.computeIfAbsent(tables[row], table -> hashes.of(table.toString()))
+              : salt;
+      keys[row] = salt;
+      rows[row] = salt;
+    }
+    for (int i = 0; i < places.length; i++) {
+      hash(i);
+      fold(rows, count);
+      if (pairing.key().get(i)) {
+        fold(keys, count);
+      }
+    }
+    if (pairing.key().isEmpty()) {
+      System.arraycopy(rows, 0, keys, 0, count);
+    }
+    absent.clear();
+    int deletedAt =
+        !ofSource && pairing.softDelete() ? next.resource().indexOf(WritePolicy.DELETED_AT) : -1;
+    for (int row = 0; (deletedAt >= 0 || next.changes().isPresent()) && row < count; row++) {
+      absent.set(
+          row,
+          deletedAt >= 0
+              ? !next.columns().get(deletedAt).isNull(row)
+              : next.operation(row) == Operation.DELETE);
+    }
+  }
+
+  /** Returns a number that grows in the order in which a run would read the rows. */
+  long ordinal(int row) {
+    return ((long) part << 40) + batch().origin().firstRow() + row;
+  }
+
+  /** Returns a number that orders rows as their version column does, or 0. */
+  long version(int row) {
+    Column column =
+        pairing.version() < 0 || places[pairing.version()] < 0
+            ? null
+            : batch().columns().get(places[pairing.version()]);
+    return column == null || !Pairing.RANKED.contains(column.type()) || column.isNull(row)
+        ? 0
+        : column.getLong(row);
+  }
+
+  List<Shown> show(int[] some) {
+    List<Shown> shown =
+        IntStream.of(some)
+            .mapToObj(
+                row ->
+                    new Shown(
+                        tables[row],
+                        rows[row],
+                        new ArrayList<>(),
+                        new ArrayList<>(),
+                        new ArrayList<>()))
+            .toList();
+    for (int i = 0; some.length > 0 && i < places.length; i++) {
+      hash(i);
+      for (int n = 0; n < some.length; n++) {
+        Object value = places[i] < 0 ? null : batch().columns().get(places[i]).value(some[n]);
+        String text = PlainJson.of(value);
+        shown
+            .get(n)
+            .values()
+            .add(
+                text.length() > LONGEST_SHOWN
+                    ? PlainJson.of(
+                        PlainJson.plain(value)
+                                .codePoints()
+                                .limit(LONGEST_SHOWN)
+                                .mapToObj(Character::toString)
+                                .collect(joining())
+                            + "…")
+                    : text);
+        shown.get(n).cells().add(cells[some[n]]);
+        if (pairing.key().get(i) || (pairing.key().isEmpty() && i == 0)) {
+          shown.get(n).key().add(text.length() > LONGEST_SHOWN ? null : value);
+        }
+      }
+    }
+    return shown;
+  }
+
+  private void hash(int column) {
+    if (places[column] < 0) {
+      Arrays.fill(cells, hashes.ofNull());
+    } else {
+      hashes.of(
+          batch().columns().get(places[column]),
+          pairing.columns().get(column),
+          pairing.untyped(),
+          cells);
+    }
+  }
+
+  private void fold(long[] into, int count) {
+    for (int row = 0; row < count; row++) {
+      into[row] = CellHashes.mix(into[row], cells[row]);
+    }
+  }
+
+  private Batch batch() {
+    return requireNonNull(batch);
+  }
+}

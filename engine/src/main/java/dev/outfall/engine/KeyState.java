@@ -1,0 +1,52 @@
+package dev.outfall.engine;
+
+import java.util.HashMap;
+import java.util.Map;
+
+/** The rows that one key has at both ends, by their hashes. */
+final class KeyState {
+  // How many more of a row the source has than the destination.
+  private final Map<Long, Long> surplus = new HashMap<>(2);
+  private long sourceRows;
+  private long sourceSum;
+  private long winner;
+  private long winnerVersion = Long.MIN_VALUE;
+  private long winnerOrdinal = -1;
+  private final Map<Long, Long> stored = new HashMap<>(2);
+
+  /** The counts by which a key differs, and a digest of its rows at the source. */
+  record Outcome(long missing, long extra, long changed, long source) {
+    boolean isSame() {
+      return missing + extra + changed == 0;
+    }
+  }
+
+  /** Takes a row of the source, or with a negative ordinal one of the destination. */
+  void add(long row, long version, long ordinal) {
+    if (ordinal < 0) {
+      stored.merge(row, 1L, Long::sum);
+      surplus.merge(row, -1L, Long::sum);
+      return;
+    }
+    surplus.merge(row, 1L, Long::sum);
+    sourceRows++;
+    sourceSum += row;
+    if (version > winnerVersion || (version == winnerVersion && ordinal > winnerOrdinal)) {
+      winner = row;
+      winnerVersion = version;
+      winnerOrdinal = ordinal;
+    }
+  }
+
+  Outcome outcome(Pairing pairing) {
+    long lacking = surplus.values().stream().mapToLong(count -> Math.max(0, count)).sum();
+    long spare = surplus.values().stream().mapToLong(count -> Math.max(0, -count)).sum();
+    if (pairing.lastWins() && sourceRows > 1) {
+      boolean found = pairing.knowsWinner() ? stored.containsKey(winner) : lacking < sourceRows;
+      lacking = found ? 0 : 1;
+      spare = stored.values().stream().mapToLong(Long::longValue).sum() - (found ? 1 : 0);
+    }
+    long changed = Math.min(lacking, spare);
+    return new Outcome(lacking - changed, spare - changed, changed, sourceSum);
+  }
+}

@@ -1,0 +1,87 @@
+package dev.outfall.engine;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Column;
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.FieldNote;
+import dev.outfall.api.OutfallException;
+import java.security.GeneralSecurityException;
+import java.util.HexFormat;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Replaces values by their HMAC-SHA256 in hex. Equal values stay equal, whatever their type's
+ * width.
+ */
+final class Mask {
+  static final String VARIABLE = "OUTFALL_MASK_KEY";
+
+  /** On a masked column: which key made its values. */
+  static final FieldNote NOTE = new FieldNote("outfall.mask");
+
+  private static final String ALGORITHM = "HmacSHA256";
+
+  private final SecretKeySpec key;
+
+  Mask(@Nullable String secret) {
+    if (secret == null || secret.isEmpty()) {
+      throw new OutfallException(ErrorCode.USAGE, VARIABLE + " is not set")
+          .during("use --mask")
+          .hint("Set it to a long random secret, the same for every run.");
+    }
+    key = new SecretKeySpec(secret.getBytes(UTF_8), ALGORITHM);
+  }
+
+  Field field(String name, boolean nullable) {
+    return NOTE.on(
+        ColumnType.TEXT.field(name, nullable), hide(mac(), "\0which key").substring(0, 16));
+  }
+
+  Column apply(Column values, Field field, BufferAllocator allocator) {
+    Mac mac = mac();
+    try (ColumnBuilder out = new ColumnBuilder(field, allocator)) {
+      for (int row = 0; row < values.size(); row++) {
+        out.put(
+            values.isNull(row)
+                ? null
+                : hide(
+                    mac,
+                    values.type() == ColumnType.TEXT
+                        ? values.getBytes(row)
+                        : requireNonNull(values.value(row))));
+      }
+      return out.finish();
+    }
+  }
+
+  @Nullable String apply(@Nullable Object value) {
+    return value == null ? null : hide(mac(), value);
+  }
+
+  private static String hide(Mac mac, Object value) {
+    return HexFormat.of()
+        .formatHex(
+            mac.doFinal(
+                value instanceof byte[] bytes
+                    ? bytes
+                    : PlainJson.canonical(value).getBytes(UTF_8)));
+  }
+
+  private Mac mac() {
+    try {
+      Mac mac = Mac.getInstance(ALGORITHM);
+      mac.init(key);
+      return mac;
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}

@@ -1,0 +1,107 @@
+package dev.outfall.engine;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.api.source.SourceTable;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * How the two ends of one table are compared.
+ *
+ * @param columns each in the type in which its values are compared
+ * @param key the positions of the key's columns
+ * @param version that of the version column, or -1
+ * @param lastWins whether the source may hold a key several times, of which the destination keeps
+ *     one
+ * @param untyped whether the destination is text, whose types are inferred
+ */
+record Pairing(
+    List<Field> columns,
+    BitSet key,
+    int version,
+    boolean lastWins,
+    boolean softDelete,
+    boolean routed,
+    boolean untyped) {
+  /** The types of a version column whose order a long has. */
+  static final Set<ColumnType> RANKED =
+      EnumSet.of(
+          ColumnType.INT16,
+          ColumnType.INT32,
+          ColumnType.INT64,
+          ColumnType.DATE,
+          ColumnType.TIME,
+          ColumnType.TIMESTAMP,
+          ColumnType.INSTANT);
+
+  private static final int LONGEST_NAME = 63;
+
+  /** Compares in the source's types, except for text that went into a column of another type. */
+  static Pairing of(Route route, Predicate<String> compared, List<SourceTable> destination) {
+    List<Field> columns = new ArrayList<>();
+    for (Field field :
+        route.to.fields().stream().filter(each -> compared.test(each.getName())).toList()) {
+      Optional<Field> theirs =
+          destination.stream()
+              .map(SourceTable::resource)
+              .flatMap(
+                  table ->
+                      IntStream.of(find(table, field.getName()))
+                          .filter(index -> index >= 0)
+                          .mapToObj(table.fields()::get))
+              .findFirst();
+      columns.add(
+          Projection.like(
+              ColumnType.of(field) == ColumnType.TEXT ? theirs.orElse(field) : field,
+              field.getName(),
+              true));
+    }
+    List<String> names = columns.stream().map(Field::getName).toList();
+    BitSet key = new BitSet();
+    route.to.key().stream().mapToInt(names::indexOf).filter(index -> index >= 0).forEach(key::set);
+    WritePolicy policy = route.policy;
+    return new Pairing(
+        columns,
+        key,
+        policy.versionColumn().map(names::indexOf).orElse(-1),
+        policy.mode().needsKey() && !key.isEmpty(),
+        policy.softDelete(),
+        route.isRouted(),
+        destination.stream().anyMatch(SourceTable::typesAreInferred));
+  }
+
+  /**
+   * Finds a column as a sink does: by its name, else in any case, else by as much as a database
+   * keeps of it.
+   */
+  static int find(Resource table, String name) {
+    List<String> names = ColumnNames.of(table);
+    return ColumnNames.find(TableName.of(""), names, name)
+        .orElseGet(
+            () ->
+                IntStream.range(0, names.size())
+                    .filter(
+                        i ->
+                            name.startsWith(names.get(i))
+                                && names.get(i).getBytes(UTF_8).length > LONGEST_NAME - 4)
+                    .findFirst()
+                    .orElse(-1));
+  }
+
+  /** Whether {@link HashedRows#version} tells which of a key's rows wins. */
+  boolean knowsWinner() {
+    return version < 0 || RANKED.contains(ColumnType.of(columns.get(version)));
+  }
+}

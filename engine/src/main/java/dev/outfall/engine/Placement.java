@@ -1,0 +1,91 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.TableLookup;
+import dev.outfall.api.source.Resume;
+import dev.outfall.api.source.Selection;
+import dev.outfall.api.source.SourceTable;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
+
+/** Finds where each table lands in one destination, and refuses what could destroy data. */
+final class Placement {
+  private final Sink sink;
+  private final Function<String, Optional<TableName>> readers;
+  private final Map<String, TableName> written = new HashMap<>();
+
+  Placement(Sink sink, Function<String, Optional<TableName>> readers) {
+    this.sink = sink;
+    this.readers = readers;
+  }
+
+  /** Returns what gives the table, among these, that reads a location. */
+  static Function<String, Optional<TableName>> readersAmong(List<SourceTable> tables) {
+    Map<String, TableName> read = new HashMap<>();
+    tables.forEach(t -> t.location().ifPresent(place -> read.put(place, t.resource().name())));
+    List<SourceTable> spread = tables.stream().filter(t -> t.location().isEmpty()).toList();
+    return location ->
+        Optional.ofNullable(read.get(location))
+            .or(
+                () ->
+                    spread.stream()
+                        .filter(t -> t.reads(location))
+                        .map(t -> t.resource().name())
+                        .findFirst());
+  }
+
+  /** Returns the columns that a table has there, if it exists. */
+  List<Field> place(TableName name, TableName destination, boolean hasCheckpoint) {
+    Optional<TableLookup.Entry> entry = lookUp(sink, destination);
+    String location = locationOf(entry, destination);
+    refuseReserved(destination);
+    refuseRead(readers.apply(location));
+    refuseRival(name, destination, written.put(location, name));
+    if (hasCheckpoint && entry.filter(found -> found.fields().isEmpty()).isPresent()) {
+      throw Resume.misfit(name, "the table " + destination + " has a checkpoint, but was dropped");
+    }
+    return entry.map(TableLookup.Entry::fields).orElse(List.of());
+  }
+
+  static Optional<TableLookup.Entry> lookUp(Sink sink, TableName destination) {
+    return sink instanceof TableLookup lookup
+        ? Optional.of(lookup.lookUp(destination))
+        : Optional.empty();
+  }
+
+  static String locationOf(Optional<TableLookup.Entry> entry, TableName destination) {
+    return entry.map(TableLookup.Entry::location).orElse(destination.qualified());
+  }
+
+  static void refuseReserved(TableName destination) {
+    if (!Selection.isData(destination)) {
+      throw new OutfallException(ErrorCode.USAGE, "names that begin with _outfall are reserved")
+          .hint("Choose another with --into.");
+    }
+  }
+
+  static void refuseRead(Optional<TableName> read) {
+    if (read.isPresent()) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              "its destination is " + read.get() + ", which this run also reads")
+          .hint("Choose another destination, or another table with --into.");
+    }
+  }
+
+  static void refuseRival(TableName name, TableName destination, @Nullable TableName rival) {
+    if (rival != null) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT, rival + " and " + name + " would both land in " + destination)
+          .hint("Pick one with --table, or keep them apart with {_table} or {_schema} in --into.");
+    }
+  }
+}

@@ -1,0 +1,91 @@
+package dev.outfall.engine;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.VersionRule;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Chooses how one destination writes each table, and refuses what its sink has not declared. */
+record Policies(Job job) {
+  /** Refuses at once what no table could do. */
+  void check(Job.Writing writing) {
+    Capabilities sink = job.target().capabilities();
+    WriteMode mode = modeFor(writing, true);
+    if (!sink.modes().contains(mode)) {
+      String usable =
+          sink.modes().stream()
+              .filter(m -> !job.captures() || m == WriteMode.APPEND || m == WriteMode.MERGE)
+              .map(m -> "--write " + m)
+              .collect(joining(" or "));
+      throw lacks("write mode " + mode)
+          .hint(
+              usable.isEmpty()
+                  ? "It cannot take deletes, so use --read full or incremental."
+                  : "Use " + usable + ".");
+    } else if (writing.versionColumn().isPresent()
+        && !sink.has(Capabilities.Feature.VERSION_COLUMN)) {
+      throw lacks("way to honour --version-column");
+    } else if (writing.softDelete() && !sink.has(Capabilities.Feature.SOFT_DELETE)) {
+      throw lacks("way to honour --soft-delete");
+    }
+  }
+
+  WritePolicy of(Job.Writing writing, Transform transform, boolean fromStart) {
+    Capabilities sink = job.target().capabilities();
+    List<String> key = transform.output.key();
+    WriteMode mode = modeFor(writing, !key.isEmpty());
+    // A sink that can replace holds tables; one that cannot is a stream or a key-value store.
+    boolean onlyIfEmpty =
+        writing.mode().isEmpty()
+            && !job.captures()
+            && fromStart
+            && sink.modes().contains(WriteMode.REPLACE)
+            && !(job.checkpointed() && mode.needsKey());
+    VersionRule version =
+        writing
+            .versionColumn()
+            .map(transform.projection::resolve)
+            .<VersionRule>map(VersionRule.HighestValue::new)
+            .orElse(VersionRule.LAST_TO_ARRIVE);
+    WritePolicy policy = new WritePolicy(mode, key, version, onlyIfEmpty, writing.softDelete());
+    boolean byWholeRow =
+        job.captures()
+            && key.isEmpty()
+            && !writing.softDelete()
+            && sink.has(Capabilities.Feature.MERGES_WITHOUT_KEY);
+    if (!byWholeRow) {
+      policy.validate(transform.output);
+    }
+    return policy;
+  }
+
+  private WriteMode modeFor(Job.Writing writing, boolean hasKey) {
+    if (job.captures()) {
+      return writing.mode().orElse(WriteMode.MERGE);
+    } else if (writing.deletedColumn().isPresent()) {
+      return WriteMode.MERGE;
+    } else if (writing.versionColumn().isPresent()) {
+      return writing.mode().orElse(WriteMode.UPSERT);
+    }
+    // Never a mode that removes rows unasked; a sink that only replaces is guarded by onlyIfEmpty.
+    Stream<WriteMode> preferred =
+        job.checkpointed()
+            ? Stream.of(
+                hasKey ? WriteMode.UPSERT : WriteMode.APPEND, WriteMode.APPEND, WriteMode.UPSERT)
+            : Stream.of(WriteMode.APPEND, WriteMode.UPSERT, WriteMode.REPLACE);
+    return writing
+        .mode()
+        .or(() -> preferred.filter(job.target().capabilities().modes()::contains).findFirst())
+        .orElse(WriteMode.APPEND);
+  }
+
+  private OutfallException lacks(String what) {
+    return job.endpoints().writing(new OutfallException(ErrorCode.USAGE, "it has no " + what));
+  }
+}

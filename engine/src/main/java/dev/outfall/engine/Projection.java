@@ -1,0 +1,165 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.Column;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.ObjIntConsumer;
+import java.util.stream.IntStream;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
+import org.jspecify.annotations.Nullable;
+
+/** The columns that a table's rows arrive with, and how each comes from one of the source's. */
+final class Projection {
+  final List<Output> outputs = new ArrayList<>();
+  private final Resource source;
+  private final Optional<Mask> mask;
+
+  /**
+   * One column.
+   *
+   * @param index of the source's
+   */
+  record Output(int index, Field field, Way way) {}
+
+  enum Way {
+    KEPT,
+    CAST,
+    MASKED
+  }
+
+  Projection(Resource source, Shaping shaping, Optional<Mask> mask) {
+    this.source = source;
+    this.mask = mask;
+    Set<Integer> picked = new LinkedHashSet<>(indexes(shaping.select()));
+    if (picked.isEmpty()) {
+      IntStream.range(0, source.fields().size()).forEach(picked::add);
+    }
+    indexes(shaping.exclude()).forEach(picked::remove);
+    if (picked.isEmpty() && !source.fields().isEmpty()) {
+      throw new OutfallException(ErrorCode.USAGE, "that leaves no column of " + source.name())
+          .during("use --exclude")
+          .hint("Leave out the table with --table.");
+    }
+    Map<Integer, String> names = byIndex(shaping.rename());
+    Map<Integer, Field> types = byIndex(shaping.cast());
+    List<Integer> masked = indexes(shaping.mask());
+    for (int index : picked) {
+      Field own = source.fields().get(index);
+      String name = names.getOrDefault(index, own.getName());
+      Field type = types.get(index);
+      if (masked.contains(index) && type != null) {
+        throw new OutfallException(
+                ErrorCode.USAGE, "\"" + own.getName() + "\" is masked, and so is text")
+            .during("use --cast");
+      } else if (masked.contains(index)) {
+        outputs.add(
+            new Output(index, mask.orElseThrow().field(name, own.isNullable()), Way.MASKED));
+      } else {
+        Field model = type == null ? own : type;
+        outputs.add(
+            new Output(
+                index,
+                like(model, name, own.isNullable()),
+                type != null && Cast.isNeeded(own, type) ? Way.CAST : Way.KEPT));
+      }
+    }
+  }
+
+  static Field like(Field model, String name, boolean nullable) {
+    return new Field(
+        name,
+        new FieldType(nullable, model.getType(), null, model.getMetadata()),
+        model.getChildren());
+  }
+
+  List<Field> fields() {
+    return outputs.stream().map(Output::field).toList();
+  }
+
+  /** Whether rows arrive with the source's columns, as they are. */
+  boolean isPlain() {
+    return fields().equals(source.fields())
+        && outputs.stream().allMatch(output -> output.way() == Way.KEPT)
+        && IntStream.range(0, outputs.size()).allMatch(i -> outputs.get(i).index() == i);
+  }
+
+  /** Returns the name under which a column of the source arrives, if it does. */
+  Optional<String> nameOf(String column) {
+    return outputs.stream()
+        .filter(output -> output.index() == source.indexOf(column))
+        .map(output -> output.field().getName())
+        .findFirst();
+  }
+
+  /** Takes a user's word for a column, new or old, and returns the new one. */
+  String resolve(String name) {
+    return fields().stream().anyMatch(field -> field.getName().equals(name))
+        ? name
+        : nameOf(name).orElse(name);
+  }
+
+  /**
+   * Names the columns of an existing table as the source does, as far as their values are the
+   * source's.
+   */
+  List<Field> asSourceNames(List<Field> existing) {
+    if (isPlain()) {
+      return existing;
+    }
+    return outputs.stream()
+        .filter(output -> output.way() == Way.KEPT)
+        .flatMap(
+            output ->
+                existing.stream()
+                    .filter(field -> field.getName().equalsIgnoreCase(output.field().getName()))
+                    .map(field -> like(field, source.fields().get(output.index()).getName(), true)))
+        .toList();
+  }
+
+  /** Makes one column under its final field. */
+  Column apply(
+      Output output,
+      Field field,
+      List<Column> values,
+      BufferAllocator allocator,
+      ObjIntConsumer<OutfallException> misfits) {
+    Column from = values.get(output.index());
+    return switch (output.way()) {
+      case KEPT -> from.shareAs(field);
+      case CAST -> Cast.column(from, field, allocator, misfits);
+      case MASKED -> mask.orElseThrow().apply(from, field, allocator);
+    };
+  }
+
+  /** Does the same to a bad row, whose values are not cast. */
+  List<@Nullable Object> apply(List<? extends @Nullable Object> values) {
+    List<@Nullable Object> shown = new ArrayList<>();
+    for (Output output : outputs) {
+      Object value = output.index() < values.size() ? values.get(output.index()) : null;
+      shown.add(output.way() == Way.MASKED ? mask.orElseThrow().apply(value) : value);
+    }
+    return shown;
+  }
+
+  private List<Integer> indexes(List<String> names) {
+    return names.stream().flatMap(name -> ColumnNames.find(source, name).stream().boxed()).toList();
+  }
+
+  private <V> Map<Integer, V> byIndex(Map<String, V> byName) {
+    Map<Integer, V> found = new HashMap<>();
+    byName.forEach(
+        (name, value) ->
+            ColumnNames.find(source, name).ifPresent(index -> found.put(index, value)));
+    return found;
+  }
+}

@@ -1,0 +1,208 @@
+package dev.outfall.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.Options;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.source.Selection;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceContext;
+import dev.outfall.api.source.SourceFactory;
+import dev.outfall.api.source.SourceTable;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * The source and one destination, each opened for reading at one moment, with their tables paired.
+ */
+final class ReadBack implements AutoCloseable {
+  final Map<TableName, Comparison> comparisons = new LinkedHashMap<>();
+  private final Job job;
+  private final Scan scan;
+  private final Consumer<String> warnings;
+  private final List<Source> open = new ArrayList<>();
+
+  /** Takes the job as that destination sees it. */
+  ReadBack(Job job, Scan scan, Consumer<String> warnings) {
+    this.job = job;
+    this.scan = scan;
+    this.warnings = warnings;
+  }
+
+  /** Returns the connector that reads a destination, if one does. */
+  static Optional<SourceFactory> readerOf(Target target) {
+    return target
+        .end()
+        .address()
+        .filter(address -> !address.scheme().equals("-"))
+        .flatMap(
+            address ->
+                Connectors.sources().stream()
+                    .filter(factory -> factory.schemes().contains(address.scheme()))
+                    .findFirst());
+  }
+
+  /** Takes the pipeline's positions, which say what change capture has written. */
+  void open(Positions positions, long seed) {
+    Planner planner = new Planner(job, new RunState(job, warnings));
+    Source source = job.sources().next();
+    open.add(source);
+    List<SourceTable> tables =
+        Endpoints.attempt(
+            () ->
+                source.open(
+                    job.sourceContext(job.reading().selection(), scan.threads(), warnings, true)),
+            job.endpoints()::reading);
+    planner.requireUsed(tables);
+    Map<TableName, Set<TableName>> names = new LinkedHashMap<>();
+    tables.forEach(
+        table ->
+            names.put(table.resource().name(), destinationsOf(planner.ofChanges(table).lead())));
+    List<SourceTable> stored =
+        openDestination(names.values().stream().flatMap(Set::stream).toList());
+    Map<String, SourceTable> byName = new HashMap<>();
+    for (UnaryOperator<String> fold :
+        List.<UnaryOperator<String>>of(name -> name, name -> name.toLowerCase(Locale.ROOT))) {
+      stored.forEach(
+          table ->
+              spellings(table.resource().name())
+                  .forEach(name -> byName.putIfAbsent(fold.apply(name), table)));
+    }
+    for (SourceTable table : tables) {
+      TableName name = table.resource().name();
+      Transform transform = planner.transformOf(table);
+      Map<TableName, SourceTable> theirs = new LinkedHashMap<>();
+      for (TableName wanted : requireNonNull(names.get(name))) {
+        Stream.concat(
+                spellings(wanted), spellings(wanted).map(each -> each.toLowerCase(Locale.ROOT)))
+            .flatMap(each -> Stream.ofNullable(byName.get(each)))
+            .findFirst()
+            .or(() -> stored.stream().filter(only -> isOneFile()).findFirst())
+            .ifPresentOrElse(
+                found -> theirs.put(wanted, found.conformTo(asText(transform.output))),
+                () -> warnings.accept(job.endpoints().sink() + " has no table " + wanted + "."));
+      }
+      SourceTable conformed =
+          theirs.values().stream()
+              .findFirst()
+              .filter(found -> job.writingOf(name).routingColumns().isEmpty())
+              .map(
+                  found ->
+                      table.conformTo(
+                          transform.projection.asSourceNames(found.resource().fields())))
+              .orElse(table);
+      Route route = planner.ofChanges(conformed).lead();
+      Predicate<String> compared =
+          column ->
+              !job.captures()
+                  || positions
+                      .find(name)
+                      .map(position -> position.written().indexOf(column) >= 0)
+                      .orElse(true);
+      comparisons.put(
+          name,
+          new Comparison(
+              route,
+              theirs,
+              Pairing.of(route, compared, List.copyOf(theirs.values())),
+              scan,
+              seed,
+              job.endpoints()));
+    }
+  }
+
+  @Override
+  public void close() {
+    open.forEach(Source::close);
+  }
+
+  private Set<TableName> destinationsOf(Route route) {
+    if (!route.isRouted()) {
+      return Set.of(route.to.name());
+    }
+    Set<TableName> found = ConcurrentHashMap.newKeySet();
+    scan.read(
+        route.from,
+        Optional.of(route.transform),
+        job.endpoints(),
+        part -> {
+          TemplateResolver resolver = route.resolver().orElseThrow();
+          return batch -> {
+            IntStream.range(0, batch.rowCount())
+                .forEach(row -> found.add(Comparison.route(resolver, batch, row)));
+            Tuning.require(
+                found.size() <= job.routing().maxDistinct(),
+                "max-destinations",
+                "at least as many as the rows are routed to");
+          };
+        });
+    found.remove(route.to.name());
+    return found;
+  }
+
+  private List<SourceTable> openDestination(List<TableName> names) {
+    End<Sink> end = job.target().end();
+    SourceFactory factory = readerOf(job.target()).orElseThrow();
+    Map<String, String> options = new HashMap<>(end.options());
+    options
+        .keySet()
+        .removeIf(name -> factory.options().stream().noneMatch(option -> option.isNamed(name)));
+    Selection selection =
+        isOneFile()
+            ? Selection.ALL
+            : new Selection(
+                names.stream().flatMap(ReadBack::spellings).distinct().toList(),
+                Optional.empty(),
+                Set.of(),
+                true);
+    try {
+      Source source =
+          factory.create(end.address().orElseThrow(), Options.of(factory.options(), options));
+      open.add(source);
+      return names.isEmpty()
+          ? List.of()
+          : source.open(new SourceContext(selection, scan.threads(), warning -> {}, false, true));
+    } catch (RuntimeException e) {
+      throw new Endpoints(end.shown(), "", false).reading(e);
+    }
+  }
+
+  /** Its table is named after the file, whatever was written to it. */
+  private boolean isOneFile() {
+    Capabilities sink = job.target().capabilities();
+    return sink.has(Capabilities.Feature.ORDERED)
+        && !sink.has(Capabilities.Feature.HOLDS_CHECKPOINT);
+  }
+
+  /** A file of text holds bytes as Base64, which only a cast may read as such. */
+  private static List<Field> asText(Resource resource) {
+    return resource.fields().stream()
+        .map(
+            field ->
+                ColumnType.of(field) == ColumnType.BINARY
+                    ? ColumnType.TEXT.field(field.getName(), true)
+                    : field)
+        .toList();
+  }
+
+  private static Stream<String> spellings(TableName name) {
+    return Stream.of(name.qualified(), name.toString());
+  }
+}

@@ -1,0 +1,118 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.source.Part;
+import dev.outfall.api.source.SourceTable;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import org.apache.arrow.memory.BufferAllocator;
+
+/**
+ * Reads a table's parts side by side, for work that only looks at rows.
+ *
+ * @param passesOverBadRows whether a row that cannot be read is left out, or is an error
+ */
+record Scan(
+    BufferAllocator allocator, Tuning.Limits limits, int threads, boolean passesOverBadRows) {
+  /** Takes what borrows each batch of the part with some number. One thread uses each. */
+  void read(
+      SourceTable table,
+      Optional<Transform> transform,
+      Endpoints ends,
+      IntFunction<Consumer<Batch>> readers) {
+    TableName name = table.resource().name();
+    List<Part> parts = Endpoints.attempt(table::split, e -> ends.reading(e, name));
+    AtomicInteger next = new AtomicInteger();
+    Failure failure = new Failure();
+    Runnable lane =
+        () -> {
+          try {
+            for (int i = next.getAndIncrement(); i < parts.size(); i = next.getAndIncrement()) {
+              read(
+                  parts.get(i),
+                  transform.map(own -> own.input).orElseGet(table::resource),
+                  transform,
+                  failure,
+                  readers.apply(i));
+            }
+          } catch (Throwable thrown) {
+            failure.report(ends.reading(thrown, name));
+          }
+        };
+    together(Collections.nCopies(Math.max(1, Math.min(threads, parts.size())), lane));
+    failure.check();
+  }
+
+  /** Runs tasks at once, waits for all, and throws the first error. */
+  static void together(List<Runnable> tasks) {
+    Failure failure = new Failure();
+    List<CompletableFuture<Void>> running = new ArrayList<>();
+    for (int i = tasks.size() - 1; i >= 0; i--) {
+      Runnable task = tasks.get(i);
+      Executor place =
+          i == 0 ? Runnable::run : body -> Snapshot.daemon(body, "outfall-scan").start();
+      running.add(
+          CompletableFuture.runAsync(
+              () -> {
+                try {
+                  task.run();
+                } catch (Throwable thrown) {
+                  failure.report(Endpoints.typed(thrown));
+                }
+              },
+              place));
+    }
+    running.forEach(CompletableFuture::join);
+    failure.check();
+  }
+
+  private void read(
+      Part part,
+      Resource resource,
+      Optional<Transform> transform,
+      Failure failure,
+      Consumer<Batch> reader) {
+    Consumer<Batch> output =
+        filled -> {
+          Batch batch =
+              transform
+                  .map(
+                      own ->
+                          own.apply(
+                              filled,
+                              allocator,
+                              (operation, position, values, error) -> refuse(error),
+                              rows -> {}))
+                  .orElse(filled);
+          try {
+            reader.accept(batch);
+          } finally {
+            batch.release();
+          }
+        };
+    try (BatchBuilder builder =
+        new BatchBuilder(
+            resource, part.name(), limits, allocator, System::nanoTime, failure, output)) {
+      builder.serve(
+          new Labels(), (operation, values, raw, error) -> refuse(error), passesOverBadRows);
+      part.reader().accept(builder);
+      builder.finish();
+    }
+  }
+
+  private void refuse(OutfallException error) {
+    if (!passesOverBadRows) {
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,187 @@
+package dev.outfall.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Checkpoint;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.ProgressStore;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.source.ChangeFeed;
+import dev.outfall.api.source.Source;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.arrow.memory.BufferAllocator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compares a pipeline's destinations with its source. It reads them as sources, so nothing that
+ * wrote them has a say.
+ */
+final class Verifier implements Supplier<Verification> {
+  private static final int LOOKS = 3;
+  private static final Duration PAUSE = Duration.ofMillis(200);
+
+  private final Job job;
+  private final List<Target> readable;
+  private final @Nullable BufferAllocator parent;
+  private final RunState state;
+  // New each time, so that no two rows can be made to hash alike.
+  private final long seed = ThreadLocalRandom.current().nextLong();
+
+  /** Refuses at once what cannot be compared. */
+  Verifier(Job job, Consumer<String> warnings, @Nullable BufferAllocator parent) {
+    this.job = job;
+    this.parent = parent;
+    state = new RunState(job, warnings);
+    readable =
+        job.targets().stream().filter(target -> ReadBack.readerOf(target).isPresent()).toList();
+    refuseIf(
+        readable.isEmpty(), "it cannot be read back", "Verify a database, a file or a folder.");
+    refuseIf(
+        !job.sources().renewable || !job.sources().first.repeatable(),
+        job.endpoints().source() + " cannot be read again",
+        "Save it to a file first.");
+    refuseIf(
+        job.keepsHistory(),
+        "it holds a history of changes, not the source's rows",
+        "Verify a pipeline with --write merge.");
+    refuseIf(
+        job.writings().anyMatch(writing -> writing.mode().equals(Optional.of(WriteMode.DELETE))),
+        "under --write delete it does not hold the source's rows",
+        "Leave that flag out.");
+    job.checkSinks();
+  }
+
+  @Override
+  public Verification get() {
+    long start = System.nanoTime();
+    List<Verification.Table> tables = new ArrayList<>();
+    try (BufferAllocator allocator = Outlet.allocator(parent)) {
+      Scan scan =
+          new Scan(
+              allocator,
+              new Tuning.Limits(4_096, Tuning.BYTE_CEILING, Duration.ofDays(1)),
+              job.tuning().parallelism(),
+              job.badRows().tolerated());
+      for (Target target : job.targets()) {
+        if (readable.contains(target)) {
+          tables.addAll(verify(job.to(target), scan));
+        } else {
+          state.warn(target.end().shown() + " cannot be read back, and is not verified.");
+        }
+      }
+    }
+    return new Verification(
+        tables, state.report().warnings(), Duration.ofNanos(System.nanoTime() - start));
+  }
+
+  /**
+   * Under change capture, a difference is real if it outlasts the checkpoint's passing the moment
+   * of the look, while the source's row stays as it was.
+   */
+  private List<Verification.Table> verify(Job own, Scan scan) {
+    Map<TableName, Comparison.Findings> found = new LinkedHashMap<>();
+    for (int look = 0; ; look++) {
+      try (ReadBack ends = new ReadBack(own, scan, state::warn);
+          Source log = job.sources().next()) {
+        Positions positions = job.captures() ? positions(own) : new Positions(Checkpoint.START);
+        ends.open(positions, seed);
+        OptionalLong head =
+            positions.tables().isEmpty()
+                ? OptionalLong.empty()
+                : OptionalLong.of(Endpoints.attempt(job.feed(log)::head, job.endpoints()::reading));
+        ends.comparisons.forEach(
+            (name, comparison) -> {
+              Comparison.Findings earlier = found.get(name);
+              if (earlier == null) {
+                found.put(name, comparison.compare());
+              } else if (!earlier.keys.isEmpty()) {
+                comparison.recheck(earlier);
+              }
+            });
+        boolean differs = found.values().stream().anyMatch(each -> !each.keys.isEmpty());
+        if (!differs
+            || head.isEmpty()
+            || look == LOOKS
+            || !catchesUp(own, job.feed(log), head.getAsLong(), found.values())) {
+          return report(own, ends, found);
+        }
+      }
+    }
+  }
+
+  private List<Verification.Table> report(
+      Job own, ReadBack ends, Map<TableName, Comparison.Findings> found) {
+    List<Verification.Table> tables = new ArrayList<>();
+    ends.comparisons.forEach(
+        (name, comparison) -> {
+          Comparison.Findings each = requireNonNull(found.get(name));
+          tables.add(
+              new Verification.Table(
+                  name,
+                  own.endpoints().sink(),
+                  each.rows,
+                  each.missing,
+                  each.extra,
+                  each.changed,
+                  each.lagging,
+                  comparison.describe(each)));
+        });
+    return tables;
+  }
+
+  /**
+   * Waits until a live pipeline has committed all that lay before a place, and says whether it did.
+   */
+  private boolean catchesUp(
+      Job own, ChangeFeed feed, long head, Collection<Comparison.Findings> found) {
+    long deadline = System.nanoTime() + job.retryBudget().toNanos();
+    while (true) {
+      Positions positions = positions(own);
+      ChangeFeed.Lag lag =
+          Endpoints.attempt(() -> feed.lag(positions.ofSource()), job.endpoints()::reading);
+      boolean passed = positions.place(feed) >= head;
+      if (passed && !lag.live()) {
+        return true;
+      }
+      Optional<String> doubt =
+          !lag.live()
+              ? Optional.of("The pipeline is not running, and is behind the source's log")
+              : found.stream().anyMatch(each -> !each.complete)
+                  ? Optional.of("Too many rows differ to follow each")
+                  : !passed && System.nanoTime() - deadline > 0
+                      ? Optional.of("The pipeline has not caught up within --retry-for")
+                      : Optional.empty();
+      doubt.ifPresent(why -> state.warn(why + ", so some differences may be lag."));
+      if (passed || doubt.isPresent()) {
+        return doubt.isEmpty();
+      }
+      state.warn(
+          "Some rows differ. Waiting for the pipeline to catch up, to tell lag from a real difference.");
+      state.pause(PAUSE);
+    }
+  }
+
+  private static Positions positions(Job own) {
+    return Positions.of(Operator.own(own, Operator.withStore(own, ProgressStore::peek)));
+  }
+
+  private void refuseIf(boolean refused, String reason, String hint) {
+    if (refused) {
+      throw new OutfallException(ErrorCode.USAGE, reason)
+          .during("verify " + job.endpoints().sink())
+          .hint(hint);
+    }
+  }
+}
