@@ -2,21 +2,73 @@ package dev.outfall.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.core.json.PackageVersion;
 import dev.outfall.fixtures.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
+/**
+ * Outfall as people get it: a fresh checkout, the archive, and the artifacts that a third party
+ * builds on.
+ */
 class LauncherTest extends CommandCase {
-  @Test
-  void theLauncherBuildsOnceForTwoStartsAndAgainAfterAChange() throws Exception {
-    Path checkout = copyOfCheckout();
-    Path extra =
-        Files.writeString(checkout.resolve("cli/src/main/java/Extra.java"), "class Extra {}");
-    Files.createSymbolicLink(folder.resolve("link"), Path.of("my checkout/outfall"));
+  private static final Path ROOT = Path.of(System.getProperty("outfall.root"));
 
+  @Test
+  void aCheckoutBuildsOnceAndItsArchiveRunsElsewhereWithAThirdPartysSink() throws Exception {
+    String readme =
+        Files.readAllLines(ROOT.resolve("README.md")).stream()
+            .filter(line -> line.startsWith("./outfall"))
+            .findFirst()
+            .orElseThrow();
+    Path checkout = copyOfCheckout();
+
+    buildsOnceForTwoStarts();
+    shell("cd 'my checkout' && " + readme);
+    assertThat(sql("my checkout/shop.db", "SELECT count(*) > 0 FROM orders")).isEqualTo("1");
+
+    Path home = Programs.serverFolder();
+    try {
+      shell(
+          "cd 'my checkout' && tar -xzf $(scripts/package archive) --strip-components=1 -C "
+              + home);
+      theArchiveRuns(home, readme);
+      aPluginKeepsItsOwnLibraries(home);
+    } finally {
+      Programs.run("rm", "-rf", home.toString());
+    }
+
+    // A build that cannot succeed shows soonest that one is begun.
+    Files.writeString(checkout.resolve("pom.xml"), "broken");
+    assertThat(finish(launch(List.of("./link", "--version"))).err())
+        .contains("Building", "Maven failed");
+  }
+
+  @Test
+  void theBomListsEveryModuleThatShips() throws IOException {
+    Function<String, List<String>> own =
+        pom ->
+            Pattern.compile("dev.outfall</groupId>\\s*<artifactId>(.*?)<")
+                .matcher(pom)
+                .results()
+                .map(found -> found.group(1))
+                .toList();
+    List<String> modules = new ArrayList<>(own.apply(Files.readString(ROOT.resolve("pom.xml"))));
+    modules.removeAll(List.of("outfall-parent", "outfall-fixtures"));
+
+    assertThat(own.apply(Files.readString(ROOT.resolve("bom/pom.xml"))))
+        .containsAll(modules)
+        .contains("outfall-api");
+  }
+
+  private void buildsOnceForTwoStarts() throws Exception {
+    Files.createSymbolicLink(folder.resolve("link"), Path.of("my checkout/outfall"));
     // The shell spells the name, so that it does not depend on this JVM's locale.
     Process piped =
         launch(
@@ -36,21 +88,54 @@ class LauncherTest extends CommandCase {
         .doesNotContainIgnoringCase("warning");
     assertThat(finish(launch(List.of("./link", "--version"))))
         .isEqualTo(new Result(0, told.out(), ""));
+  }
 
-    Files.delete(extra);
-    Result rebuilt = finish(launch(List.of("./link", "--version")));
-    assertThat(rebuilt.out()).isEqualTo(told.out());
-    assertThat(rebuilt.err()).contains("Building");
+  /** As a user who is not root, and who has no home to keep a cache in. */
+  private void theArchiveRuns(Path home, String readme) throws Exception {
+    String said =
+        Programs.runAsServer(
+            "bash",
+            "-c",
+            "cd %s && export HOME=/nonexistent XDG_CACHE_HOME= && id -u && %s"
+                .formatted(home, readme));
+
+    assertThat(said).doesNotStartWith("0\n").contains("Wrote ");
+    assertThat(Database.sqlite(home.resolve("shop.db")).sql("SELECT count(*) > 0 FROM orders"))
+        .isEqualTo("1");
+    assertThat(
+            shell(
+                "source %s/share/bash-completion/completions/outfall; COMP_WORDS=(outfall run --dead-letter-o) COMP_CWORD=2; _complete_outfall 2>/dev/null; echo ${COMPREPLY[*]}"
+                    .formatted(home)))
+        .isEqualTo("--dead-letter-option\n");
+  }
+
+  private void aPluginKeepsItsOwnLibraries(Path home) throws Exception {
+    shell(
+        "cd 'my checkout' && mvn -B -q -Dmaven.test.skip=true -pl bom,testkit -am install && cd examples/sink && mvn -B -q package");
+    String jar = "'my checkout/examples/sink/target/journal-sink.jar'";
+    file("rows.ndjson", "{\"id\":1}\n");
+
+    String outfall = "XDG_CACHE_HOME=$PWD " + home + "/bin/outfall ";
+    String listed = shell(outfall + "connectors journal --plugin " + jar);
+    shell(
+        "cp " + jar + " " + home + "/plugins/ && " + outfall + "run rows.ndjson journal:rows.log");
+
+    assertThat(listed).contains("Jackson 2.18.2");
+    assertThat(PackageVersion.VERSION.toString()).isNotEqualTo("2.18.2");
+    assertThat(folder.resolve("rows.log")).hasContent("[\"rows\",\"1\"]");
+  }
+
+  private String shell(String script) throws Exception {
+    Result result = finish(launch(List.of("bash", "-c", script)));
+    assertThat(result.exitCode()).as(result.out() + result.err()).isZero();
+    return result.out();
   }
 
   private Path copyOfCheckout() throws IOException {
     Path checkout = Files.createDirectory(folder.resolve("my checkout"));
     String copy =
-        """
-        cd "$0" && tar -cf - outfall scripts .mvn pom.xml */pom.xml */*/pom.xml */src/main */*/src/main |
-          tar -xf - -C "$1"
-        """;
-    Programs.run("bash", "-c", copy, System.getProperty("outfall.root"), checkout.toString());
+        "cd \"$0\" && tar -cf - --exclude=target outfall scripts .mvn README.md LICENSE docs examples pom.xml */pom.xml */*/pom.xml */src/main */*/src/main | tar -xf - -C \"$1\"";
+    Programs.run("bash", "-c", copy, ROOT.toString(), checkout.toString());
     return checkout;
   }
 }
