@@ -44,6 +44,7 @@ class VerifyTest extends CommandCase {
   @ParameterizedTest
   @CsvSource({
     "lake/, 1000000",
+    "iceberg:wh, 20000",
     "sqlite:x.db, 50000",
     "postgresql, 50000",
     "out.csv.gz, 20000",
@@ -90,7 +91,15 @@ class VerifyTest extends CommandCase {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"lake/", "sqlite:x.db", "postgresql", "out.parquet", "out.csv", "out.json"})
+      strings = {
+        "lake/",
+        "iceberg:wh",
+        "sqlite:x.db",
+        "postgresql",
+        "out.parquet",
+        "out.csv",
+        "out.json"
+      })
   void aCorrectCopyOfAwkwardValuesShowsNoDifferenceAndAnyChangedColumnDoes(String place) {
     Database source = Database.Kind.POSTGRESQL.create(folder);
     source.sql(TYPES);
@@ -227,6 +236,6 @@ class VerifyTest extends CommandCase {
   private String address(String place) {
     return place.equals("postgresql")
         ? Database.Kind.POSTGRESQL.create(folder).address()
-        : place.replaceFirst("^(sqlite:)?", "$1" + folder + "/");
+        : place.replaceFirst("^(sqlite:|iceberg:)?", "$1" + folder + "/");
   }
 }

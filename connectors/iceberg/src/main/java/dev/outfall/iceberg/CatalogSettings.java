@@ -21,7 +21,7 @@ record CatalogSettings(String place, boolean rest, Options options) {
       Option.of(
           "namespace",
           "a name, with dots between its levels",
-          "The namespace of tables that have no schema, by default \"default\". A source with this option reads no other.",
+          "The namespace of tables that have no schema, by default \"default\". A source with this option reads another only by name.",
           CatalogSettings::namespace);
   static final Option<String> WAREHOUSE =
       Option.text(
@@ -108,7 +108,7 @@ record CatalogSettings(String place, boolean rest, Options options) {
                                 .hint("Give the name of an exported variable, without the $.")));
   }
 
-  private static boolean isRest(Address address) {
+  static boolean isRest(Address address) {
     return address.rest().matches("(?is)https?://.+");
   }
 

@@ -83,7 +83,6 @@ final class Edit {
                       .filter(name -> draft.table.schema().findField(name) != null)
                       .toList()));
       caches().deletes().retain(stored);
-      caches().index().retain(stored);
     }
     return Stream.concat(stored.stream(), added.stream()).toList();
   }
@@ -222,6 +221,9 @@ final class Edit {
     added.forEach(file -> unused.remove(file.path()));
     Parallel.forEach(unused, shop.lake.storage::delete);
     claims().forEach(own -> own.release(shop.lake.storage, List.of()));
+    if (stored != null) {
+      caches().index().retain(files());
+    }
   }
 
   /** Removes all that was written for a draft that is certain never to be published. */

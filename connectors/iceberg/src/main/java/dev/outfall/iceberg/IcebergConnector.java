@@ -2,6 +2,7 @@ package dev.outfall.iceberg;
 
 import dev.outfall.api.Address;
 import dev.outfall.api.Connector;
+import java.nio.file.Path;
 
 /** What the source's and the sink's factories both declare. */
 interface IcebergConnector extends Connector {
@@ -18,5 +19,13 @@ interface IcebergConnector extends Connector {
   @Override
   default String normalize(Address address) {
     return "iceberg:" + CatalogSettings.locate(address);
+  }
+
+  @Override
+  default Address resolve(Address address, Path folder) {
+    CatalogSettings.locate(address);
+    return CatalogSettings.isRest(address)
+        ? address
+        : new Address("iceberg:" + folder.resolve(address.rest()));
   }
 }

@@ -15,6 +15,7 @@ import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.IdleRelease;
+import dev.outfall.api.sink.Preview;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.sink.Receipt;
@@ -39,7 +40,8 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.jspecify.annotations.Nullable;
 
 /** Writes Iceberg tables: one snapshot for each table that an epoch changes. */
-final class IcebergSink implements Sink, TableLookup, ProgressStore, SchemaFollower, IdleRelease {
+final class IcebergSink
+    implements Sink, TableLookup, ProgressStore, SchemaFollower, IdleRelease, Preview {
   private final Lake lake;
   private final WriteSettings settings;
   private final Ledger ledger;
@@ -112,6 +114,13 @@ final class IcebergSink implements Sink, TableLookup, ProgressStore, SchemaFollo
             .flatMap(table -> table.schema().columns().stream())
             .flatMap(column -> TypeMap.find(column).stream())
             .toList());
+  }
+
+  @Override
+  public Outline preview(Resource resource, WritePolicy policy) {
+    try (BufferAllocator allocator = new RootAllocator()) {
+      return Faults.get(() -> Previews.of(outsideARun("", allocator), resource, policy));
+    }
   }
 
   @Override
@@ -214,14 +223,8 @@ final class IcebergSink implements Sink, TableLookup, ProgressStore, SchemaFollo
           boolean all = tables.equals(Progress.ALL_TABLES);
           ledger.update(pipeline, Account::fenced);
           try (BufferAllocator allocator = new RootAllocator()) {
-            Workshop shop =
-                new Workshop(
-                    lake,
-                    ledger,
-                    settings,
-                    allocator,
-                    new Owner(Owner.hash(pipeline), 0, "")::newName);
-            new Committer(shop, sweeper, pipeline, warning -> {}).settle();
+            new Committer(outsideARun(pipeline, allocator), sweeper, pipeline, warning -> {})
+                .settle();
           } catch (RuntimeException e) {
             // Starting afresh is the way out of a commit that cannot be finished.
             if (!all || Faults.explain(e).retryable()) {
@@ -250,6 +253,11 @@ final class IcebergSink implements Sink, TableLookup, ProgressStore, SchemaFollo
           ? CommitOutcome.Fenced.error()
           : e;
     }
+  }
+
+  private Workshop outsideARun(String pipeline, BufferAllocator allocator) {
+    return new Workshop(
+        lake, ledger, settings, allocator, new Owner(Owner.hash(pipeline), 0, "")::newName);
   }
 
   private Staging staging() {

@@ -6,8 +6,10 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.source.Bound;
 import dev.outfall.api.source.Part;
 import dev.outfall.api.source.RowWriter;
+import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.SourceTable;
@@ -19,12 +21,16 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
@@ -54,11 +60,11 @@ final class IcebergSource implements Source {
     allocator = memory;
     return Faults.get(
         () -> {
-          boolean one = lake.settings.options().find(CatalogSettings.NAMESPACE).isPresent();
           Map<TableName, TableIdentifier> all =
               new TreeMap<>(
                   Comparator.comparing(TableName::toString).thenComparing(TableName::name));
-          lake.tablesUnder(one ? lake.namespace() : Namespace.empty())
+          namespaces(context.selection())
+              .flatMap(namespace -> lake.tablesUnder(namespace).stream())
               .forEach(table -> all.put(lake.nameOf(table), table));
           return context.selection().pick(List.copyOf(all.keySet()), List.of()).stream()
               .<SourceTable>map(
@@ -82,6 +88,18 @@ final class IcebergSource implements Source {
     }
   }
 
+  /** With a namespace of its own, a user need not be allowed to list the others. */
+  private Stream<Namespace> namespaces(Selection selection) {
+    if (lake.settings.options().find(CatalogSettings.NAMESPACE).isEmpty()) {
+      return Stream.of(Namespace.empty());
+    }
+    Stream<Namespace> named =
+        selection.tables().stream()
+            .filter(name -> name.matches("([^.*]+\\.)+[^.]+"))
+            .map(name -> Namespace.of(name.substring(0, name.lastIndexOf('.')).split("\\.", -1)));
+    return Stream.concat(Stream.of(lake.namespace()), named).distinct().filter(lake::has);
+  }
+
   private TableRead read(
       TableName name, TableIdentifier id, int parallelism, BufferAllocator memory) {
     Table table =
@@ -103,7 +121,13 @@ final class IcebergSource implements Source {
               columns.stream().map(TypeMap::field).toList(),
               key.size() == identifiers.size() ? key : List.of());
       return new TableRead(
-          lake, id, table, resource, parallelism, new Deletes(lake.storage, memory));
+          lake,
+          id,
+          table,
+          resource,
+          Expressions.alwaysTrue(),
+          parallelism,
+          new Deletes(lake.storage, memory));
     } catch (OutfallException e) {
       throw e.about(name);
     }
@@ -114,6 +138,7 @@ final class IcebergSource implements Source {
       TableIdentifier id,
       Table table,
       Resource resource,
+      Expression filter,
       int parallelism,
       Deletes deletes)
       implements SourceTable {
@@ -121,7 +146,7 @@ final class IcebergSource implements Source {
     @Override
     public List<Part> split() {
       List<Part> parts = new ArrayList<>();
-      for (LiveFile file : Faults.get(() -> LiveFile.of(table, List.of()))) {
+      for (LiveFile file : Faults.get(() -> LiveFile.of(table.newScan().filter(filter)))) {
         List<Long> groups = file.data.splitOffsets();
         int count = groups == null ? 1 : Math.max(1, Math.min(parallelism, groups.size()));
         for (int i = 0; i < count; i++) {
@@ -134,6 +159,26 @@ final class IcebergSource implements Source {
         }
       }
       return parts;
+    }
+
+    @Override
+    public SourceTable narrowedTo(Set<String> columns, List<Bound> bounds) {
+      List<Field> kept =
+          resource.fields().stream()
+              .filter(
+                  field ->
+                      columns.isEmpty()
+                          || columns.contains(field.getName())
+                          || resource.key().contains(field.getName()))
+              .toList();
+      return new TableRead(
+          lake,
+          id,
+          table,
+          new Resource(resource.name(), kept, resource.key()),
+          Filters.of(table.schema(), bounds),
+          parallelism,
+          deletes);
     }
 
     @Override
@@ -157,7 +202,9 @@ final class IcebergSource implements Source {
       ParquetInput input = ParquetInput.of(lake.storage, table, file.data);
       RoaringBitmap dead = Faults.get(() -> deletes.of(table, file));
       input.read(
-          table.schema().columns().stream().map(TypeMap::stored).toList(),
+          resource.fields().stream()
+              .map(field -> TypeMap.stored(table.schema().asStruct().field(field.getName())))
+              .toList(),
           dead,
           input.groups() * part / count,
           input.groups() * (part + 1) / count,

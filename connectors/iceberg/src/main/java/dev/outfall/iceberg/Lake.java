@@ -93,6 +93,10 @@ final class Lake implements AutoCloseable {
         + table.name();
   }
 
+  boolean has(Namespace namespace) {
+    return namespaces().namespaceExists(namespace);
+  }
+
   /** Lists the tables of a namespace and of those below it. */
   List<TableIdentifier> tablesUnder(Namespace parent) {
     List<TableIdentifier> tables =

@@ -40,9 +40,12 @@ final class LiveFile {
 
   /** Lists the files of a table's current snapshot, with the bounds of some columns. */
   static List<LiveFile> of(Table table, Collection<String> bounded) {
+    return of(bounded.isEmpty() ? table.newScan() : table.newScan().includeColumnStats(bounded));
+  }
+
+  static List<LiveFile> of(TableScan scan) {
     List<LiveFile> files = new ArrayList<>();
-    TableScan scan =
-        bounded.isEmpty() ? table.newScan() : table.newScan().includeColumnStats(bounded);
+
     try (CloseableIterable<FileScanTask> tasks = scan.planFiles()) {
       tasks.forEach(task -> files.add(new LiveFile(task.file(), task.deletes())));
     } catch (IOException e) {

@@ -76,7 +76,7 @@ final class NewTable {
     }
   }
 
-  private static String describe(PartitionSpec spec) {
+  static String describe(PartitionSpec spec) {
     return spec.fields().stream()
         .map(
             field -> field.transform() + "(" + spec.schema().findColumnName(field.sourceId()) + ")")

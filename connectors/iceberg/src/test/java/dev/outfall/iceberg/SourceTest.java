@@ -125,6 +125,21 @@ class SourceTest {
   }
 
   @Test
+  void aFilterPassesOverFilesAndOtherColumnsAreNotRead() throws IOException {
+    Foreign other = create(SCHEMA, PartitionSpec.unpartitioned(), "2");
+    Files.delete(Path.of(other.append(row(1, "unread")).location()));
+    other.append(row(4, "a"), row(5, "b"), row(6, "gone"), row(7, null));
+    other.deleteEqual("id", 6);
+    try (Warehouse copy = Warehouse.embedded(folder)) {
+      copy.into(Pipeline.from(warehouse.address()))
+          .set("where", "id > 4 AND id < 9999999999")
+          .set("select", "note")
+          .run();
+      assertThat(copy.rows("items")).containsExactly("b", "null");
+    }
+  }
+
+  @Test
   void aMissingWarehouseIsRefusedAndNotCreated() {
     assertThatThrownBy(this::read).hasMessageContaining("catalog.db does not exist");
     assertThat(warehouse.folder).doesNotExist();

@@ -11,6 +11,9 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceContext;
+import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.Rows;
 import dev.outfall.fixtures.PyIceberg;
@@ -252,6 +255,27 @@ print(table.scan(row_filter="note = 'south'").to_arrow().to_pylist())"""))
   }
 
   @Test
+  void planWritesNothingAndVerifyFindsATableInAnotherNamespace() {
+    Resource sales = ITEMS.withName(TableName.of("sales", "items"));
+    warehouse.with("namespace", "own").with("partition-by", "note");
+    Pipeline pipeline =
+        warehouse.into(Pipeline.from(() -> repeatable(Rows.of(sales, List.of(row(1L, "a"))))));
+    assertThat(pipeline.plan().toString())
+        .contains(
+            "CREATE TABLE sales.items (id long NOT NULL, note string) PARTITIONED BY (identity(note))");
+    assertThat(warehouse.folder).doesNotExist();
+    pipeline.run();
+    assertThatThrownBy(pipeline::plan).hasMessageContaining("already holds 1 row");
+    assertThat(pipeline.verify().tables())
+        .singleElement()
+        .satisfies(
+            table -> {
+              assertThat(table.rows()).isOne();
+              assertThat(table.first()).isEmpty();
+            });
+  }
+
+  @Test
   void filesRollAtTheirSize() {
     List<List<Object>> rows =
         LongStream.range(0, 6_000)
@@ -421,6 +445,20 @@ catalog.properties.update({'s3.endpoint': '%s', 's3.region': 'us-east-1', 's3.ac
 print(catalog.load_table('default.items').scan().to_arrow().sort_by('id')['note'].to_pylist())"""
                     .formatted(bucket.server().endpoint())))
         .isEqualTo("['a', 'c']");
+  }
+
+  private static Source repeatable(Source rows) {
+    return new Source() {
+      @Override
+      public List<SourceTable> open(SourceContext context) {
+        return rows.open(context);
+      }
+
+      @Override
+      public boolean repeatable() {
+        return true;
+      }
+    };
   }
 
   private static Resource table(Field... fields) {
