@@ -34,10 +34,7 @@ abstract class CommandCase {
   }
 
   Process start(String... arguments) throws IOException {
-    List<String> command = new ArrayList<>();
-    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(
-        List.of("--add-opens=java.base/java.nio=ALL-UNNAMED", "-XX:TieredStopAtLevel=1"));
+    List<String> command = new ArrayList<>(QuickJvm.COMMAND);
     if (Runtime.version().feature() >= 23) {
       command.addAll(
           List.of("--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow"));
@@ -45,7 +42,7 @@ abstract class CommandCase {
     // A killed JVM leaves its temporary files behind.
     command.add("-Djava.io.tmpdir=" + folder);
     command.addAll(jvmOptions);
-    command.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName()));
+    command.add(Main.class.getName());
     command.addAll(List.of(arguments));
     return launch(command);
   }

@@ -125,8 +125,8 @@ class CommandTest extends CommandCase {
         "run orders.csv sqlite:x.db --into                  | 2 | --into needs a value",
         "run orders.csv sqlite:x.db --plugin no.jar         | 2 | no.jar",
         "run orders.csv ragged.csv sqlite:x.db              | 2 | glob",
-        "run pipeline.yaml                                  | 2 | pipeline files",
-        "plan orders.csv sqlite:x.db                        | 2 | no command \"plan\""
+        "run pipeline.yaml                                  | 2 | does not exist",
+        "copy orders.csv sqlite:x.db                        | 2 | no command \"copy\""
       })
   void badInputGetsAShortErrorAndLeavesNoDestination(String command, int exitCode, String words)
       throws Exception {

@@ -36,7 +36,7 @@ class VerifyTest extends CommandCase {
       INSERT INTO kinds VALUES
         (1, true, -5, 0.1, 1e-300, 1e60 + 0.10, -12345678901234567890.1200, '007', 'a', '{"b": 1.0, "a": [1, "é"]}', '"x"', '\\x00ff', gen_random_uuid(), '0001-01-01', '23:59:59.999999', '2024-03-10 02:30', now(), '{1,NULL}', 'ok', '1 day'),
         (2, false, 0, 3e38, 0.30000000000000004, 0, 0, '', '', 'null', '[]', '', NULL, '9999-12-31', '00:00', '1969-12-31 23:59:59.5', '1900-01-01Z', '{}', NULL, NULL);
-      INSERT INTO kinds (id) VALUES (3)""";
+      INSERT INTO kinds (id, r) VALUES (3, '-0')""";
 
   /**
    * The faulty rows take the destination's own way in, and are then held against the right ones.
@@ -230,7 +230,7 @@ class VerifyTest extends CommandCase {
     assertThatThrownBy(Pipeline.from("-").to("sqlite:x.db")::verify)
         .hasMessageContaining("cannot be read again");
     assertThat(Pipeline.from(folder + "/t.csv").to("sqlite:" + folder + "/x.db").verify().missing())
-        .isEqualTo(2);
+        .isEqualTo(2); assertThat(Pipeline.from(folder + "/t.csv").to(folder + "/none/").verify().missing()).isEqualTo(2);
   }
 
   private String address(String place) {

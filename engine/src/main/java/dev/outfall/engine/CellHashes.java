@@ -97,7 +97,7 @@ final class CellHashes {
         String canonical = JsonCheck.canonical(column.getString(row));
         yield jsonNullIsNull && canonical.equals("null") ? ofNull() : of(canonical);
       }
-      default -> mix(seed, Double.doubleToLongBits(column.getDouble(row)));
+      default -> mix(seed, Double.doubleToLongBits(column.getDouble(row) + 0.0));
     };
   }
 

@@ -1,5 +1,7 @@
 package dev.outfall.engine;
 
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.ErrorCode;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ColumnType;
@@ -180,7 +182,12 @@ final class ReadBack implements AutoCloseable {
           ? List.of()
           : source.open(new SourceContext(selection, scan.threads(), warning -> {}, false, true));
     } catch (RuntimeException e) {
-      throw new Endpoints(end.shown(), "", false).reading(e);
+      OutfallException error = new Endpoints(end.shown(), "", false).reading(e);
+      if (error.code() != ErrorCode.NOT_FOUND) {
+        throw error;
+      }
+      warnings.accept(error.getMessage().lines().findFirst().orElse("") + " Its rows count as missing.");
+      return List.of();
     }
   }
 
