@@ -28,7 +28,9 @@ public final class IcebergRaces {
         switch (race) {
           case "append" -> IcebergAppend.race(folder, scale, rounds);
           case "upsert" -> IcebergStream.raceUpserts(folder, scale);
-          case "scan" -> IcebergStream.raceScans(folder, rounds);
+          case "scan" -> IcebergStream.raceScans(folder, 1_000_000, (int) (scale * 1_000), rounds);
+          case "small-scan" ->
+              IcebergStream.raceScans(folder, 100_000, (int) (scale * 1_000), rounds);
           default -> throw new IllegalArgumentException("No race is named " + race);
         }
       } finally {

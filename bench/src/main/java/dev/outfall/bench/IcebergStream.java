@@ -52,8 +52,8 @@ final class IcebergStream implements AutoCloseable {
           List.of("id"));
   private static final WritePolicy UPSERT = WritePolicy.of(WriteMode.UPSERT, ITEMS.key());
   private static final int EPOCHS = 40;
-  private static final int COMMITS = 1_000;
-  private static final int LOOKS = 4;
+
+  private static final int LOOKS = 3;
 
   private final Path warehouse;
   private final ManualContext context = new ManualContext(SinkContext.Role.BOTH);
@@ -105,17 +105,17 @@ final class IcebergStream implements AutoCloseable {
   }
 
   /** Commits of 100 updates and 100 new rows. The last few are each scanned beside a fresh copy. */
-  static void raceScans(Path folder, int rounds) {
-    try (IcebergStream stream = new IcebergStream(folder.resolve("stream"), 100_000)) {
+  static void raceScans(Path folder, long rows, int commits, int rounds) {
+    try (IcebergStream stream = new IcebergStream(folder.resolve("stream"), rows)) {
       double committing = 0;
-      for (int commit = 1; commit <= COMMITS; commit++) {
+      for (int commit = 1; commit <= commits; commit++) {
         committing += stream.commit(100, 100);
-        if (commit > COMMITS - LOOKS) {
+        if (commit > commits - LOOKS) {
           Path fresh = folder.resolve("fresh-" + commit);
           Pipeline.from("iceberg:" + stream.warehouse).to("iceberg:" + fresh).parallelism(1).run();
           List<Double> old = new ArrayList<>();
           List<Double> copy = new ArrayList<>();
-          for (int round = 0; round < 5 * rounds; round++) {
+          for (int round = 0; round < 2 * rounds + 1; round++) {
             old.add(stream.scan(stream.warehouse));
             copy.add(stream.scan(fresh));
           }
@@ -130,7 +130,7 @@ final class IcebergStream implements AutoCloseable {
         }
       }
       System.out.printf(
-          Locale.ROOT, "A commit took %.3f s on average, upkeep included%n", committing / COMMITS);
+          Locale.ROOT, "A commit took %.3f s on average, upkeep included%n", committing / commits);
     }
   }
 

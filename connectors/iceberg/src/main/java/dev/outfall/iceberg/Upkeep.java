@@ -25,7 +25,9 @@ import org.apache.iceberg.util.SnapshotUtil;
  */
 final class Upkeep {
   private static final int ENOUGH_FILES = 4;
+  // Files below a size count as alike. A table's partitions share the larger of these.
   private static final long TINY_BYTES = 256 << 10;
+  private static final long CHEAP_BYTES = 4 << 20;
   private static final int WORN_SHARE = 5;
   private static final int WORN_ROWS = 1_000;
   private static final int MANY_DELETE_FILES = 12;
@@ -95,11 +97,12 @@ final class Upkeep {
             .filter(file -> file.data.specId() == table.spec().specId() && size(file) < target / 2)
             .collect(
                 Collectors.groupingBy(file -> table.spec().partitionToPath(file.data.partition())));
+    long tiny = Math.max(TINY_BYTES, CHEAP_BYTES / Math.max(1, small.size()));
     Set<LiveFile> chosen = new HashSet<>();
     long bytes = 0;
     for (LiveFile file :
         Stream.concat(
-                small.values().stream().flatMap(some -> alike(some).stream()),
+                small.values().stream().flatMap(some -> alike(some, tiny).stream()),
                 parquet.stream().filter(Upkeep::isWorn))
             .toList()) {
       bytes += bytes / TARGETS_AT_ONCE < target && chosen.add(file) ? size(file) : 0;
@@ -110,14 +113,14 @@ final class Upkeep {
   /**
    * A file joins smaller ones only when they come to half its size, so a row is seldom rewritten.
    */
-  private static List<LiveFile> alike(List<LiveFile> partition) {
+  private static List<LiveFile> alike(List<LiveFile> partition, long tiny) {
     List<LiveFile> bySize =
         partition.stream().sorted(Comparator.comparingLong(Upkeep::size)).toList();
     int end = 0;
     int run = 0;
     long bytes = 0;
     for (int i = 0; i < bySize.size(); i++) {
-      run = size(bySize.get(i)) > Math.max(TINY_BYTES, 2 * bytes) ? 1 : run + 1;
+      run = size(bySize.get(i)) > Math.max(tiny, 2 * bytes) ? 1 : run + 1;
       bytes += size(bySize.get(i));
       end = run >= ENOUGH_FILES ? i + 1 : end;
     }
