@@ -1,19 +1,27 @@
 package dev.outfall.cli;
 
-import java.io.UncheckedIOException;
-import java.nio.file.Path;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.util.List;
-import java.util.stream.Stream;
-import java.util.stream.Collectors;
-import java.util.Map;
-import java.io.File;
-import dev.outfall.fixtures.Programs;
 import static java.util.stream.Collectors.joining;
+
+import dev.outfall.fixtures.Programs;
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
 /** Starts the real main class in less time, from a record of the classes that most runs load. */
 final class QuickJvm {
-  private static final List<String> JAVA = List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "--add-opens=java.base/java.nio=ALL-UNNAMED", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData");
+  private static final List<String> JAVA =
+      List.of(
+          Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+          "--add-opens=java.base/java.nio=ALL-UNNAMED",
+          "-XX:TieredStopAtLevel=1",
+          "-XX:+UseSerialGC",
+          "-XX:-UsePerfData");
 
   /** The command up to the main class. */
   static final List<String> COMMAND = record();
@@ -22,16 +30,44 @@ final class QuickJvm {
 
   private static List<String> record() {
     // Only jars can be recorded, and they must come first.
-    Map<Boolean, String> path = Stream.of(System.getProperty("java.class.path").split(File.pathSeparator, -1)).filter(entry -> !entry.isEmpty())
-            .collect(Collectors.partitioningBy(entry -> entry.endsWith(".jar"), joining(File.pathSeparator)));
+    Map<Boolean, String> path =
+        Stream.of(System.getProperty("java.class.path").split(File.pathSeparator, -1))
+            .filter(entry -> !entry.isEmpty())
+            .collect(
+                Collectors.partitioningBy(
+                    entry -> entry.endsWith(".jar"), joining(File.pathSeparator)));
     String all = path.get(true) + File.pathSeparator + path.get(false);
     try {
       Path folder = Files.createTempDirectory("outfall-classes-");
-      Runtime.getRuntime().addShutdownHook(new Thread(() -> Programs.run("rm", "-rf", folder.toString())));
+      Runtime.getRuntime()
+          .addShutdownHook(new Thread(() -> Programs.run("rm", "-rf", folder.toString())));
       Path rows = Files.writeString(folder.resolve("t.csv"), "id,name\n1,a\n");
       String archive = "-XX:SharedArchiveFile=" + folder + "/classes.jsa";
-      Programs.run("", java("-XX:DumpLoadedClassList=" + folder + "/list", "-cp", all, Main.class.getName(), "run", rows.toString(), "sqlite:" + folder + "/t.db", folder + "/lake/", Database.Kind.POSTGRESQL.create(folder).address(), "--read", "incremental", "--source-option", "settle-time=1ms", "--json"));
-      Programs.run("", java("-Xshare:dump", "-XX:SharedClassListFile=" + folder + "/list", archive, "-cp", path.get(true)));
+      Programs.run(
+          "",
+          java(
+              "-XX:DumpLoadedClassList=" + folder + "/list",
+              "-cp",
+              all,
+              Main.class.getName(),
+              "run",
+              rows.toString(),
+              "sqlite:" + folder + "/t.db",
+              folder + "/lake/",
+              Database.Kind.POSTGRESQL.create(folder).address(),
+              "--read",
+              "incremental",
+              "--source-option",
+              "settle-time=1ms",
+              "--json"));
+      Programs.run(
+          "",
+          java(
+              "-Xshare:dump",
+              "-XX:SharedClassListFile=" + folder + "/list",
+              archive,
+              "-cp",
+              path.get(true)));
       return java(archive, "-Xlog:disable", "-cp", all);
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -230,7 +230,9 @@ class VerifyTest extends CommandCase {
     assertThatThrownBy(Pipeline.from("-").to("sqlite:x.db")::verify)
         .hasMessageContaining("cannot be read again");
     assertThat(Pipeline.from(folder + "/t.csv").to("sqlite:" + folder + "/x.db").verify().missing())
-        .isEqualTo(2); assertThat(Pipeline.from(folder + "/t.csv").to(folder + "/none/").verify().missing()).isEqualTo(2);
+        .isEqualTo(2);
+    assertThat(Pipeline.from(folder + "/t.csv").to(folder + "/none/").verify().missing())
+        .isEqualTo(2);
   }
 
   private String address(String place) {

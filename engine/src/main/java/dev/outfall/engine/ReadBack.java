@@ -1,11 +1,11 @@
 package dev.outfall.engine;
 
-import dev.outfall.api.OutfallException;
-import dev.outfall.api.ErrorCode;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Capabilities;
@@ -186,7 +186,8 @@ final class ReadBack implements AutoCloseable {
       if (error.code() != ErrorCode.NOT_FOUND) {
         throw error;
       }
-      warnings.accept(error.getMessage().lines().findFirst().orElse("") + " Its rows count as missing.");
+      warnings.accept(
+          error.getMessage().lines().findFirst().orElse("") + " Its rows count as missing.");
       return List.of();
     }
   }
