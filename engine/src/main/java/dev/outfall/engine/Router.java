@@ -7,7 +7,9 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.TableRef;
 import dev.outfall.api.source.Resume;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -23,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 final class Router implements AutoCloseable {
   /** What the batches of all waiting rows may hold together. */
   static final long MOST_HELD_BYTES = 32L << 20;
+
+  private static final int PILES_AT_ONCE = 128;
 
   private final Outlet outlet;
   private final Output output;
@@ -102,7 +106,7 @@ final class Router implements AutoCloseable {
         Pile pile = sorting.pile(destination);
         pile.add(batch, row, rowBytes);
         if (pile.rows >= outlet.limits.rows() || pile.bytes >= outlet.limits.bytes()) {
-          flush(route, pile);
+          flush(route, List.of(pile));
         }
       }
     }
@@ -121,7 +125,11 @@ final class Router implements AutoCloseable {
   void flush() {
     sortings.forEach(
         (route, sorting) -> {
-          sorting.byName.values().forEach(pile -> flush(route, pile));
+          List<Pile> piles =
+              sorting.byName.values().stream().filter(pile -> pile.rows > 0).toList();
+          for (int from = 0; from < piles.size(); from += PILES_AT_ONCE) {
+            flush(route, piles.subList(from, Math.min(piles.size(), from + PILES_AT_ONCE)));
+          }
           sorting.byName.clear();
           sorting.byRef.clear();
         });
@@ -151,17 +159,30 @@ final class Router implements AutoCloseable {
     }
   }
 
-  private void flush(Route parent, Pile pile) {
-    if (pile.rows > 0) {
-      try {
-        acquire(parent, pile).ifPresent(route -> write(route, pile));
-      } catch (RuntimeException e) {
-        throw Endpoints.typed(e).about(pile.name);
+  private void flush(Route parent, List<Pile> piles) {
+    Deque<Batch> batches =
+        new ArrayDeque<>(
+            RowSubset.gather(
+                held.stream().map(BatchQueue.Entry::batch).toList(),
+                piles.stream()
+                    .map(pile -> Map.entry(parent.to.withName(pile.name), pile.slices))
+                    .toList(),
+                outlet.context.allocator()));
+    try {
+      for (Pile pile : piles) {
+        try {
+          acquire(parent, pile).ifPresent(route -> write(route, batches.getFirst()));
+        } catch (RuntimeException e) {
+          throw Endpoints.typed(e).about(pile.name);
+        }
+        batches.removeFirst().release();
+        pile.slices.clear();
+        pile.last = null;
+        pile.rows = 0;
+        pile.bytes = 0;
       }
-      pile.slices.clear();
-      pile.last = null;
-      pile.rows = 0;
-      pile.bytes = 0;
+    } finally {
+      batches.forEach(Batch::release);
     }
   }
 
@@ -180,16 +201,11 @@ final class Router implements AutoCloseable {
     }
   }
 
-  private void write(Route route, Pile pile) {
+  private void write(Route route, Batch batch) {
     try {
-      Batch batch = RowSubset.gather(route.to, pile.slices, outlet.context.allocator());
-      try {
-        output.write(route, batch, batch.checksum());
-      } finally {
-        batch.release();
-      }
+      output.write(route, batch, batch.checksum());
     } finally {
-      outlet.destinations.release(pile.name);
+      outlet.destinations.release(route.to.name());
     }
   }
 

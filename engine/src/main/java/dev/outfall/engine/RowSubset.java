@@ -1,5 +1,7 @@
 package dev.outfall.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.Batch;
 import dev.outfall.api.Changes;
 import dev.outfall.api.Column;
@@ -11,12 +13,15 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
@@ -59,7 +64,21 @@ final class RowSubset {
   static Batch of(Batch batch, BitSet rows, Optional<Carry> carry, BufferAllocator allocator) {
     Slice slice = new Slice(batch);
     rows.stream().forEach(slice::add);
-    return new RowSubset(List.of(slice), allocator).copy(batch.resource(), carry.orElse(null));
+    if (carry.isEmpty()) {
+      return gather(List.of(batch), List.of(Map.entry(batch.resource(), List.of(slice))), allocator)
+          .get(0);
+    }
+    RowSubset subset = new RowSubset(List.of(slice), allocator);
+    try {
+      for (int i = 0; i < batch.columns().size(); i++) {
+        int index = i;
+        subset.copy(batch.resource(), index, row -> carry.get().source(index, row));
+      }
+      return subset.finish(batch.resource(), carry.get());
+    } catch (Throwable thrown) {
+      subset.made.forEach(Column::close);
+      throw thrown;
+    }
   }
 
   /**
@@ -71,31 +90,81 @@ final class RowSubset {
     return of(batch, rest, Optional.empty(), allocator);
   }
 
-  static Batch gather(Resource resource, List<Slice> slices, BufferAllocator allocator) {
-    return new RowSubset(slices, allocator).copy(resource, null);
-  }
-
-  private Batch copy(Resource resource, @Nullable Carry carry) {
-    try {
-      List<Column> columns = new ArrayList<>();
-      for (int i = 0; i < resource.fields().size(); i++) {
-        int index = i;
-        columns.add(
-            copy(resource, index, carry == null ? row -> row : row -> carry.source(index, row)));
+  /**
+   * Makes a batch of each list of slices. It goes through each column of the sources once for all
+   * of them, while that is in the cache.
+   *
+   * @param sources the batches of the slices, in the order that those have in each list
+   */
+  static List<Batch> gather(
+      List<Batch> sources,
+      List<Map.Entry<Resource, List<Slice>>> wanted,
+      BufferAllocator allocator) {
+    List<RowSubset> subsets =
+        wanted.stream().map(each -> new RowSubset(each.getValue(), allocator)).toList();
+    // Batches compare by identity.
+    Map<Batch, Map<Integer, Slice>> takers = new LinkedHashMap<>();
+    sources.forEach(batch -> takers.put(batch, new LinkedHashMap<>()));
+    for (int i = 0; i < subsets.size(); i++) {
+      for (Slice slice : subsets.get(i).slices) {
+        requireNonNull(takers.get(slice.batch)).put(i, slice);
       }
-      boolean changed = slices.stream().anyMatch(slice -> slice.batch.changes().isPresent());
-      int rows = slices.stream().mapToInt(slice -> slice.count).sum();
-      return new Batch(
-          resource,
-          slices.get(0).batch.origin(),
-          rows,
-          columns,
-          changed ? changes(resource, carry) : null,
-          slices.get(0).batch.checkpointDelta().orElse(null));
+    }
+    takers.values().removeIf(Map::isEmpty);
+    Gather gather = new Gather();
+    try {
+      List<Field> fields = wanted.get(0).getKey().fields();
+      for (int index = 0; index < fields.size(); index++) {
+        List<Column> columns =
+            gather(gather, takers, fields.get(index), index, subsets.size(), allocator);
+        IntStream.range(0, subsets.size()).forEach(i -> subsets.get(i).made.add(columns.get(i)));
+      }
+      return IntStream.range(0, subsets.size())
+          .mapToObj(i -> subsets.get(i).finish(wanted.get(i).getKey(), null))
+          .toList();
     } catch (Throwable thrown) {
-      made.forEach(Column::close);
+      subsets.forEach(subset -> subset.made.forEach(Column::close));
       throw thrown;
     }
+  }
+
+  private static List<Column> gather(
+      Gather gather,
+      Map<Batch, Map<Integer, Slice>> takers,
+      Field field,
+      int index,
+      int count,
+      BufferAllocator allocator) {
+    ColumnBuilder[] out =
+        Stream.generate(() -> new ColumnBuilder(field, allocator))
+            .limit(count)
+            .toArray(ColumnBuilder[]::new);
+    try {
+      takers.forEach(
+          (batch, slices) -> {
+            gather.from(
+                batch.columns().get(index),
+                slices.values().stream().mapToInt(slice -> slice.count).sum());
+            slices.forEach((taker, slice) -> gather.copy(slice.rows, slice.count, out[taker]));
+          });
+      return BatchBuilder.finish(out);
+    } finally {
+      Stream.of(out).forEach(ColumnBuilder::close);
+    }
+  }
+
+  /** Comes once the resource's columns are made. */
+  private Batch finish(Resource resource, @Nullable Carry carry) {
+    List<Column> columns = List.copyOf(made);
+    boolean changed = slices.stream().anyMatch(slice -> slice.batch.changes().isPresent());
+    int rows = slices.stream().mapToInt(slice -> slice.count).sum();
+    return new Batch(
+        resource,
+        slices.get(0).batch.origin(),
+        rows,
+        columns,
+        changed ? changes(resource, carry) : null,
+        slices.get(0).batch.checkpointDelta().orElse(null));
   }
 
   private Changes changes(Resource resource, @Nullable Carry carry) {
