@@ -235,6 +235,62 @@ class VerifyTest extends CommandCase {
         .isEqualTo(2);
   }
 
+  @Test
+  void aLaterDeleteOfAKeyWinsOverItsEarlierRow() throws IOException {
+    file("t1.csv", "id,gone\n1,\n2,\n3,true\n");
+    file("t2.csv", "id,gone\n1,true\n3,\n");
+    Pipeline pipeline =
+        Pipeline.from(folder + "/t*.csv")
+            .to(address("sqlite:x.db"))
+            .into("t")
+            .read(ReadMode.INCREMENTAL)
+            .sourceOption("settle-time", "1ms")
+            .key("id")
+            .deletedColumn("gone");
+    pipeline.run();
+
+    assertThat(pipeline.verify().isSame()).isTrue();
+    sql("x.db", "INSERT INTO t (id) VALUES (1)");
+    assertThat(pipeline.verify().tables().get(0).first())
+        .extracting(row -> row.kind() + " " + row.key())
+        .containsExactly("EXTRA {id=1}");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "out.csv, header, false, 0",
+    "out.csv, header, false, 9",
+    "out.json, format, json, 9",
+    "out.ndjson, format, ndjson, 9",
+    "lake/, header, false, 0",
+    "lake/, delimiter, ;, 0",
+    "lake/, null, NA, 0"
+  })
+  void textIsReadBackWithoutAHeaderOrWithoutRows(
+      String place, String option, String value, int above) {
+    sql(
+        "s.db",
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, zip TEXT); INSERT INTO t VALUES (1, '1.50'), (2, NULL)");
+    Pipeline pipeline =
+        Pipeline.from(address("sqlite:s.db"))
+            .to(address(place))
+            .where("id > " + above)
+            .sinkOption(option, value);
+    if (place.endsWith("/")) {
+      pipeline.sinkOption("format", "csv");
+    }
+    pipeline.run();
+
+    Verification right = pipeline.verify();
+    sql("s.db", "INSERT INTO t VALUES (10, 'x')");
+    Verification behind = pipeline.verify();
+
+    assertThat(right.isSame()).isTrue();
+    assertThat(right.warnings()).isEmpty();
+    assertThat(List.of(behind.missing(), behind.extra(), behind.changed()))
+        .containsExactly(1L, 0L, 0L);
+  }
+
   private String address(String place) {
     return place.equals("postgresql")
         ? Database.Kind.POSTGRESQL.create(folder).address()

@@ -95,11 +95,11 @@ final class Comparison {
         hashed -> {
           synchronized (sums) {
             long sign = hashed.ofSource ? 1 : -1;
-            for (int row = hashed.absent.nextClearBit(0);
-                row < hashed.size();
-                row = hashed.absent.nextClearBit(row + 1)) {
-              // Odd, so that no number of doubled rows below 2^64 cancels out.
-              sums[bucket(hashed.keys[row])] += sign * (hashed.rows[row] | 1);
+            for (int row = 0; row < hashed.size(); row++) {
+              if (hashed.counts(row)) {
+                // Odd, so that no number of doubled rows below 2^64 cancels out.
+                sums[bucket(hashed.keys[row])] += sign * (hashed.hashOf(row) | 1);
+              }
             }
             found.rows += hashed.ofSource ? hashed.size() - hashed.absent.cardinality() : 0;
           }
@@ -214,13 +214,11 @@ final class Comparison {
     try (KeySpill spill = new KeySpill()) {
       scan(
           hashed -> {
-            for (int row = hashed.absent.nextClearBit(0);
-                row < hashed.size();
-                row = hashed.absent.nextClearBit(row + 1)) {
-              if (wanted.test(hashed.keys[row])) {
+            for (int row = 0; row < hashed.size(); row++) {
+              if (hashed.counts(row) && wanted.test(hashed.keys[row])) {
                 spill.add(
                     hashed.keys[row],
-                    hashed.rows[row],
+                    hashed.hashOf(row),
                     hashed.ofSource ? hashed.version(row) : 0,
                     hashed.ofSource ? hashed.ordinal(row) : -1);
               }

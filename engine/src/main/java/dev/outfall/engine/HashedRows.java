@@ -107,6 +107,19 @@ final class HashedRows {
     }
   }
 
+  /**
+   * Whether a row takes part. One that the source deletes does, as it can win over another of its
+   * key.
+   */
+  boolean counts(int row) {
+    return ofSource || !absent.get(row);
+  }
+
+  /** Returns the hash of a whole row, or {@link KeyState#DELETED}. */
+  long hashOf(int row) {
+    return absent.get(row) ? KeyState.DELETED : rows[row];
+  }
+
   /** Returns a number that grows in the order in which a run would read the rows. */
   long ordinal(int row) {
     return ((long) part << 40) + batch().origin().firstRow() + row;

@@ -5,9 +5,13 @@ import java.util.Map;
 
 /** The rows that one key has at both ends, by their hashes. */
 final class KeyState {
+  /** Stands for the hash of a row that the source marks as deleted. */
+  static final long DELETED = Long.MIN_VALUE;
+
   // How many more of a row the source has than the destination.
   private final Map<Long, Long> surplus = new HashMap<>(2);
   private long sourceRows;
+  private long deletes;
   private long sourceSum;
   private long winner;
   private long winnerVersion = Long.MIN_VALUE;
@@ -28,8 +32,12 @@ final class KeyState {
       surplus.merge(row, -1L, Long::sum);
       return;
     }
-    surplus.merge(row, 1L, Long::sum);
-    sourceRows++;
+    if (row == DELETED) {
+      deletes++;
+    } else {
+      surplus.merge(row, 1L, Long::sum);
+      sourceRows++;
+    }
     sourceSum += row;
     if (version > winnerVersion || (version == winnerVersion && ordinal > winnerOrdinal)) {
       winner = row;
@@ -41,9 +49,10 @@ final class KeyState {
   Outcome outcome(Pairing pairing) {
     long lacking = surplus.values().stream().mapToLong(count -> Math.max(0, count)).sum();
     long spare = surplus.values().stream().mapToLong(count -> Math.max(0, -count)).sum();
-    if (pairing.lastWins() && sourceRows > 1) {
+    if (pairing.lastWins() && sourceRows + deletes > 1) {
       boolean found = pairing.knowsWinner() ? stored.containsKey(winner) : lacking < sourceRows;
-      lacking = found ? 0 : 1;
+      boolean gone = pairing.knowsWinner() ? winner == DELETED : deletes > 0 && stored.isEmpty();
+      lacking = found || gone ? 0 : 1;
       spare = stored.values().stream().mapToLong(Long::longValue).sum() - (found ? 1 : 0);
     }
     long changed = Math.min(lacking, spare);

@@ -10,12 +10,14 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Sink;
+import dev.outfall.api.source.Part;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.SourceFactory;
 import dev.outfall.api.source.SourceTable;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -98,8 +100,12 @@ final class ReadBack implements AutoCloseable {
             .findFirst()
             .or(() -> stored.stream().filter(only -> isOneFile()).findFirst())
             .ifPresentOrElse(
-                found -> theirs.put(wanted, found.conformTo(asText(transform.output))),
-                () -> warnings.accept(job.endpoints().sink() + " has no table " + wanted + "."));
+                found -> theirs.put(wanted, conform(found, transform.output)),
+                () -> {
+                  if (!isOneFile()) {
+                    warnings.accept(job.endpoints().sink() + " has no table " + wanted + ".");
+                  }
+                });
       }
       SourceTable conformed =
           theirs.values().stream()
@@ -167,13 +173,13 @@ final class ReadBack implements AutoCloseable {
         .keySet()
         .removeIf(name -> factory.options().stream().noneMatch(option -> option.isNamed(name)));
     Selection selection =
-        isOneFile()
-            ? Selection.ALL
-            : new Selection(
-                names.stream().flatMap(ReadBack::spellings).distinct().toList(),
-                Optional.empty(),
-                Set.of(),
-                true);
+        new Selection(
+            isOneFile()
+                ? List.of()
+                : names.stream().flatMap(ReadBack::spellings).distinct().toList(),
+            Optional.empty(),
+            Set.of(),
+            true);
     try {
       Source source =
           factory.create(end.address().orElseThrow(), Options.of(factory.options(), options));
@@ -197,6 +203,41 @@ final class ReadBack implements AutoCloseable {
     Capabilities sink = job.target().capabilities();
     return sink.has(Capabilities.Feature.ORDERED)
         && !sink.has(Capabilities.Feature.HOLDS_CHECKPOINT);
+  }
+
+  /** A file that was written without a header has its columns by place. */
+  private SourceTable conform(SourceTable found, Resource sent) {
+    List<Field> wanted = asText(sent);
+    List<String> ours = ColumnNames.of(sent);
+    List<String> theirs = ColumnNames.of(found.resource());
+    if (!isOneFile() || ours.size() != theirs.size() || !Collections.disjoint(ours, theirs)) {
+      return found.conformTo(wanted);
+    }
+    return new Renamed(found.conformTo(named(wanted, theirs)), ours);
+  }
+
+  private static List<Field> named(List<Field> fields, List<String> names) {
+    return IntStream.range(0, fields.size())
+        .mapToObj(i -> Projection.like(fields.get(i), names.get(i), true))
+        .toList();
+  }
+
+  private record Renamed(SourceTable table, List<String> names) implements SourceTable {
+    @Override
+    public Resource resource() {
+      return new Resource(
+          table.resource().name(), named(table.resource().fields(), names), List.of());
+    }
+
+    @Override
+    public List<Part> split() {
+      return table.split();
+    }
+
+    @Override
+    public boolean typesAreInferred() {
+      return table.typesAreInferred();
+    }
   }
 
   /** A file of text holds bytes as Base64, which only a cast may read as such. */

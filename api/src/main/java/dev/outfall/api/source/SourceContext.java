@@ -22,4 +22,12 @@ public record SourceContext(
   public SourceContext(Selection selection, int parallelism, Consumer<String> warnings) {
     this(selection, parallelism, warnings, false, false);
   }
+
+  /**
+   * Whether this reads a destination, with those of its sink's options that the source declares
+   * too.
+   */
+  public boolean readsBack() {
+    return inspects && selection.lenient();
+  }
 }

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Offers what an address names as tables: a file, a glob, a folder or a pipe. */
@@ -120,8 +121,13 @@ final class FileSource implements ResumableSource {
       return readPipe(path.toString(), name, () -> new FileInputStream(path.toFile()), context);
     }
     Reading reading = reading(context, onSample);
+    // Text that was written without rows may not name its columns.
     return finder(context).find(reading, table -> false).stream()
-        .<SourceTable>map(table -> table.open(reading))
+        .<SourceTable>flatMap(
+            table ->
+                context.readsBack() && table.known().isEmpty()
+                    ? table.openIfRows(table.files(), reading).stream()
+                    : Stream.of(table.open(reading)))
         .toList();
   }
 
@@ -143,7 +149,8 @@ final class FileSource implements ResumableSource {
   }
 
   private Finder finder(SourceContext context) {
-    return new Finder(storage, Storage.pathOf(address), context.selection(), cancellation);
+    return new Finder(
+        storage, Storage.pathOf(address), context.selection(), context.readsBack(), cancellation);
   }
 
   private Reading reading(SourceContext context, boolean onSample) {

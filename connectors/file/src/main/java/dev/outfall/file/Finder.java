@@ -1,6 +1,7 @@
 package dev.outfall.file;
 
 import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.source.Selection;
@@ -13,7 +14,12 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /** Finds the selected tables, and their files, in what a path names. */
-record Finder(Storage storage, String path, Selection selection, Cancellation cancellation) {
+record Finder(
+    Storage storage,
+    String path,
+    Selection selection,
+    boolean readsBack,
+    Cancellation cancellation) {
   static TableName select(String name, Selection selection) {
     TableName table = TableName.of(name);
     if (!Selection.isData(table)) {
@@ -66,10 +72,10 @@ record Finder(Storage storage, String path, Selection selection, Cancellation ca
     }
     Optional<OwnFolder> own = OwnFolder.at(storage, folder, cancellation);
     if (own.isPresent()) {
+      // The options with which it was written are in its record.
+      Options options = readsBack ? Options.of(FileOptions.ALL, Map.of()) : reading.options();
       return pick(own.get().names(), mayBeNone).stream()
-          .map(
-              name ->
-                  own.get().files(name, reading.options(), file -> gone(file, mayBeNone, reading)))
+          .map(name -> own.get().files(name, options, file -> gone(file, mayBeNone, reading)))
           .toList();
     }
     List<FileSet> tables = PlainFolder.tables(storage, folder, reading, cancellation);
