@@ -5,7 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.outfall.api.Address;
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.api.sink.WriteMode;
@@ -15,12 +19,16 @@ import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.Report;
 import dev.outfall.fixtures.DuckDb;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -218,5 +226,110 @@ class FanOutTest extends CommandCase {
             .findFirst()
             .orElseThrow();
     return factory.create(new Address(address), Options.of(factory.options(), Map.of()));
+  }
+
+  @Test
+  void aDestinationThatJoinsAfterAColumnAndATableWereDroppedBecomesLevel() {
+    Database source = Database.Kind.POSTGRESQL.create(folder);
+    List<Database> both =
+        List.of(Database.Kind.SQLITE.create(folder), Database.Kind.SQLITE.create(folder));
+    source.sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, gone INT NOT NULL); CREATE TABLE u (id INT PRIMARY KEY); INSERT INTO t VALUES (1, 1)");
+    Pipeline pipeline =
+        Pipeline.from(source.address()).to(both.get(0).address()).name("p").read(ReadMode.CDC);
+    pipeline.run();
+    source.sql("ALTER TABLE t DROP gone; DROP TABLE u");
+
+    pipeline.alsoTo(both.get(1).address()).run();
+    source.sql("INSERT INTO t VALUES (2)");
+
+    assertThat(pipeline.run().warnings()).noneMatch(warning -> warning.contains("catches up"));
+    assertThat(both).allSatisfy(to -> assertThat(to.sql(COUNT)).isEqualTo("2|2"));
+    pipeline.reset(true);
+  }
+
+  @Test
+  void aDestinationThatJoinsUnderAnotherFilterIsRefusedBeforeItTakesOnTheCheckpoint() {
+    sql("s.db", "CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)");
+    Function<String, Pipeline> filtered =
+        where ->
+            Pipeline.from("sqlite:" + folder + "/s.db")
+                .to("sqlite:" + folder + "/a.db")
+                .name("p")
+                .read(ReadMode.INCREMENTAL)
+                .cursor("id")
+                .where(where);
+    filtered.apply("id > 0").run();
+
+    assertThatThrownBy(filtered.apply("id > 2").alsoTo("sqlite:" + folder + "/b.db")::run)
+        .hasMessageContaining("another --where");
+    filtered.apply("id > 0").alsoTo("sqlite:" + folder + "/b.db").run();
+
+    assertThat(sql("b.db", COUNT)).isEqualTo("3|3");
+  }
+
+  @Test
+  void anOutageAtTheStartOfALaterRunIsWaitedOutBeforeADestinationIsDropped() {
+    sql("s.db", "CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)");
+    AtomicBoolean down = new AtomicBoolean();
+    Supplier<Sink> fickle =
+        () -> {
+          Sink real = sink("sqlite:" + folder + "/b.db");
+          return (Sink)
+              Proxy.newProxyInstance(
+                  getClass().getClassLoader(),
+                  real.getClass().getInterfaces(),
+                  (proxy, method, arguments) -> {
+                    if (method.getName().equals("peek") && down.getAndSet(false)) {
+                      throw new OutfallException(ErrorCode.UNAVAILABLE, Faults.OUTAGE);
+                    }
+                    return method.invoke(real, arguments);
+                  });
+        };
+    Pipeline pipeline =
+        Pipeline.from("sqlite:" + folder + "/s.db")
+            .to("sqlite:" + folder + "/a.db")
+            .alsoTo(fickle)
+            .name("p")
+            .read(ReadMode.INCREMENTAL)
+            .cursor("id")
+            .dropFailedDestinations();
+    pipeline.run();
+    sql("s.db", "INSERT INTO t VALUES (2)");
+    down.set(true);
+
+    assertThat(pipeline.run().warnings()).singleElement().asString().contains("Trying again");
+    assertThat(sql("b.db", COUNT)).isEqualTo("2|2");
+  }
+
+  @Test
+  void aTableThatOneDestinationHasCommittedIsNotTriedAgain() {
+    sql("s.db", "CREATE TABLE t (id INT); CREATE TABLE u (id INT); INSERT INTO t VALUES (1)");
+    Supplier<Sink> refusing =
+        () -> {
+          Sink real = sink("sqlite:" + folder + "/b.db");
+          return (Sink)
+              Proxy.newProxyInstance(
+                  getClass().getClassLoader(),
+                  real.getClass().getInterfaces(),
+                  (proxy, method, arguments) ->
+                      method.getName().equals("commit")
+                          ? new CommitOutcome.Failed(
+                              new OutfallException(ErrorCode.CONFLICT, "a foreign key fails")
+                                  .about(TableName.of("t")))
+                          : method.invoke(real, arguments));
+        };
+
+    Report report =
+        Pipeline.from("sqlite:" + folder + "/s.db")
+            .to("sqlite:" + folder + "/a.db")
+            .alsoTo(refusing)
+            .write(WriteMode.APPEND)
+            .skipFailedTables()
+            .start()
+            .await();
+
+    assertThat(report.failedTables()).containsKey(TableName.of("t"));
+    assertThat(sql("a.db", COUNT)).isEqualTo("1|1");
   }
 }

@@ -7,6 +7,7 @@ import dev.outfall.api.Checkpoint;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Progress;
@@ -41,6 +42,7 @@ final class Attempt {
   private @Nullable DeadLetters letters;
   private @Nullable Source source;
   private boolean finished;
+  private boolean anyCommitted;
 
   /** What a run with checkpoints adds to a commit. */
   interface Checkpoints {
@@ -200,6 +202,11 @@ final class Attempt {
     state.stepped();
   }
 
+  /** Whether no destination has a row of it. */
+  boolean leftNothing() {
+    return !anyCommitted && outlets.allAre(Capabilities.Durability.AFTER_COMMIT);
+  }
+
   void enter(Report.Phase next) {
     failure.check();
     state.phase = next;
@@ -226,6 +233,7 @@ final class Attempt {
     if (error.isPresent()) {
       throw error.get();
     }
+    anyCommitted = true;
     boolean more = job.checkpointed() || job.failures().skipTables();
     outlet.ledger.keep(more ? Report.Committed.EARLIER_EPOCHS : Report.Committed.EVERYTHING);
     if (!job.checkpointed()) {

@@ -55,7 +55,8 @@ final class CapturedRead {
   void run() {
     try (epochs) {
       Attached source = epochs.open(this::attach);
-      attempt.plan(source.tables(), epochs.positions()).forEach(this::refuseOtherMode);
+      List<Flow> flows = attempt.plan(source.tables(), epochs.positions());
+      flows.forEach(this::refuseOtherMode);
       if (!state.stale.isEmpty()) {
         // Stored first, since their snapshot may replace the slot and then be cut off.
         epochs.commit();
@@ -65,7 +66,14 @@ final class CapturedRead {
       ChangeFeed feed = source.feed();
       try {
         attempt.fromSource(feed::snapshot).ifPresent(this::copy);
-        stream(feed);
+        Optional<Positions> exact =
+            epochs
+                .goal()
+                .filter(goal -> joining.isEmpty() && goal.agreesOn(flows, epochs.positions()));
+        stream(feed, exact.stream().mapToLong(goal -> goal.place(feed)).findFirst());
+        if (epochs.goal().isPresent() && exact.isEmpty() && !state.isStopping()) {
+          takeOnColumns(flows);
+        }
       } finally {
         if (!committed
             && epochs.goal().isEmpty()
@@ -191,14 +199,25 @@ final class CapturedRead {
     }
   }
 
-  private void stream(ChangeFeed feed) {
-    OptionalLong limit =
-        epochs
-            .goal()
-            .filter(goal -> joining.isEmpty() && goal.hasTablesOf(epochs.positions()))
-            .stream()
-            .mapToLong(goal -> goal.place(feed))
-            .findFirst();
+  /**
+   * The log tells of a dropped or widened column only with the table's next change, but a later
+   * snapshot has it at once. Until both destinations do, they cannot be level.
+   */
+  private void takeOnColumns(List<Flow> flows) {
+    Positions positions = epochs.positions();
+    for (Flow flow : flows) {
+      Optional<Position> old =
+          positions.find(flow.name()).filter(position -> !written.containsKey(flow.name()));
+      if (old.isPresent()
+          && !Position.of(flow, old.get().source()).toBytes().equals(old.get().toBytes())) {
+        ensure(flow, List.of());
+        positions.put(flow.name(), Position.of(flow, old.get().source()));
+      }
+    }
+    epochs.commit();
+  }
+
+  private void stream(ChangeFeed feed, OptionalLong limit) {
     ChangeReader reader = new ChangeReader(job, state, attempt, feed, limit);
     Deliveries delivery = new Deliveries(attempt.outlets);
     Thread thread = Snapshot.daemon(reader::read, "outfall-read-changes");

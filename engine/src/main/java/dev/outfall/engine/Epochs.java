@@ -179,6 +179,11 @@ final class Epochs implements AutoCloseable {
             faults.put(outlet, e);
           }
         });
+    if (job.failures().dropDestinations()
+        && books.values().stream().anyMatch(book -> book.stored().isPresent())) {
+      // The pipeline has run before, so an outage is waited out before it costs a fresh copy.
+      state.connected = true;
+    }
     for (Outlet outlet : outlets.all) {
       String why = dropped.get(outlet.job.target().key());
       if (why != null && outlets.active().size() > 1) {

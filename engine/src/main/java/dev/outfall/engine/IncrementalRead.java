@@ -101,6 +101,7 @@ final class IncrementalRead {
                 .filter(table -> goal.find(table.resource().name()).isPresent())
                 .toList(),
             epochs.positions());
+    flows.forEach(flow -> refuseMisfit(flow, goal));
     flows.forEach(this::ensure);
     attempt.copy(
         flows,
@@ -176,5 +177,14 @@ final class IncrementalRead {
 
   private ResumableSource source() {
     return job.resumable(attempt.source());
+  }
+
+  /** A new destination has no position that could tell, yet it is about to take on the goal's. */
+  private void refuseMisfit(Flow flow, Positions goal) {
+    try {
+      goal.find(flow.name()).orElseThrow().refuseMisfit(flow.name(), flow.lead().transform);
+    } catch (OutfallException e) {
+      throw job.endpoints().writing(e, flow.name());
+    }
   }
 }

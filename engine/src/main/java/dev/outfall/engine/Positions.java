@@ -76,15 +76,15 @@ final class Positions {
     return ofSource().positions().values().stream().mapToLong(feed::place).max().orElse(-1);
   }
 
-  /** Whether the others have the same tables as these, with the same columns. */
-  boolean hasTablesOf(Positions others) {
-    return tables().equals(others.tables())
-        && tables().stream()
-            .allMatch(
-                table ->
-                    find(table)
-                        .map(Position::written)
-                        .equals(others.find(table).map(Position::written)));
+  /** Whether the others agree with these on some tables: on having them, and on their columns. */
+  boolean agreesOn(List<Flow> flows, Positions others) {
+    return flows.stream()
+        .map(Flow::name)
+        .allMatch(
+            table ->
+                find(table)
+                    .map(Position::written)
+                    .equals(others.find(table).map(Position::written)));
   }
 
   /** Returns what the source understands. */

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.Capabilities;
 import java.time.Duration;
 import java.util.EnumSet;
 import java.util.List;
@@ -120,7 +119,7 @@ final class Runner {
                 .contains(error.code());
     if (job.failures().skipTables()
         && (!ofTheRun || error.code() == ErrorCode.LOCK_TIMEOUT)
-        && state.agenda.fail(error, attempt.outlets.allAre(Capabilities.Durability.AFTER_COMMIT))) {
+        && state.agenda.fail(error, attempt.leftNothing())) {
       state.warn(
           error.getMessage().lines().findFirst().orElse("") + " Going on with the other tables.");
       return true;
