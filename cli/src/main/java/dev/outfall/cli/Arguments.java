@@ -49,6 +49,9 @@ final class Arguments {
   static final List<Flag> FURTHER =
       Stream.concat(Stream.of(VERIFY, METRICS_PORT, METRICS_HOST), COMMON.stream()).toList();
 
+  // These add to a file's, since one more column to hide must not bare the others.
+  private static final Set<String> HIDING = Set.of("mask", "exclude");
+
   private final ParseResult parsed;
   private final List<String> operands;
   private Optional<PipelineFile> file = Optional.empty();
@@ -167,7 +170,7 @@ final class Arguments {
                     own.pipeline(
                         given.stream()
                             .map(Flag::name)
-                            .filter(name -> !name.endsWith("-option"))
+                            .filter(name -> !name.endsWith("-option") && !HIDING.contains(name))
                             .collect(Collectors.toSet())))
             .orElseGet(this::ofOperands);
     for (Flag flag : given) {

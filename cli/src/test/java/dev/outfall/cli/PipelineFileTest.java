@@ -163,4 +163,35 @@ class PipelineFileTest extends CommandCase {
         "CREATE TABLE orders (id INTEGER PRIMARY KEY, total INT); CREATE TABLE people (email TEXT); CREATE TABLE other (id INT); INSERT INTO orders VALUES (1, 5), (2, 50); INSERT INTO people VALUES ('a@b.c')");
     file(place + "secret.txt", "key\r\n");
   }
+
+  @Test
+  void neitherANamedEntryNorAFlagBaresAColumnAndTableCanPickOneEntry() throws Exception {
+    sql(
+        "shop.db",
+        "CREATE TABLE people (id INT, email TEXT, pin INT, card INT); CREATE TABLE orders (id INT); INSERT INTO people VALUES (1, 'a@b.c', 2, 3)");
+    String text =
+        """
+ from: sqlite:shop.db
+ to: sqlite:copy.db
+ mask-key: k
+ exclude: pin
+ tables:
+   'p*': {mask: email}
+   people: {into: folk}
+   orders: {where: id > 0}
+ """;
+    file("p.yaml", text);
+    file("slip.yaml", text.replace("people:", "peple:"));
+
+    Result result = outfall("run", "p.yaml", "--table", "people", "--exclude", "card");
+
+    assertThat(result.exitCode()).as(result.err()).isZero();
+    assertThat(sql("copy.db", "SELECT * FROM folk")).matches("1\\|[0-9a-f]{64}");
+    assertThatThrownBy(
+            PipelineFile.read(folder.resolve("slip.yaml"), Map.of(), List.of())
+                    .pipeline(Set.of("table"))
+                    .table("people")
+                ::run)
+        .hasMessageContaining("peple");
+  }
 }

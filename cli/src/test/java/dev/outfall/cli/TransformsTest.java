@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -186,5 +187,38 @@ class TransformsTest extends CommandCase {
     assertThat(polled.failedTables()).containsOnlyKeys(TableName.of("b"));
     assertThat(to.sql("SELECT id FROM a UNION ALL SELECT id FROM b UNION ALL SELECT id FROM c"))
         .isEqualTo("1\n4\n3\n5");
+  }
+
+  @Test
+  void tablesThatCommitOneByOneMayNeitherShareAFileNorReplaceOneThatIsRead() {
+    sql(
+        "s.db",
+        "CREATE TABLE a (id INT); CREATE TABLE a2 (id INT); INSERT INTO a VALUES (1); INSERT INTO a2 VALUES (2)");
+    String source = "sqlite:" + folder + "/s.db";
+    Function<String, Pipeline> to =
+        place -> Pipeline.from(source).to(place).write(WriteMode.REPLACE).skipFailedTables();
+
+    assertThatThrownBy(to.apply(folder + "/out.csv")::run)
+        .hasMessageContaining("one file holds one table");
+    assertThatThrownBy(to.apply(source).into("{_table}2")::run)
+        .hasMessageContaining("which this run also reads");
+    assertThat(folder.resolve("out.csv")).doesNotExist();
+    assertThat(sql("s.db", "SELECT id FROM a2")).isEqualTo("2");
+  }
+
+  @Test
+  void aMaskedColumnCannotDecideWhichRowWins() throws IOException {
+    file("t.csv", "id,v\n1,1\n");
+
+    assertThatThrownBy(
+            Pipeline.from(folder + "/t.csv")
+                    .to("sqlite:" + folder + "/x.db")
+                    .write(WriteMode.UPSERT)
+                    .key("id")
+                    .versionColumn("v")
+                    .mask("v")
+                    .maskKey("k")
+                ::run)
+        .hasMessageContaining("masks have no order");
   }
 }

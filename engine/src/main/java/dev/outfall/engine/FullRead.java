@@ -30,8 +30,8 @@ record FullRead(Job job, RunState state, Attempt attempt) {
     attempt.outlets.all.forEach(outlet -> outlet.context.begin(epoch));
     attempt.openSinks();
     if (oneByOne && state.agenda.list(found)) {
-      // Only all tables together show which would land in one.
-      attempt.planner.refuseRivals(found);
+      // Only all tables together show which would land in one, or in one that is read.
+      attempt.planner.refuseClashes(attempt.outlets, found);
     }
     List<Flow> flows =
         attempt.plan(oneByOne ? state.agenda.next(found) : found, new Positions(Checkpoint.START));

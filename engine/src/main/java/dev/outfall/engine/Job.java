@@ -85,6 +85,11 @@ record Job(
           Optional.empty(), mode, key, Optional.empty(), deletedColumn, false, false, Shaping.NONE);
     }
 
+    Writing with(Shaping more) {
+      return new Writing(
+          into, mode, key, versionColumn, deletedColumn, softDelete, resync, shaping.and(more));
+    }
+
     TableName destinationOf(TableName table) {
       return into.map(template -> template.resolve(table)).orElse(table);
     }
@@ -99,8 +104,9 @@ record Job(
    *
    * @param writing with those for all tables worked in
    * @param only the transforms that are theirs alone
+   * @param idle whether this run was narrowed to other tables, so that it may match none
    */
-  record TableWriting(Selection tables, Writing writing, Shaping only) {}
+  record TableWriting(Selection tables, Writing writing, Shaping only, boolean idle) {}
 
   /** The caps on the destinations of routed tables. */
   record Routing(int maxDistinct, int maxOpen, Duration idleTimeout) {
@@ -206,13 +212,15 @@ record Job(
         state);
   }
 
-  /** The first pattern that matches counts. */
+  /** The first pattern that matches counts, and what the others hide stays hidden. */
   Writing writingOf(TableName table) {
-    return tableWritings.stream()
-        .filter(own -> own.tables().covers(table))
-        .map(TableWriting::writing)
-        .findFirst()
-        .orElse(writing);
+    List<TableWriting> matching =
+        tableWritings.stream().filter(own -> own.tables().covers(table)).toList();
+    Writing own = matching.isEmpty() ? writing : matching.get(0).writing();
+    for (int i = 1; i < matching.size(); i++) {
+      own = own.with(matching.get(i).only().masksAndExclusions());
+    }
+    return own;
   }
 
   Stream<Writing> writings() {

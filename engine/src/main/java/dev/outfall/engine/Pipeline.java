@@ -525,6 +525,10 @@ public final class Pipeline {
     return new Operator(job(settings.read == ReadMode.FULL ? ReadMode.INCREMENTAL : settings.read));
   }
 
+  void list(String pattern) {
+    settings.listed.add(pattern);
+  }
+
   Job job(ReadMode readMode) {
     return settings.job(readMode);
   }

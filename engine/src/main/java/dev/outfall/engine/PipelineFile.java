@@ -156,6 +156,8 @@ public final class PipelineFile {
       String pattern = references.fill(table.getKey());
       if (selects) {
         pipeline.table(pattern);
+      } else if (!values.containsKey("table")) {
+        pipeline.list(pattern);
       }
       for (Map.Entry<Yaml, Yaml> setting : table.getValue().entries()) {
         String name = setting.getKey().among(known);

@@ -55,6 +55,23 @@ final class Placement {
     return entry.map(TableLookup.Entry::fields).orElse(List.of());
   }
 
+  /**
+   * Refuses only a clash with another table. A name that the sink does not take clashes with none.
+   */
+  void reserve(TableName name, TableName destination) {
+    String location;
+    try {
+      location = locationOf(lookUp(sink, destination), destination);
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.BAD_ROW) {
+        throw e;
+      }
+      return;
+    }
+    refuseRead(readers.apply(location));
+    refuseRival(name, destination, written.put(location, name));
+  }
+
   static Optional<TableLookup.Entry> lookUp(Sink sink, TableName destination) {
     return sink instanceof TableLookup lookup
         ? Optional.of(lookup.lookUp(destination))

@@ -104,6 +104,9 @@ final class Planner {
     for (Job.TableWriting own : job.tableWritings()) {
       List<Resource> matching =
           tables.stream().filter(table -> own.tables().covers(table.name())).toList();
+      if (own.idle() && matching.isEmpty()) {
+        continue;
+      }
       own.tables().pick(tables.stream().map(Resource::name).toList(), List.of());
       own.only().requireUsed(matching);
     }
@@ -126,6 +129,24 @@ final class Planner {
                                 .during("use --deleted-column");
                           }
                         }));
+  }
+
+  /**
+   * Refuses what {@link #plan} would of these tables together, and leaves each one's own faults to
+   * its turn.
+   */
+  void refuseClashes(Outlets outlets, List<SourceTable> tables) {
+    Function<String, Optional<TableName>> readers = Placement.readersAmong(tables);
+    outlets.inTurn(
+        outlet -> {
+          Placement placement = new Placement(outlet.sink, readers);
+          for (SourceTable table : tables) {
+            TableName name = table.resource().name();
+            if (branching(table, readers).isEmpty()) {
+              placement.reserve(name, job.writingOf(name).destinationOf(name));
+            }
+          }
+        });
   }
 
   /** Refuses two tables with one destination, as far as their names tell. */

@@ -47,6 +47,17 @@ record Policies(Job job) {
             && fromStart
             && sink.modes().contains(WriteMode.REPLACE)
             && !(job.checkpointed() && mode.needsKey());
+    int versionAt =
+        writing
+            .versionColumn()
+            .map(name -> transform.output.indexOf(transform.projection.resolve(name)))
+            .orElse(-1);
+    if (versionAt >= 0
+        && transform.projection.outputs.get(versionAt).way() == Projection.Way.MASKED) {
+      throw new OutfallException(
+              ErrorCode.USAGE, "the version column is masked, and masks have no order")
+          .hint("Leave it out of --mask.");
+    }
     VersionRule version =
         writing
             .versionColumn()

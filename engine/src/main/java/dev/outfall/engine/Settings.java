@@ -40,6 +40,9 @@ final class Settings {
   final List<String> tables = new ArrayList<>();
   final List<String> cursors = new ArrayList<>();
 
+  /** The tables that a pipeline file would select, had others not been asked for. */
+  final List<String> listed = new ArrayList<>();
+
   /** Flags and their values, by the pattern of the tables that they are for. */
   final Map<String, List<Map.Entry<String, String>>> ofTables = new LinkedHashMap<>();
 
@@ -174,7 +177,8 @@ final class Settings {
               return new Job.TableWriting(
                   new Selection(List.of(pattern), Optional.empty()),
                   own.writing(shaping.and(own.shaping)),
-                  own.shaping);
+                  own.shaping,
+                  !tables.isEmpty() && listed.containsAll(tables) && !tables.contains(pattern));
             })
         .toList();
   }

@@ -41,6 +41,10 @@ record Shaping(
         join(where, more.where));
   }
 
+  Shaping masksAndExclusions() {
+    return new Shaping(List.of(), exclude, Map.of(), Map.of(), mask, Map.of());
+  }
+
   /** Whether some values must not be shown. */
   boolean hides() {
     return !(select.isEmpty() && exclude.isEmpty() && mask.isEmpty());
