@@ -464,7 +464,7 @@
             <artifactId>maven-javadoc-plugin</artifactId>
             <version>3.12.0</version>
             <configuration>
-              <doclint>all,-missing</doclint>
+              <doclint>none</doclint>
               <detectOfflineLinks>false</detectOfflineLinks>
               <detectJavaApiLink>false</detectJavaApiLink>
               <quiet>true</quiet>

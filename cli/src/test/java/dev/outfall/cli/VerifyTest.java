@@ -50,7 +50,8 @@ class VerifyTest extends CommandCase {
     "out.csv.gz, 20000",
     "out.ndjson, 20000"
   })
-  void eachKindOfSmallFaultIsFoundAndNamed(String place, int rows) {
+  void eachKindOfSmallFaultIsFoundAndNamed(String place, int usual) {
+    int rows = Integer.getInteger("outfall.verify-rows", usual);
     DuckDb.sql(
         "CREATE TABLE right_rows AS %s; COPY right_rows TO '%s/t.parquet'; COPY (%s) TO '%2$s/faulty.parquet'"
             .formatted(ROWS.formatted(rows), folder, FAULTY));
