@@ -22,7 +22,7 @@ final class ConditionParser {
   private static final String NAME = "(?:\"(?:[^\"]++|\"\")++\"|[\\p{L}_][\\p{L}\\p{N}_$]*+)";
   private static final Pattern TOKEN =
       Pattern.compile(
-          "\\s*+('(?:[^']++|'')*+'|-?(?:[0-9]++\\.?[0-9]*+|\\.[0-9]++)(?:[eE][-+]?[0-9]{1,3})?|"
+          "[\\s\\h]*+('(?:[^']++|'')*+'|-?(?:[0-9]++\\.?[0-9]*+|\\.[0-9]++)(?:[eE][-+]?[0-9]{1,3})?|"
               + NAME
               + "(?:\\."
               + NAME
@@ -239,7 +239,7 @@ final class ConditionParser {
       end = tokens.end();
       return;
     }
-    String rest = text.substring(end).stripLeading();
+    String rest = text.substring(end).replaceFirst("^[\\s\\h]+", "");
     token = "";
     start = text.length() - rest.length();
     if (!rest.isEmpty()) {
