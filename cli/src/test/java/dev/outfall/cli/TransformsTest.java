@@ -221,4 +221,48 @@ class TransformsTest extends CommandCase {
                 ::run)
         .hasMessageContaining("masks have no order");
   }
+
+  @Test
+  void aCastToTextKeepsWhatAFileSays() throws IOException {
+    file("t.csv", "v,day\n1.50,03/14/2024\n1e3,03/15/2024\n");
+    file("t.ndjson", "{\"v\":1.50,\"day\":[1]}\n{\"v\":1e3,\"day\":{}}\n");
+    Function<String, Pipeline> pipeline =
+        name ->
+            Pipeline.from(folder + "/" + name)
+                .to("sqlite:" + folder + "/x.db")
+                .write(WriteMode.REPLACE)
+                .set("cast", "v=text,day=text");
+
+    pipeline.apply("t.csv").run();
+    assertThat(sql("x.db", "SELECT * FROM t")).isEqualTo("1.50|03/14/2024\n1e3|03/15/2024");
+    assertThat(pipeline.apply("t.csv").verify().isSame()).isTrue();
+    pipeline.apply("t.ndjson").run();
+    assertThat(sql("x.db", "SELECT * FROM t")).isEqualTo("1.50|[1]\n1e3|{}");
+  }
+
+  @Test
+  void aCapturedRowThatItsRoutingColumnKeepsOutIsRoutedNowhere() {
+    Database source = Database.Kind.POSTGRESQL.create(folder);
+    source.sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, zone INT, n INT); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 1, 1), (2, 2, 1), (3, NULL, 1), (4, 1, 1), (5, 1, 1)");
+    // The first space does not break, as when it is pasted from a page.
+    Pipeline pipeline =
+        Pipeline.from(source.address())
+            .to("sqlite:" + folder + "/x.db")
+            .read(ReadMode.CDC)
+            .into("t{zone}")
+            .where("zone\u00a0= 1 AND n > 0");
+    pipeline.run();
+    source.sql(
+        "UPDATE t SET n = id - 1; DELETE FROM t WHERE id = 3; UPDATE t SET zone = 2 WHERE id = 4");
+
+    pipeline.run();
+
+    assertThat(
+            sql(
+                "x.db",
+                "SELECT name FROM sqlite_schema WHERE name GLOB 't?'; SELECT id, n FROM t1"))
+        .isEqualTo("t1\n5|4");
+    pipeline.reset(true);
+  }
 }

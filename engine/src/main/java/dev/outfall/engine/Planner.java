@@ -191,7 +191,8 @@ final class Planner {
       boolean fromStart,
       Function<String, Optional<TableName>> readers) {
     TableName name = whole.resource().name();
-    SourceTable table = transformOf(whole).narrow(whole);
+    Transform first = transformOf(whole);
+    SourceTable table = first.narrow(first.keepingText(whole));
     Transform transform = transformOf(table);
     Map<Target, WritePolicy> policies = new LinkedHashMap<>();
     for (Target target : targets) {

@@ -50,6 +50,9 @@ final class Transform {
 
   private final boolean plain;
   private final boolean deletes;
+  // What the filter asks of the key and the routing columns, which no captured update changes.
+  private final Optional<Filter> lasting;
+
   // The output's columns that say which row a delete is of, and where.
   private final BitSet deciding = new BitSet();
 
@@ -105,6 +108,41 @@ final class Transform {
         .mapToInt(name -> output.indexOf(projection.resolve(name)))
         .filter(index -> index >= 0)
         .forEach(deciding::set);
+    List<Integer> identity =
+        deciding.stream().mapToObj(i -> projection.outputs.get(i).index()).toList();
+    List<Condition> fixed =
+        conditions.values().stream()
+            .flatMap(Transform::conjuncts)
+            .filter(
+                part ->
+                    part.columns()
+                        .allMatch(
+                            name ->
+                                identity.contains(ColumnNames.find(source, name).orElseThrow())))
+            .toList();
+    lasting =
+        fixed.isEmpty() || !job.captures()
+            ? Optional.empty()
+            : Optional.of(new Filter(new Condition.Junction(true, fixed), source));
+  }
+
+  /**
+   * Returns a table that does not infer a type for a column which is only cast to text, so that 1e3
+   * stays as it was written.
+   */
+  SourceTable keepingText(SourceTable table) {
+    List<Field> texts =
+        projection.outputs.stream()
+            .filter(
+                each ->
+                    each.way() == Projection.Way.CAST
+                        && ColumnType.of(each.field()) == ColumnType.TEXT)
+            .map(Projection.Output::index)
+            .filter(
+                index -> index != marker && filter.filter(own -> own.columns.get(index)).isEmpty())
+            .map(index -> ColumnType.TEXT.field(input.fields().get(index).getName(), true))
+            .toList();
+    return texts.isEmpty() ? table : table.conformTo(texts);
   }
 
   /** Returns a table that reads no more than this needs, as far as it can. */
@@ -208,6 +246,7 @@ final class Transform {
   private void sift(
       Batch batch, Filter test, List<Operation> operations, BitSet dropped, BitSet leaving) {
     BitSet matching = test.matching(batch);
+    BitSet mayBeThere = lasting.map(own -> own.matching(batch)).orElse(null);
     for (int row = matching.nextClearBit(0);
         row < batch.rowCount();
         row = matching.nextClearBit(row + 1)) {
@@ -221,7 +260,8 @@ final class Transform {
               && (marker >= 0
                   || test.columns.stream()
                       .anyMatch(index -> batch.columns().get(index).isNull(at)));
-      if (unsure || (operation == Operation.UPDATE && deletes)) {
+      if ((unsure || (operation == Operation.UPDATE && deletes))
+          && (mayBeThere == null || mayBeThere.get(row))) {
         operations.set(row, Operation.DELETE);
         leaving.set(row);
       } else if (operation != Operation.TRUNCATE) {
@@ -260,6 +300,12 @@ final class Transform {
       }
       return out.finish();
     }
+  }
+
+  private static Stream<Condition> conjuncts(Condition condition) {
+    return condition instanceof Condition.Junction junction && junction.all()
+        ? junction.parts().stream().flatMap(Transform::conjuncts)
+        : Stream.of(condition);
   }
 
   private static Column blank(Column column, BitSet rows, BufferAllocator allocator) {
