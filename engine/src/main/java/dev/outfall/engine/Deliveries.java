@@ -36,7 +36,11 @@ final class Deliveries implements AutoCloseable {
 
   /** Does what has become due by time alone. */
   void tick() {
-    outlets.inTurn(outlet -> of(outlet).tick());
+    // All or none, so that no destination writes rows that still wait for one that goes first.
+    if (outlets.active().stream().anyMatch(outlet -> of(outlet).hasOldRows())) {
+      flush();
+    }
+    outlets.inTurn(outlet -> outlet.destinations.letGoOfSpare());
   }
 
   @Override

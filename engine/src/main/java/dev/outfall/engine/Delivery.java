@@ -51,10 +51,8 @@ final class Delivery implements AutoCloseable {
     router.flush();
   }
 
-  /** Does what has become due by time alone. */
-  void tick() {
-    router.flushIfOld();
-    outlet.destinations.letGoOfSpare();
+  boolean hasOldRows() {
+    return router.hasOldRows();
   }
 
   @Override

@@ -115,10 +115,8 @@ final class Router implements AutoCloseable {
     }
   }
 
-  void flushIfOld() {
-    if (!held.isEmpty() && System.nanoTime() - heldSince >= outlet.limits.age().toNanos()) {
-      flush();
-    }
+  boolean hasOldRows() {
+    return !held.isEmpty() && System.nanoTime() - heldSince >= outlet.limits.age().toNanos();
   }
 
   /** Writes every row that waits. */

@@ -16,14 +16,19 @@ import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.Source;
 import dev.outfall.fixtures.MemorySink;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -145,6 +150,61 @@ class FanOutTest {
     assertThat(report.destinations().get(0).incomplete().orElseThrow())
         .contains("the disk is full");
     assertThat(report.warnings()).singleElement().asString().contains("is incomplete");
+  }
+
+  @Test
+  void routedRowsThatWaitReachTheSinkThatGoesFirstBeforeTheOthers() {
+    List<String> inFirst = new CopyOnWriteArrayList<>();
+    List<Boolean> hadIt = new ArrayList<>();
+    CountDownLatch flushedByAge = new CountDownLatch(2);
+    MemorySink first =
+        new MemorySink() {
+          @Override
+          public Capabilities capabilities() {
+            return super.capabilities().with(Capabilities.Feature.WRITTEN_FIRST);
+          }
+
+          @Override
+          public Receipt apply(Batch batch, WritePolicy policy) {
+            // Slow at first, so that the other sink begins to count the age of its rows later.
+            LockSupport.parkNanos(hadIt.isEmpty() ? 250_000_000 : 0);
+            inFirst.addAll(Collections.nCopies(batch.rowCount(), batch.resource().name().name()));
+            flushedByAge.countDown();
+            return super.apply(batch, policy);
+          }
+        };
+    MemorySink other =
+        new MemorySink() {
+          @Override
+          public Receipt apply(Batch batch, WritePolicy policy) {
+            for (int row = 0; row < batch.rowCount(); row++) {
+              hadIt.add(inFirst.remove(batch.resource().name().name()));
+            }
+            return super.apply(batch, policy);
+          }
+        };
+    Source source =
+        context ->
+            List.of(
+                Scripts.table(
+                    "t",
+                    Scripts.part(
+                        out -> {
+                          IntStream.of(1, 1, 1, 2, 3, 4)
+                              .forEach(id -> Scripts.ids(out, id, id + 1L));
+                          Scripts.await(flushedByAge);
+                          IntStream.of(2, 2, 5).forEach(id -> Scripts.ids(out, id, id + 1L));
+                        })));
+
+    Pipeline.from(source)
+        .into("t{id}")
+        .batchRows(3)
+        .flushInterval(Duration.ofMillis(400))
+        .to(other)
+        .alsoTo(() -> first)
+        .run();
+
+    assertThat(hadIt).hasSize(9).containsOnly(true);
   }
 
   private static Pipeline numbers() {
