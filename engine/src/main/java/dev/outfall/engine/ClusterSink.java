@@ -21,6 +21,7 @@ import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceTable;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
@@ -215,11 +216,11 @@ public final class ClusterSink<T> implements Serializable {
     return ordersByKey;
   }
 
-  /** Opens one writer. Its first rows commit in this epoch or a later one. */
+  /** Opens one of so many writers. Its first rows commit in this epoch or a later one. */
   public ClusterWriter<T> openWriter(
-      int index, int attempt, Epoch first, Consumer<String> warnings) {
+      int index, int writers, int attempt, Epoch first, Consumer<String> warnings) {
     return new ClusterWriter<>(
-        this, new Seat(SinkContext.Role.WRITER, index, attempt, 1), first, warnings);
+        this, new Seat(SinkContext.Role.WRITER, index, attempt, 1, writers), first, warnings);
   }
 
   /** Makes the committer, which opens the destination when it first needs to. */
@@ -256,11 +257,13 @@ public final class ClusterSink<T> implements Serializable {
   private static Pipeline pipeline(SinkFactory factory, Map<String, String> options) {
     Supplier<Source> runner = () -> context -> List.of();
     Pipeline pipeline = Pipeline.from(runner).to(factory, address(options));
+    List<SinkFactory> factories = new ArrayList<>(List.of(factory));
     new TreeMap<>(options)
         .forEach(
             (option, value) -> {
               if (FURTHER.matcher(option).matches()) {
                 pipeline.alsoTo(value);
+                factories.add(Connectors.sinkFactory(new Address(value)));
               } else if (!OPTIONS.contains(option)
                   && !option.startsWith("sink.")
                   && !option.startsWith("dead-letter.")) {
@@ -269,6 +272,19 @@ public final class ClusterSink<T> implements Serializable {
                 pipeline.set(option, value);
               }
             });
+    for (int i = 0; i < factories.size(); i++) {
+      String own = (i + 1) + ":";
+      factories
+          .get(i)
+          .clusterDefaults()
+          .forEach(
+              (option, value) -> {
+                if (!options.containsKey("sink." + option)
+                    && !options.containsKey("sink." + own + option)) {
+                  pipeline.sinkOption(own + option, value);
+                }
+              });
+    }
     return pipeline;
   }
 

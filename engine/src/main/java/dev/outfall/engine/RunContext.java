@@ -102,6 +102,11 @@ final class RunContext implements SinkContext, AutoCloseable {
   }
 
   @Override
+  public int writers() {
+    return seat.writers();
+  }
+
+  @Override
   public int attempt() {
     return seat.attempt();
   }

@@ -53,6 +53,11 @@ public interface SinkContext {
   /** Returns this writer's number among its job's writers, from 0. */
   int index();
 
+  /** Returns how many writers the job has, which share any quota of the destination. */
+  default int writers() {
+    return 1;
+  }
+
   /** Returns how often this writer has been started before. */
   int attempt();
 

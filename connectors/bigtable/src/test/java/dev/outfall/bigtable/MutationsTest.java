@@ -103,7 +103,7 @@ class MutationsTest extends BigtableCase {
             List.of("k@1000", "delete@2000", "k@3000", "timeless@0"),
             List.of("k@3000", "delete@2000"))) {
       try (ClusterWriter<String> writer =
-          ClusterSink.of(sink, Map.of()).openWriter(0, 0, EPOCH, warning -> {})) {
+          ClusterSink.of(sink, Map.of()).openWriter(0, 1, 0, EPOCH, warning -> {})) {
         events.stream()
             .map(event -> event.split("@", -1))
             .forEach(event -> writer.write(event[0], new Times(Long.parseLong(event[1]), 0)));

@@ -5,6 +5,7 @@ import dev.outfall.api.sink.ElementContext;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.engine.ClusterSink;
 import dev.outfall.engine.ClusterWriter;
+import io.grpc.Context;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -96,6 +97,7 @@ final class FlinkWriter<T>
     writer =
         target.openWriter(
             task.getIndexOfThisSubtask(),
+            task.getNumberOfParallelSubtasks(),
             task.getAttemptNumber(),
             new Epoch(target.name(), lineage, first),
             LOG::warn);

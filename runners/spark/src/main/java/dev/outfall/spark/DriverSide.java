@@ -28,17 +28,17 @@ final class DriverSide implements BatchWrite, StreamingWrite {
   /** A batch write is the one epoch with this number. */
   DriverSide(ClusterSink<InternalRow> sink, String lineage, long number) {
     this.sink = sink;
-    tasks = new TaskSide(sink, lineage, number);
+    tasks = new TaskSide(sink, lineage, number, 1);
   }
 
   @Override
   public DataWriterFactory createBatchWriterFactory(PhysicalWriteInfo info) {
-    return tasks;
+    return tasks.of(info.numPartitions());
   }
 
   @Override
   public StreamingDataWriterFactory createStreamingWriterFactory(PhysicalWriteInfo info) {
-    return tasks;
+    return tasks.of(info.numPartitions());
   }
 
   /** Any number of attempts may prepare, since only the one whose message arrives is committed. */

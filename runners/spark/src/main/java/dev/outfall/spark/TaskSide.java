@@ -17,12 +17,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Makes each task's writer, on its executor. */
-record TaskSide(ClusterSink<InternalRow> sink, String lineage, long number)
+record TaskSide(ClusterSink<InternalRow> sink, String lineage, long number, int writers)
     implements DataWriterFactory, StreamingDataWriterFactory {
   private static final Logger LOG = LoggerFactory.getLogger(OutfallProvider.class);
 
   /** What one attempt of a task prepared. */
   record Prepared(@Nullable VersionedBytes bytes) implements WriterCommitMessage {}
+
+  TaskSide of(int partitions) {
+    return new TaskSide(sink, lineage, number, partitions);
+  }
 
   Epoch epoch(long batchId) {
     return new Epoch(sink.name(), lineage, batchId);
@@ -43,7 +47,8 @@ record TaskSide(ClusterSink<InternalRow> sink, String lineage, long number)
           .hint("Use a trigger of micro-batches.");
     }
     return new Writer(
-        sink.openWriter(partition, TaskContext.get().attemptNumber(), epoch(batchId), LOG::warn));
+        sink.openWriter(
+            partition, writers, TaskContext.get().attemptNumber(), epoch(batchId), LOG::warn));
   }
 
   private record Writer(ClusterWriter<InternalRow> writer) implements DataWriter<InternalRow> {
