@@ -41,6 +41,7 @@ final class Dispatcher {
 
   private final Meters meters;
   private final Retries retries;
+  private final @Nullable Quota quota;
   // In the order of their turns.
   private final Map<String, Target> targets = new LinkedHashMap<>();
   private final Set<Request> inFlight = new HashSet<>();
@@ -61,6 +62,7 @@ final class Dispatcher {
     loans = new Loans(context);
     meters = new Meters(context);
     retries = new Retries(settings, random, now());
+    quota = settings.sequence == null ? null : new Quota(settings.sequence);
   }
 
   static OutfallException stopped() {
@@ -241,12 +243,18 @@ final class Dispatcher {
   }
 
   private @Nullable Request form() {
+    if (settings.sequence != null && !backingOff.isEmpty()) {
+      return null;
+    }
     for (Target target : targets.values()) {
       int most = Math.min(settings.maxBatchSize, target.pace.requestSize());
       if (target.hasRequest(most, settings.maxBatchSizeInBytes) && paceAllows(target)) {
         Request request = new Request(target, target.take(most, settings.maxBatchSizeInBytes));
         if (target.pace.isEngaged()) {
           target.pace.sent(request.entries.size(), now());
+        }
+        if (quota != null) {
+          quota.sent(request, now());
         }
         targets.remove(target.name);
         targets.put(target.name, target);
@@ -258,6 +266,7 @@ final class Dispatcher {
 
   private boolean paceAllows(Target target) {
     long delay = target.pace.isEngaged() ? target.pace.delay(now()) : 0;
+    delay = quota == null ? delay : Math.max(delay, quota.delay(now()));
     if (delay > 0 && !wakeIsScheduled) {
       wakeIsScheduled = true;
       later(Duration.ofMillis(delay), () -> wakeIsScheduled = false);

@@ -69,6 +69,13 @@ final class Retries {
               ErrorCode.IO, "a record for " + target + " failed (" + reason + ")")
           .hint("Without failOnError, it would be sent again.");
     }
+    if (settings.sequence != null && failed.failures() > settings.sequence.retries()) {
+      throw new OutfallException(
+          ErrorCode.UNAVAILABLE,
+          "a batch for %s failed %s (%s)"
+              .formatted(
+                  target, failed.failures() == 1 ? "once" : failed.failures() + " times", reason));
+    }
     long millis = now - failed.failingSince();
     if (millis >= settings.retryBudget.toMillis()) {
       throw new OutfallException(
@@ -86,6 +93,9 @@ final class Retries {
 
   /** Waits double, but grow long only while the service accepts nothing at all. */
   Duration delay(int failures, long now) {
+    if (settings.sequence != null) {
+      return settings.sequence.backoff();
+    }
     long longest =
         Math.min(LONGEST_MILLIS, Math.max(LONGEST_MILLIS_WHILE_UP, now - lastAcceptedAt));
     long most = Math.min(longest, FIRST_MILLIS << Math.min(failures - 1, 20));

@@ -2,6 +2,7 @@ package dev.outfall.async;
 
 import dev.outfall.api.Options;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** The checked values of {@link AsyncOptions}, which says what each means. */
 public final class Settings {
@@ -16,6 +17,7 @@ public final class Settings {
   final Duration requestTimeout;
   final Duration retryBudget;
   final boolean ordered;
+  final Sequence.@Nullable Rules sequence;
 
   Settings(AsyncOptions declared, Options given) {
     maxBatchSize = given.get(declared.own(AsyncOptions.BATCH_SIZE));
@@ -29,6 +31,23 @@ public final class Settings {
     requestTimeout = Duration.ofMillis(given.get(declared.own(AsyncOptions.TIMEOUT)));
     retryBudget = Duration.ofMillis(given.get(declared.own(AsyncOptions.RETRY_BUDGET)));
     ordered = given.get(declared.own(AsyncOptions.ORDERED));
+    sequence = null;
+  }
+
+  /** A sequence is given entries that are in memory already, so its buffer has no limits. */
+  Settings(Sequence.Rules rules) {
+    sequence = rules;
+    maxBatchSize = (int) Math.min(rules.batchSize(), Math.ceil(rules.entriesPerSecond()));
+    maxBatchSizeInBytes = (long) Math.ceil(rules.bytesPerSecond());
+    maxInFlightRequests = 1;
+    maxBufferedRequests = Integer.MAX_VALUE;
+    maxTimeInBuffer = rules.timeout();
+    maxRecordSizeInBytes = Long.MAX_VALUE;
+    maxBufferSizeInBytes = Long.MAX_VALUE;
+    failOnError = false;
+    requestTimeout = rules.timeout();
+    retryBudget = Duration.ofMillis(Long.MAX_VALUE);
+    ordered = false;
   }
 
   public int maxInFlightRequests() {
