@@ -32,6 +32,9 @@
     <module>connectors/iceberg</module>
     <module>connectors/kinesis</module>
     <module>connectors/bigtable</module>
+    <module>connectors/external</module>
+    <module>connectors/redis</module>
+    <module>connectors/kafka</module>
     <module>runners/bundle</module>
     <module>runners/stock-flink</module>
     <module>runners/stock-spark</module>
@@ -46,6 +49,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <flink.version>2.3.0</flink.version>
     <iceberg.version>1.12.0</iceberg.version>
+    <kafka.version>4.4.0</kafka.version>
     <spark.version>4.3.0</spark.version>
     <!-- Tests are short, so the optimizing compiler would cost more than it saves. -->
     <test.jvm>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC</test.jvm>
@@ -93,6 +97,21 @@
       <dependency>
         <groupId>dev.outfall</groupId>
         <artifactId>outfall-bigtable</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
+        <artifactId>outfall-external</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
+        <artifactId>outfall-redis</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
+        <artifactId>outfall-kafka</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -284,6 +303,11 @@
         <version>0.220.0</version>
       </dependency>
       <dependency>
+        <groupId>org.apache.kafka</groupId>
+        <artifactId>kafka-clients</artifactId>
+        <version>${kafka.version}</version>
+      </dependency>
+      <dependency>
         <groupId>info.picocli</groupId>
         <artifactId>picocli</artifactId>
         <version>4.7.7</version>
@@ -398,6 +422,7 @@
                   <!-- Renamed, gRPC cannot find its native code, and uses the JDK's. -->
                   <exclude>META-INF/native/*io_grpc_*</exclude>
                   <exclude>**/*.proto</exclude>
+                  <exclude>common/message/**</exclude>
                   <exclude>META-INF/versions/**</exclude>
                   <exclude>META-INF/services/java.sql.Driver</exclude>
                   <exclude>META-INF/services/reactor.*</exclude>

@@ -40,6 +40,18 @@
       <artifactId>outfall-bigtable</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-external</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-redis</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-kafka</artifactId>
+    </dependency>
+    <dependency>
       <groupId>com.google.cloud</groupId>
       <artifactId>google-cloud-bigtable-emulator-core</artifactId>
     </dependency>

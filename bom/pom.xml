@@ -48,6 +48,21 @@
       </dependency>
       <dependency>
         <groupId>dev.outfall</groupId>
+        <artifactId>outfall-external</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
+        <artifactId>outfall-redis</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
+        <artifactId>outfall-kafka</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
         <artifactId>outfall-stdout</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -64,6 +64,21 @@
       <scope>runtime</scope>
     </dependency>
     <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-external</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-redis</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-kafka</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-nop</artifactId>
       <scope>runtime</scope>

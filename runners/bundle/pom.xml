@@ -40,6 +40,18 @@
       <groupId>dev.outfall</groupId>
       <artifactId>outfall-bigtable</artifactId>
     </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-external</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-redis</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-kafka</artifactId>
+    </dependency>
     <!-- It is here only to be refused by name. Its driver serves the embedded catalog of Iceberg. -->
     <dependency>
       <groupId>dev.outfall</groupId>
@@ -67,6 +79,7 @@
                   <exclude>commons-codec:*</exclude>
                   <exclude>com.github.luben:*</exclude>
                   <exclude>org.xerial.snappy:*</exclude>
+                  <exclude>at.yawk.lz4:*</exclude>
                   <exclude>org.slf4j:*</exclude>
                   <exclude>org.snakeyaml:*</exclude>
                   <exclude>org.jspecify:*</exclude>
@@ -149,6 +162,10 @@
                 <relocation>
                   <pattern>org.apache.hc.</pattern>
                   <shadedPattern>dev.outfall.shaded.org.apache.hc.</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.kafka.</pattern>
+                  <shadedPattern>dev.outfall.shaded.org.apache.kafka.</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>org.apache.parquet.</pattern>

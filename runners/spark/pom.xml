@@ -68,6 +68,16 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-kafka</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-redis</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.google.cloud</groupId>
       <artifactId>google-cloud-bigtable-emulator-core</artifactId>
       <scope>test</scope>

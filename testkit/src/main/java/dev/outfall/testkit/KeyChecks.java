@@ -2,11 +2,14 @@ package dev.outfall.testkit;
 
 import static dev.outfall.testkit.Row.row;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.outfall.api.Changes;
 import dev.outfall.api.Column;
 import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Operation;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.WriteMode;
 import java.util.Arrays;
@@ -19,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 final class KeyChecks {
   private KeyChecks() {}
 
-  static void addTo(Checklist list) {
+  static void addTo(Checklist list, boolean truncates) {
     for (WriteMode mode : List.of(WriteMode.UPSERT, WriteMode.MERGE)) {
       if (list.has(mode)) {
         addUpdates(list, Table.of(mode, "id"));
@@ -33,7 +36,11 @@ final class KeyChecks {
     if (list.has(WriteMode.MERGE)) {
       Table table = Table.of(WriteMode.MERGE, "id");
       list.addBoth("merge applies changes in order", trial -> mergesInOrder(trial, table));
-      list.addBoth("merge keeps only what follows a truncate", trial -> truncates(trial, table));
+      if (truncates) {
+        list.addBoth("merge keeps only what follows a truncate", trial -> truncates(trial, table));
+      } else {
+        list.addBoth("merge refuses a truncate", trial -> refusesTruncate(trial, table));
+      }
       if (list.has(Feature.SOFT_DELETE)) {
         Table soft = table.deletingSoftly();
         list.addBoth("a soft delete marks a row until it returns", trial -> marks(trial, soft));
@@ -175,6 +182,14 @@ final class KeyChecks {
     trial.expect(table, row(2, "new"), row(4, "d"));
     trial.write(table, Row.TRUNCATE);
     trial.expect(table);
+  }
+
+  private static void refusesTruncate(Trial trial, Table table) throws Exception {
+    trial.seed(table, row(1, "a"));
+    assertThatThrownBy(() -> trial.seed(table, Row.TRUNCATE, row(2, "b")))
+        .isInstanceOfSatisfying(
+            OutfallException.class, e -> assertThat(e.code()).isEqualTo(ErrorCode.UNSUPPORTED));
+    trial.expect(table, row(1, "a"));
   }
 
   private static void marks(Trial trial, Table table) throws Exception {

@@ -44,6 +44,11 @@ public abstract class SinkConformance {
     return true;
   }
 
+  /** Whether merge can empty a table. Say no for a log, which must then refuse a truncate. */
+  protected boolean truncates() {
+    return true;
+  }
+
   /** Returns one test for each promise that this sink makes. */
   @TestFactory
   public final List<DynamicTest> theSinkKeepsTheContract() throws Exception {
@@ -53,14 +58,14 @@ public abstract class SinkConformance {
       list = new Checklist(sample);
     }
     ModeChecks.addTo(list);
-    KeyChecks.addTo(list);
+    KeyChecks.addTo(list, truncates());
     ValueChecks.addTo(list);
     BatchChecks.addTo(list);
     CommitChecks.addTo(list);
     RecoveryChecks.addTo(list);
     CheckpointChecks.addTo(list);
     FenceChecks.addTo(list, opensDuringAnEpoch());
-    WriterChecks.addTo(list);
+    WriterChecks.addTo(list, truncates());
     if (stagesInTheDestination()) {
       LeftoverChecks.addTo(list);
     }

@@ -34,7 +34,7 @@ final class WriterChecks {
     table = list.plainTable();
   }
 
-  static void addTo(Checklist list) {
+  static void addTo(Checklist list, boolean truncates) {
     if (!list.has(Feature.MANY_WRITERS)) {
       return;
     }
@@ -65,7 +65,7 @@ final class WriterChecks {
             trial -> checks.updates(trial, Table.of(mode, "id")));
       }
     }
-    if (list.has(WriteMode.MERGE)) {
+    if (list.has(WriteMode.MERGE) && truncates) {
       list.add("merge takes the writers' deletes and truncates in order", checks::merges);
     }
     if (list.has(WriteMode.DELETE)) {

@@ -1,0 +1,8 @@
+package dev.outfall.kafka;
+
+class PlainConformanceTest extends ConformanceTest {
+  @Override
+  boolean transactions() {
+    return false;
+  }
+}

@@ -1,0 +1,77 @@
+package dev.outfall.redis;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Option;
+import dev.outfall.api.Options;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.async.AsyncOptions;
+import dev.outfall.async.AsyncSink;
+import dev.outfall.async.Settings;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Serves {@code redis://host:6379/0}. */
+public final class RedisFactory implements SinkFactory {
+  private static final long serialVersionUID = 1L;
+  private static final long LARGEST_VALUE = 512 << 20;
+
+  private static final Option<String> PASSWORD_ENV =
+      Option.text("password-env", "The environment variable that holds the password.");
+  private static final AsyncOptions PIPELINE =
+      new AsyncOptions(Integer.MAX_VALUE, LARGEST_VALUE, LARGEST_VALUE)
+          .withDefaults(
+              Map.of(
+                  "maxBatchSize",
+                  "2000",
+                  "maxInFlightRequests",
+                  "3",
+                  "maxBufferedRequests",
+                  "20000",
+                  "maxBatchSizeInBytes",
+                  "16MiB",
+                  "maxRecordSizeInBytes",
+                  "16MiB",
+                  "maxTimeInBufferMS",
+                  "100"));
+
+  @Override
+  public String name() {
+    return "redis";
+  }
+
+  @Override
+  public List<String> schemes() {
+    return List.of("redis", "rediss");
+  }
+
+  @Override
+  public String help() {
+    return "Writes each row to Redis as a hash at table:key.";
+  }
+
+  @Override
+  public String example() {
+    return "redis://host:6379/0";
+  }
+
+  @Override
+  public String normalize(Address address) {
+    return Endpoint.of(address, Optional.empty()).toString();
+  }
+
+  @Override
+  public List<Option<?>> options() {
+    return PIPELINE.after(PASSWORD_ENV);
+  }
+
+  @Override
+  public Sink create(Address address, Options options) {
+    Settings settings = PIPELINE.read(options);
+    return new AsyncSink(
+        new RedisService(
+            Endpoint.of(address, options.find(PASSWORD_ENV)), settings.requestTimeout()),
+        settings);
+  }
+}
