@@ -10,7 +10,7 @@ final class Concealment {
 
   private static final Pattern VALUE =
       Pattern.compile(
-          "(?s)(?<name>(?i:column) \"[^\"]*+\")|\"(?:[^\"\\\\]++|\\\\.)*+\"?|(?<![\\p{L}])'[^']*+'|(?<=the row with ).*?(?=, (?i:column)|$)|(?<=hold |holds )[-+0-9]\\S*+");
+          "(?s)(?<name>(?i:column) \"[^\"]*+\")|\"(?:[^\"\\\\]++|\\\\.)*+\"?|(?<![\\p{L}])'[^']*+'|(?<=the row with )(?:.*(?=, (?i:column) )|.*)|(?<=hold |holds )[-+0-9]\\S*+");
 
   private Concealment() {}
 
