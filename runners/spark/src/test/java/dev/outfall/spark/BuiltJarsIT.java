@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.fixtures.BigtableServer;
 import dev.outfall.fixtures.BuiltJars;
+import dev.outfall.fixtures.KafkaServer;
 import dev.outfall.fixtures.KinesisServer;
 import dev.outfall.fixtures.Programs;
+import dev.outfall.fixtures.RedisServer;
 import dev.outfall.fixtures.SharedDestination;
 import dev.outfall.fixtures.SharedDestination.Kind;
 import java.io.File;
@@ -55,6 +57,15 @@ class BuiltJarsIT {
     KinesisServer kinesis = KinesisServer.shared();
     String stream = kinesis.newStream(1);
     BigtableServer.Instance bigtable = BigtableServer.shared().newInstance();
+    Path login =
+        Files.writeString(
+            folder.resolve("client.properties"),
+            """
+        security.protocol=SASL_PLAINTEXT
+        sasl.mechanism=PLAIN
+        sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required username="outfall" password="%s";
+        """
+                .formatted(KafkaServer.PASSWORD));
     Path job = JARS.compile(folder, Map.of("Orders", JARS.example("java"), "Jobs", JOBS));
     String sql =
         JARS.example("sql").replace("postgresql://me@host/shop", database.address())
@@ -66,14 +77,21 @@ class BuiltJarsIT {
         CREATE TABLE stream (id INT) USING outfall OPTIONS (to 'kinesis://%s', sink.endpoint '%s', sink.region 'us-east-1');
         INSERT INTO stream VALUES (7);
         CREATE TABLE cells (id INT, name STRING) USING outfall OPTIONS (to '%s', into 'cells', key 'id', sink.emulator '%s', sink.create 'true');
-        INSERT INTO cells VALUES (7, 'Ada');"""
+        INSERT INTO cells VALUES (7, 'Ada');
+            CREATE TABLE pushed (id INT) USING outfall OPTIONS (to '%s', into 'pushed', key 'id',
+              `to.2` 'external:dev.outfall.redis.RedisWriter', `sink.push.job.external.storage.redis.endpoint.default` '%s',
+              `sink.properties-file` '%s', `sink.kafka.partitioner.class` 'org.apache.kafka.clients.producer.RoundRobinPartitioner');
+            INSERT INTO pushed VALUES (7);"""
                 .formatted(
                     iceberg.address(),
                     lake.address(),
                     stream,
                     kinesis.endpoint(),
                     bigtable.address(),
-                    BigtableServer.shared().hostAndPort());
+                    BigtableServer.shared().hostAndPort(),
+                    KafkaServer.shared().saslAddress(),
+                    RedisServer.shared("east").address(0),
+                    login);
     List<String> command =
         new ArrayList<>(List.of("env", "SPARK_HOME=" + home(), "SPARK_SCALA_VERSION=2.13"));
     command.addAll(BuiltJars.java());
@@ -121,6 +139,10 @@ class BuiltJarsIT {
     assertThat(kinesis.read(stream))
         .singleElement()
         .satisfies(record -> assertThat(record.text()).contains("\"id\":7"));
+    assertThat(KafkaServer.shared().read("pushed"))
+        .extracting(KafkaServer.Stored::value)
+        .containsExactly("{\"id\":7}");
+    assertThat(RedisServer.shared("east").strings("pushed:")).hasSize(1);
     try (bigtable) {
       assertThat(bigtable.texts("cells")).containsExactly("7 cf:name=Ada");
     }
