@@ -6,7 +6,8 @@ public interface Entries {
   /**
    * Makes a row's entry.
    *
-   * @throws dev.outfall.api.OutfallException with the code {@code BAD_ROW} and a bare reason, to reject the row
+   * @throws dev.outfall.api.OutfallException with the code {@code BAD_ROW} and a bare reason, to
+   *     reject the row
    */
   Entry of(int row);
 
