@@ -5,7 +5,6 @@ import dev.outfall.api.sink.ElementContext;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.engine.ClusterSink;
 import dev.outfall.engine.ClusterWriter;
-import io.grpc.Context;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
