@@ -161,8 +161,8 @@ public final class Column implements AutoCloseable {
   public @Nullable Special special(int row) {
     return switch (type) {
       case DECIMAL -> getDecimalHigh(row) == Long.MIN_VALUE ? Special.NAN : null;
-      case DATE -> infinity(getLong(row), Integer.MAX_VALUE);
-      case TIMESTAMP, INSTANT -> infinity(getLong(row), Long.MAX_VALUE);
+      case DATE -> ofMoment(getLong(row), Integer.MAX_VALUE);
+      case TIMESTAMP, INSTANT -> ofMoment(getLong(row), Long.MAX_VALUE);
       case TIME -> getLong(row) == Special.MICROS_PER_DAY ? Special.END_OF_DAY : null;
       default -> null;
     };
@@ -225,9 +225,11 @@ public final class Column implements AutoCloseable {
     return buffer.nioBuffer(0, length).order(ByteOrder.LITTLE_ENDIAN);
   }
 
-  private static @Nullable Special infinity(long value, long greatest) {
+  private static @Nullable Special ofMoment(long value, long greatest) {
     if (value == greatest) {
       return Special.INFINITY;
+    } else if (value == -greatest) {
+      return Special.ZERO_DATE;
     }
     return value == ~greatest ? Special.NEGATIVE_INFINITY : null;
   }

@@ -199,14 +199,17 @@ public final class ColumnBuilder implements AutoCloseable {
 
   public void putSpecial(Special value) {
     boolean moment = type == ColumnType.TIMESTAMP || type == ColumnType.INSTANT;
-    boolean infinite = value == Special.INFINITY || value == Special.NEGATIVE_INFINITY;
+    boolean ofDates = value != Special.NAN && value != Special.END_OF_DAY;
     if (value == Special.NAN && type == ColumnType.DECIMAL) {
       putDecimal(Long.MIN_VALUE, 0);
     } else if (value == Special.END_OF_DAY && type == ColumnType.TIME) {
       putLong(Special.MICROS_PER_DAY);
-    } else if (infinite && (moment || type == ColumnType.DATE)) {
+    } else if (ofDates && (moment || type == ColumnType.DATE)) {
       long greatest = moment ? Long.MAX_VALUE : Integer.MAX_VALUE;
-      putLong(value == Special.INFINITY ? greatest : ~greatest);
+      putLong(
+          value == Special.INFINITY
+              ? greatest
+              : value == Special.ZERO_DATE ? -greatest : ~greatest);
     } else {
       throw cannotHold(value.toString());
     }

@@ -14,6 +14,13 @@ public record FieldNote(String key) {
   /** The most characters that a value of a TEXT column has. */
   public static final FieldNote MAX_LENGTH = new FieldNote("outfall.max-length");
 
+  /**
+   * How much a column holds, as {@code family:n,n,…}. Of two columns of one {@link ColumnType} and
+   * family, one holds all values of the other if none of its numbers is lower. It serves a system
+   * whose types' names do not tell; see {@link Widening}.
+   */
+  public static final FieldNote CAPACITY = new FieldNote("outfall.capacity");
+
   /** The column's type as the given system declares it, so that a like system can keep it. */
   public static FieldNote typeIn(String system) {
     return new FieldNote(system + ".type");

@@ -13,7 +13,12 @@ public enum Special {
   /** In a DATE, TIMESTAMP or INSTANT: the least integer of its width. */
   NEGATIVE_INFINITY("-infinity"),
   /** In a TIME: the microseconds of a whole day. */
-  END_OF_DAY("24:00:00");
+  END_OF_DAY("24:00:00"),
+  /**
+   * In a DATE, TIMESTAMP or INSTANT: one above the least integer of its width. It is MySQL's, and
+   * reaches only sinks that declare {@code ZERO_DATES} too.
+   */
+  ZERO_DATE("0000-00-00");
 
   static final long MICROS_PER_DAY = 86_400_000_000L;
 

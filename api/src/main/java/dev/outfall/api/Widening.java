@@ -1,9 +1,11 @@
 package dev.outfall.api;
 
+import java.util.Comparator;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 
@@ -29,7 +31,11 @@ public final class Widening {
           ? a.getScale() >= b.getScale() && whole >= b.getPrecision() - b.getScale()
           : digits > 0 && whole >= digits;
     }
-    if (outer == inner) {
+    Optional<String> outerRoom = FieldNote.CAPACITY.of(wide);
+    Optional<String> innerRoom = FieldNote.CAPACITY.of(narrow);
+    if (outer == inner && outerRoom.isPresent() && innerRoom.isPresent()) {
+      return hasRoom(outerRoom.get().split("[:,]", -1), innerRoom.get().split("[:,]", -1));
+    } else if (outer == inner) {
       return named ? holds(outerName.get(), innerName.get()) : maxLength(wide) >= maxLength(narrow);
     }
     return switch (outer) {
@@ -62,6 +68,14 @@ public final class Widening {
     return inner.find(0)
         && number(outer, 2) >= number(inner, 2)
         && number(outer, 1) - number(outer, 2) >= number(inner, 1) - number(inner, 2);
+  }
+
+  private static boolean hasRoom(String[] wide, String[] narrow) {
+    Comparator<String> byValue =
+        Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder());
+    return wide.length == narrow.length
+        && wide[0].equals(narrow[0])
+        && IntStream.range(1, wide.length).allMatch(i -> byValue.compare(wide[i], narrow[i]) >= 0);
   }
 
   private static int number(Matcher modifiers, int group) {

@@ -1,10 +1,8 @@
 package dev.outfall.engine;
 
 import dev.outfall.api.Batch;
-import dev.outfall.api.Column;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.Special;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Receipt;
@@ -93,9 +91,7 @@ final class Delivery implements AutoCloseable {
           }
         };
     route.policy.validate(batch, reject);
-    if (!capabilities.has(Feature.SPECIAL_VALUES)) {
-      batch.columns().forEach(column -> findSpecialValues(column, reject));
-    }
+    batch.columns().forEach(column -> SpecialCheck.findRefused(column, capabilities, reject));
     if (route.from instanceof ElementTable) {
       batch.columns().forEach(column -> Utf8Check.findMalformed(column, reject));
     }
@@ -150,18 +146,6 @@ final class Delivery implements AutoCloseable {
           batch, "has " + batch.rowCount() + " rows, but the sink wrote " + receipt.rows());
     }
     return receipt.bytes();
-  }
-
-  private static void findSpecialValues(Column column, ObjIntConsumer<String> reject) {
-    for (int row = 0; Special.occursIn(column.type()) && row < column.size(); row++) {
-      Special special = column.isNull(row) ? null : column.special(row);
-      if (special != null) {
-        reject.accept(
-            "column \"%s\" is %s, and the destination has no such value"
-                .formatted(column.name(), special),
-            row);
-      }
-    }
   }
 
   private static OutfallException mismatch(Batch batch, String what) {

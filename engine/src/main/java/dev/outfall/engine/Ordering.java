@@ -63,7 +63,12 @@ final class Ordering {
   /** Ranks the values that lie outside all ordinary ones. */
   private static int beyond(Object value) {
     if (value instanceof Special special) {
-      return special == Special.NEGATIVE_INFINITY ? -1 : special == Special.NAN ? 2 : 1;
+      return switch (special) {
+        case NEGATIVE_INFINITY -> -2;
+        case ZERO_DATE -> -1;
+        case INFINITY, END_OF_DAY -> 1;
+        case NAN -> 2;
+      };
     }
     double number =
         value instanceof Double || value instanceof Float ? ((Number) value).doubleValue() : 0;

@@ -51,6 +51,8 @@ public record Capabilities(
     SOFT_DELETE,
     /** The sink looks for {@link Special} values, and writes or refuses each. */
     SPECIAL_VALUES,
+    /** Among those, it takes {@link Special#ZERO_DATE}. */
+    ZERO_DATES,
     /** Rows have no order there, and writing a table from several threads is faster. */
     UNORDERED,
     /** Among several destinations, this one has taken each batch before the others get it. */
