@@ -3,6 +3,7 @@ package dev.outfall.bigtable;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.cloud.bigtable.admin.v2.models.CreateTableRequest;
 import dev.outfall.api.Address;
 import dev.outfall.api.Batch;
 import dev.outfall.api.Changes;
@@ -69,6 +70,16 @@ abstract class BigtableCase {
         .to(instance.address())
         .sinkOption("emulator", proxy.hostAndPort())
         .sinkOption("create", "true");
+  }
+
+  /**
+   * Makes a table that keeps every version, for a test that counts cells. A family that the sink
+   * makes keeps one, and the emulator drops the others at a moment of its own choosing.
+   */
+  void keepVersions(String table, String... families) throws IOException {
+    CreateTableRequest request = CreateTableRequest.of(table);
+    List.of(families).forEach(request::addFamily);
+    instance.admin().createTable(request);
   }
 
   TableDestination table(String name) {

@@ -63,6 +63,7 @@ class FaultsTest extends BigtableCase {
 
   @Test
   void aRequestWithoutAnAnswerIsRepeatedWithTheSameRealTime() throws IOException {
+    keepVersions("orders", "cf");
     proxy.on(
         "MutateRows",
         (request, emulator) -> {
@@ -83,6 +84,7 @@ class FaultsTest extends BigtableCase {
 
   @Test
   void changesWithinOneMillisecondKeepTheirOrderThoughEarlierOnesLandAgain() throws IOException {
+    keepVersions("orders", "cf");
     List<Runnable> repeats = new CopyOnWriteArrayList<>();
     BigtableProxy.Handler reversing = BigtableProxy.entries(entry -> Status.Code.OK);
     proxy.on(
@@ -109,6 +111,7 @@ class FaultsTest extends BigtableCase {
 
   @Test
   void aSavedBufferRepeatsItsTimesAndItsDeleteLeavesALaterWrite() throws IOException {
+    keepVersions("orders", "cf");
     VersionedBytes saved;
     try (Sink sink = open()) {
       merge(sink, Operation.INSERT, 1L, "kept");

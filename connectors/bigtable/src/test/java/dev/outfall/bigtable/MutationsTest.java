@@ -58,6 +58,7 @@ class MutationsTest extends BigtableCase {
 
   @Test
   void everyChangeOfARowTakesEffectInOrder() throws IOException {
+    keepVersions("t", "a", "b");
     proxy.on("MutateRows", BigtableProxy.entries(entry -> Status.Code.OK));
     write(
         Mutation.of("1").setCell("a", "x", "old").setCell("b", "x", "old"),
@@ -73,7 +74,7 @@ class MutationsTest extends BigtableCase {
 
   @Test
   void aRangeDeletesFromItsStartAndBeforeItsEnd() throws IOException {
-    instance.admin().createTable(CreateTableRequest.of("t").addFamily("a"));
+    keepVersions("t", "a");
     Mutation cells = Mutation.of("1");
     for (int second = 1; second <= 4; second++) {
       cells.setCell("a", Q, Instant.ofEpochSecond(second, 999), Q);
@@ -88,6 +89,7 @@ class MutationsTest extends BigtableCase {
 
   @Test
   void aReplayRepeatsEventTimesAndItsDeleteLeavesALaterWrite() throws IOException {
+    keepVersions("t", "a");
     long start = System.currentTimeMillis();
     ElementSink<String> sink =
         this.<String>builder()

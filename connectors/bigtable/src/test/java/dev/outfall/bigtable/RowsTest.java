@@ -59,6 +59,7 @@ class RowsTest extends BigtableCase {
 
   @Test
   void aTimestampColumnGivesARerunTheSameCells() throws IOException {
+    keepVersions("timed", "cf");
     Resource timed =
         Resource.of(
                 "timed", ColumnType.INT64.field("id", false), ColumnType.INSTANT.field("at", true))
