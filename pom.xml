@@ -29,6 +29,7 @@
     <module>connectors/jdbc</module>
     <module>connectors/sqlite</module>
     <module>connectors/postgres</module>
+    <module>connectors/mysql</module>
     <module>connectors/iceberg</module>
     <module>connectors/kinesis</module>
     <module>connectors/bigtable</module>
@@ -150,6 +151,11 @@
         <version>${project.version}</version>
       </dependency>
       <dependency>
+        <groupId>dev.outfall</groupId>
+        <artifactId>outfall-mysql</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
         <groupId>org.apache.arrow</groupId>
         <artifactId>arrow-bom</artifactId>
         <version>19.0.0</version>
@@ -174,6 +180,12 @@
         <groupId>org.postgresql</groupId>
         <artifactId>postgresql</artifactId>
         <version>42.7.15</version>
+      </dependency>
+      <!-- LGPL: it ships as its own, unmodified jar, and is never shaded. -->
+      <dependency>
+        <groupId>org.mariadb.jdbc</groupId>
+        <artifactId>mariadb-java-client</artifactId>
+        <version>3.5.11</version>
       </dependency>
       <dependency>
         <groupId>org.xerial</groupId>

@@ -93,6 +93,11 @@
       </dependency>
       <dependency>
         <groupId>dev.outfall</groupId>
+        <artifactId>outfall-mysql</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
         <artifactId>outfall-iceberg</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -55,6 +55,11 @@
     </dependency>
     <dependency>
       <groupId>dev.outfall</groupId>
+      <artifactId>outfall-mysql</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
       <artifactId>outfall-kinesis</artifactId>
       <scope>runtime</scope>
     </dependency>

@@ -36,6 +36,7 @@ class ArchitectureTest {
           Map.entry("iceberg", List.of("api", "formats", "storage")),
           Map.entry("sqlite", List.of("api", "formats", "jdbc")),
           Map.entry("postgres", List.of("api", "formats", "jdbc")),
+          Map.entry("mysql", List.of("api", "formats", "jdbc")),
           Map.entry("cli", List.of("api", "engine")),
           Map.entry("testkit", List.of("api", "engine")),
           Map.entry("fixtures", List.of("api")));
@@ -77,7 +78,7 @@ class ArchitectureTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"sqlite", "postgres"})
+  @ValueSource(strings = {"sqlite", "postgres", "mysql"})
   void sqlConnectorsBuildOnTheSharedCode(String module) {
     assertThat(
             PRODUCT.getPackage("dev.outfall." + module).getPackageDependenciesFromThisPackageTree())

@@ -87,6 +87,10 @@ public class Session implements AutoCloseable {
     return query(sql, row -> row.getLong(1)).get(0);
   }
 
+  public boolean isClosed() {
+    return call(Connection::isClosed);
+  }
+
   /** Closes the connection, which rolls back what is open. */
   @Override
   public void close() {

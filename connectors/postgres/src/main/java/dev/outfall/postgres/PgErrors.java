@@ -2,10 +2,10 @@ package dev.outfall.postgres;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.Causes;
 import java.net.UnknownHostException;
 import java.sql.SQLException;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
@@ -14,7 +14,6 @@ import org.postgresql.util.ServerErrorMessage;
 
 /** Turns the driver's and the server's errors into ours. */
 final class PgErrors {
-  private static final int LONGEST_MESSAGE = 500;
   private static final String PASSWORD_HINT =
       "Give the password in PGPASSWORD, in ~/.pgpass, or with the option password-env.";
 
@@ -51,7 +50,7 @@ final class PgErrors {
       String reason = code == ErrorCode.UNAVAILABLE ? "the connection was lost" : e.getMessage();
       return new OutfallException(code, String.valueOf(reason), e);
     }
-    String message = shorten(String.valueOf(server.getMessage()));
+    String message = Causes.shorten(String.valueOf(server.getMessage()));
     if (message.contains("statement pooling")) {
       return new OutfallException(
               ErrorCode.UNSUPPORTED, "PgBouncer is in statement mode, which has no transactions", e)
@@ -63,7 +62,7 @@ final class PgErrors {
     String detail = server.getDetail();
     OutfallException error =
         new OutfallException(
-            code, detail == null ? message : message + " (" + shorten(detail) + ")", e);
+            code, detail == null ? message : message + " (" + Causes.shorten(detail) + ")", e);
     hint(state, message).or(() -> Optional.ofNullable(server.getHint())).ifPresent(error::hint);
     return error;
   }
@@ -87,14 +86,18 @@ final class PgErrors {
           .hint("With sslmode=verify-full, connect by the name that the certificate gives.");
     } else if (causedBy(e, SSLException.class) || message.contains("SSL")) {
       return new OutfallException(
-              ErrorCode.ACCESS_DENIED, "TLS with " + place + " failed (" + rootMessage(e) + ")", e)
+              ErrorCode.ACCESS_DENIED,
+              "TLS with " + place + " failed (" + Causes.rootMessage(e) + ")",
+              e)
           .hint("Check sslmode, and that sslrootcert names the root of the server's certificate.");
     } else if (causedBy(e, UnknownHostException.class)) {
       return new OutfallException(ErrorCode.UNAVAILABLE, "the host " + place + " is not known", e)
           .hint("Check its spelling.");
     }
     return new OutfallException(
-            ErrorCode.UNAVAILABLE, "no server answers at " + place + " (" + rootMessage(e) + ")", e)
+            ErrorCode.UNAVAILABLE,
+            "no server answers at " + place + " (" + Causes.rootMessage(e) + ")",
+            e)
         .hint("Check that it is running, and the host and port.");
   }
 
@@ -108,7 +111,7 @@ final class PgErrors {
 
   /** Returns what the server said, if that is what caused an error. */
   static Optional<ServerErrorMessage> serverMessage(Throwable error) {
-    return causes(error)
+    return Causes.of(error)
         .filter(PSQLException.class::isInstance)
         .flatMap(cause -> Stream.ofNullable(((PSQLException) cause).getServerErrorMessage()))
         .findFirst();
@@ -133,7 +136,7 @@ final class PgErrors {
   }
 
   static boolean causedBy(Throwable error, Class<? extends Throwable> kind) {
-    return causes(error).anyMatch(kind::isInstance);
+    return Causes.include(error, kind);
   }
 
   private static Optional<String> hint(String state, String message) {
@@ -157,19 +160,5 @@ final class PgErrors {
           case "53300" -> "Lower --parallelism, or try again later.";
           default -> null;
         });
-  }
-
-  private static Stream<Throwable> causes(Throwable error) {
-    return Stream.iterate(error, Objects::nonNull, Throwable::getCause);
-  }
-
-  private static String rootMessage(Throwable error) {
-    return shorten(
-        causes(error).map(Throwable::getMessage).filter(Objects::nonNull).reduce("", (a, b) -> b));
-  }
-
-  private static String shorten(String text) {
-    String line = text.replaceAll("\\p{Cntrl}+", " ").replaceFirst("\\.$", "");
-    return line.length() > LONGEST_MESSAGE ? line.substring(0, LONGEST_MESSAGE) + "..." : line;
   }
 }

@@ -184,10 +184,6 @@ final class PgSession extends Session {
     }
   }
 
-  boolean isClosed() {
-    return call(Connection::isClosed);
-  }
-
   private synchronized boolean isCutOff() {
     return cutOff;
   }

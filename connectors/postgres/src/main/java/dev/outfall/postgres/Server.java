@@ -1,19 +1,14 @@
 package dev.outfall.postgres;
 
 import dev.outfall.api.Address;
-import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
-import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.OpenSessions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashSet;
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
-import java.util.Set;
 import org.postgresql.Driver;
 
 /** Opens one run's connections to a server, and can cut them all off. */
@@ -21,9 +16,7 @@ final class Server implements AutoCloseable {
   private final DriverSettings settings;
   private final Duration lockTimeout;
   private final boolean rowSecurity;
-  private final Set<PgSession> cancellable = new HashSet<>();
-  private final List<PgSession> open = new ArrayList<>();
-  private boolean cancelled;
+  private final OpenSessions<PgSession> sessions = new OpenSessions<>(PgSession::cutOff);
 
   Server(Address address, Options options, Map<String, String> environment) {
     settings =
@@ -45,7 +38,7 @@ final class Server implements AutoCloseable {
 
   /** Opens a connection that {@link #cancel} cuts off and {@link #close} closes. */
   PgSession connect() {
-    return track(connectAside());
+    return sessions.add(connectAside());
   }
 
   /** The same, for the replication protocol. */
@@ -54,18 +47,7 @@ final class Server implements AutoCloseable {
     properties.putAll(settings.properties());
     properties.put("replication", "database");
     properties.put("preferQueryMode", "simple");
-    return track(connect(properties));
-  }
-
-  private PgSession track(PgSession session) {
-    synchronized (this) {
-      open.removeIf(PgSession::isClosed);
-      cancellable.retainAll(open);
-      open.add(session);
-      cancellable.add(session);
-      checkNotCancelled();
-    }
-    return session;
+    return sessions.add(connect(properties));
   }
 
   /** Opens a connection for cleaning up or explaining, which the caller closes. */
@@ -86,40 +68,21 @@ final class Server implements AutoCloseable {
   }
 
   /** Keeps {@link #cancel} from a session that is about to commit, or throws if that has come. */
-  synchronized void shield(PgSession session) {
-    checkNotCancelled();
-    cancellable.remove(session);
+  void shield(PgSession session) {
+    sessions.shield(session);
   }
 
-  synchronized void unshield(PgSession session) {
-    cancellable.add(session);
-    if (cancelled) {
-      cancel();
-    }
+  void unshield(PgSession session) {
+    sessions.unshield(session);
   }
 
-  synchronized void cancel() {
-    cancelled = true;
-    for (PgSession session : cancellable) {
-      Thread thread = new Thread(session::cutOff, "outfall-cancel");
-      thread.setDaemon(true);
-      thread.start();
-    }
-    cancellable.clear();
+  void cancel() {
+    sessions.cancel();
   }
 
   /** Closes every connection, which rolls back its transaction. */
   @Override
-  public synchronized void close() {
-    // After a cancel a connection may be in mid-COPY, where a polite close would wait for it.
-    open.forEach(cancelled ? PgSession::cutOff : PgSession::close);
-    open.clear();
-    cancellable.clear();
-  }
-
-  private void checkNotCancelled() {
-    if (cancelled) {
-      throw new OutfallException(ErrorCode.INTERRUPTED, "the run has stopped");
-    }
+  public void close() {
+    sessions.close();
   }
 }

@@ -1,0 +1,5 @@
+/** Reads and writes MySQL and MariaDB. */
+@NullMarked
+package dev.outfall.mysql;
+
+import org.jspecify.annotations.NullMarked;
