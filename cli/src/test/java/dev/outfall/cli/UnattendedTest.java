@@ -37,7 +37,9 @@ class UnattendedTest extends CommandCase {
             .formatted(from.replace(PASSWORD, "${file:secret.txt}")));
     Process run = start("run", "p.yaml", "--follow", "--metrics-port", Integer.toString(port));
 
+    // The one is asked of the databases and the other of the run, so either may show first.
     await(run, () -> get(port, "metrics").contains("outfall_retained_wal_bytes "));
+    await(run, () -> get(port, "metrics").contains("outfall_last_commit_timestamp_seconds "));
     String metrics = get(port, "metrics");
     assertThat(metrics)
         .contains(

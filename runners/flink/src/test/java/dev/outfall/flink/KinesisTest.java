@@ -22,8 +22,8 @@ class KinesisTest extends FlinkCase {
   private static final int RECORDS = 3_000;
   private static final AtomicLong SEEN = new AtomicLong();
 
-  // Until then, elements trickle, so that the job is still running at its savepoint.
-  private static volatile boolean hurry;
+  // Past this count, elements trickle, so that the job is still running at its savepoint.
+  private static volatile long wanted;
 
   @Test
   void aRestoreWithEntriesStillBufferedAtAnotherParallelismLosesNone() throws IOException {
@@ -36,10 +36,10 @@ class KinesisTest extends FlinkCase {
       String savepoint = "";
       // Each job takes over what the last had buffered, and cannot send it either.
       for (int parallelism : new int[] {3, 2}) {
+        wanted = SEEN.get() + 200;
         JobID job = submit(job(parallelism, stream, proxy), savepoint);
-        long seen = SEEN.get();
         int puts = proxy.puts();
-        while (SEEN.get() < seen + 200 || proxy.puts() == puts || !allTasksRun(job)) {
+        while (SEEN.get() < wanted || proxy.puts() == puts || !allTasksRun(job)) {
           assertThat(CLUSTER.getJobStatus(job).join().isTerminalState()).isFalse();
           LockSupport.parkNanos(5_000_000);
         }
@@ -54,7 +54,7 @@ class KinesisTest extends FlinkCase {
       assertThat(server.read(stream)).isEmpty();
 
       proxy.heal();
-      hurry = true;
+      wanted = Long.MAX_VALUE;
       SEEN.set(0);
       assertThat(await(submit(job(4, stream, proxy), savepoint))).isEmpty();
     }
@@ -106,8 +106,8 @@ class KinesisTest extends FlinkCase {
   }
 
   private static long trickle(long id) {
-    if (!hurry) {
-      LockSupport.parkNanos(15_000_000);
+    if (SEEN.get() >= wanted) {
+      LockSupport.parkNanos(250_000_000);
     }
     SEEN.incrementAndGet();
     return id;
