@@ -37,12 +37,13 @@ final class Book {
   }
 
   /** Looks without taking the fence. */
-  void peek() {
+  Optional<Progress> peek() {
     ProgressStore store = StateStore.of(outlet.job, outlet.sink);
     local = store instanceof StateStore file ? Optional.of(file) : Optional.empty();
     local.ifPresent(StateStore::lock);
     everyones = store.peek();
-    take(Operator.own(outlet.job, everyones));
+    take(Inspection.own(outlet.job, everyones));
+    return stored;
   }
 
   /**

@@ -7,6 +7,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.internal.Daemons;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.WritePolicy;
@@ -220,7 +221,7 @@ final class CapturedRead {
   private void stream(ChangeFeed feed, OptionalLong limit) {
     ChangeReader reader = new ChangeReader(job, state, attempt, feed, limit);
     Deliveries delivery = new Deliveries(attempt.outlets);
-    Thread thread = Snapshot.daemon(reader::read, "outfall-read-changes");
+    Thread thread = Daemons.named("outfall-read-changes").newThread(reader::read);
     Source source = attempt.source();
     Failure failure = attempt.failure;
     Failure.Alarm alarm =

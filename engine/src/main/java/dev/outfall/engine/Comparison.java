@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.outfall.api.Batch;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
+import dev.outfall.api.internal.Parallel;
 import dev.outfall.api.source.SourceTable;
 import java.time.temporal.Temporal;
 import java.util.ArrayList;
@@ -230,7 +231,7 @@ final class Comparison {
 
   private void scan(Consumer<HashedRows> consumer) {
     Scan strict = new Scan(scan.allocator(), scan.limits(), scan.threads(), false);
-    Scan.together(
+    List<Runnable> ends =
         List.of(
             () ->
                 scan.read(
@@ -273,7 +274,8 @@ final class Comparison {
                                 hashed.load(batch, row -> name);
                                 consumer.accept(hashed);
                               };
-                            }))));
+                            })));
+    Parallel.forEach(ends, Runnable::run);
   }
 
   private static int bucket(long key) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Wildcards;
 import dev.outfall.api.source.Bound;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -196,7 +197,6 @@ final class ConditionParser {
     return value;
   }
 
-  /** Atomic groups keep a pattern with many wildcards linear. */
   private static Pattern regex(String like, String escape) {
     List<StringBuilder> pieces = new ArrayList<>(List.of(new StringBuilder()));
     boolean escaped = false;
@@ -211,11 +211,7 @@ final class ConditionParser {
       escaped = !escaped && character.equals(escape);
     }
     Tuning.require(!escaped, "where", "no LIKE pattern that ends in its escape character");
-    StringBuilder regex = new StringBuilder(pieces.get(0));
-    for (int i = 1; i < pieces.size(); i++) {
-      regex.append(i == pieces.size() - 1 ? ".*" + pieces.get(i) : "(?>.*?" + pieces.get(i) + ")");
-    }
-    return Pattern.compile(regex.toString(), Pattern.DOTALL);
+    return Wildcards.between(pieces, 0);
   }
 
   private boolean take(String word) {

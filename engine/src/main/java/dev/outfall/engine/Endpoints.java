@@ -5,6 +5,7 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import java.io.UncheckedIOException;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
@@ -16,6 +17,11 @@ import java.util.function.Supplier;
 record Endpoints(String source, String sink, boolean conceals) {
   Endpoints to(String other) {
     return new Endpoints(source, other, conceals);
+  }
+
+  /** Returns what hears the source's warnings. */
+  Consumer<String> ofSource(Consumer<String> warnings) {
+    return conceals ? warning -> warnings.accept(Concealment.of(warning)) : warnings;
   }
 
   OutfallException reading(Throwable thrown) {

@@ -6,10 +6,7 @@ import dev.outfall.api.Checkpoint;
 import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.source.SourceTable;
-import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,13 +20,8 @@ import java.util.function.Supplier;
  * they differ, the attempt is for those that are furthest behind, and has a {@link #goal}.
  */
 final class Epochs implements AutoCloseable {
-  /** Lists each dropped destination's key, and then why it was dropped. */
-  static final TableName DROPPED = TableName.of("_outfall_dropped");
-
   /** Counts the commits of an incremental read, whose positions the engine cannot order. */
   static final TableName ROUND = TableName.of("_outfall_round");
-
-  private static final int LONGEST_REASON = 2_000;
 
   private final Job job;
   private final RunState state;
@@ -46,14 +38,6 @@ final class Epochs implements AutoCloseable {
     this.attempt = attempt;
     outlets = attempt.outlets;
     outlets.all.forEach(outlet -> books.put(outlet, new Book(outlet)));
-  }
-
-  static Map<String, String> droppedIn(Checkpoint checkpoint) {
-    Map<String, String> reasons = new TreeMap<>();
-    for (Iterator<String> words = Notes.read(checkpoint, DROPPED).iterator(); words.hasNext(); ) {
-      reasons.put(words.next(), words.next());
-    }
-    return reasons;
   }
 
   /**
@@ -131,7 +115,7 @@ final class Epochs implements AutoCloseable {
       List<String> now = dropped();
       store(
           book -> {
-            book.note(DROPPED, now);
+            book.note(Dropped.NOTE, now);
             book.note(ROUND, round == 0 ? List.of() : List.of(Long.toString(round)));
           });
       noted = now;
@@ -155,47 +139,30 @@ final class Epochs implements AutoCloseable {
   }
 
   private List<String> dropped() {
-    List<String> words = new ArrayList<>();
+    Map<String, String> reasons = new TreeMap<>();
     for (Target target : job.targets()) {
       String why = state.ledger(target).dropped;
       if (why != null) {
-        words.addAll(
-            List.of(target.key(), why.substring(0, Math.min(why.length(), LONGEST_REASON))));
+        reasons.put(target.key(), why);
       }
     }
-    return words;
+    return Dropped.words(reasons);
   }
 
-  /** One that cannot be reached is no fault if another knows it as dropped. */
   private void peek() {
-    Map<Outlet, RuntimeException> faults = new HashMap<>();
-    Map<String, String> dropped = new HashMap<>();
-    books.forEach(
-        (outlet, book) -> {
-          try {
-            book.peek();
-            book.stored().ifPresent(last -> dropped.putAll(droppedIn(last.checkpoint())));
-          } catch (RuntimeException e) {
-            faults.put(outlet, e);
-          }
-        });
+    RollCall call = new RollCall();
+    books.forEach((outlet, book) -> call.ask(outlet.job.target(), book::peek));
     if (job.failures().dropDestinations()
         && books.values().stream().anyMatch(book -> book.stored().isPresent())) {
       // The pipeline has run before, so an outage is waited out before it costs a fresh copy.
       state.connected = true;
     }
     for (Outlet outlet : outlets.all) {
-      String why = dropped.get(outlet.job.target().key());
-      if (why != null && outlets.active().size() > 1) {
-        outlets.drop(outlet, why);
+      if (outlets.active().size() > 1) {
+        call.dropped(outlet.job.target()).ifPresent(why -> outlets.drop(outlet, why));
       }
     }
-    outlets.inTurn(
-        outlet -> {
-          if (faults.containsKey(outlet)) {
-            throw faults.get(outlet);
-          }
-        });
+    outlets.inTurn(outlet -> call.require(outlet.job.target()));
   }
 
   private void level() {

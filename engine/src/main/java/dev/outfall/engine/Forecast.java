@@ -31,12 +31,7 @@ final class Forecast {
   static List<Plan.Found> discover(Settings settings, Consumer<String> warnings) {
     Endpoints ends = new Endpoints(settings.source.shown(), "", settings.conceals());
     SourceContext context =
-        new SourceContext(
-            settings.selection(),
-            1,
-            warning -> warnings.accept(ends.conceals() ? Concealment.of(warning) : warning),
-            false,
-            true);
+        new SourceContext(settings.selection(), 1, ends.ofSource(warnings), false, true);
     try (Source source = settings.source.start(ends::reading).first) {
       return Endpoints.attempt(
           () ->
@@ -57,7 +52,7 @@ final class Forecast {
       planner.requireUsed(tables);
       Endpoints.attempt(
           () -> {
-            planner.refuseRivals(tables);
+            planner.refuseClashes(Placement.byName(), tables);
             return tables;
           },
           job.endpoints()::writing);
@@ -73,7 +68,7 @@ final class Forecast {
     Positions positions =
         Positions.of(
             own.checkpointed()
-                ? Operator.own(own, Operator.withStore(own, ProgressStore::peek))
+                ? Inspection.own(own, Inspection.withStore(own, ProgressStore::peek))
                 : Optional.empty());
     try (Sink sink = own.target().sinks().next()) {
       List<Plan.Table> planned = new ArrayList<>();

@@ -20,9 +20,22 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Names a pipeline that the user did not name, and keeps it from another's tables. */
+/** Names a pipeline, and keeps one that the user did not name from another's tables. */
 final class Identity {
+  private static final int LONGEST_NAME = 200;
+
   private Identity() {}
+
+  /** Returns a name that the user chose, if every destination can store it. */
+  static String check(String name) {
+    Tuning.require(
+        !name.isBlank()
+            && name.length() <= LONGEST_NAME
+            && name.chars().noneMatch(Character::isISOControl),
+        "name",
+        "1 to " + LONGEST_NAME + " printable characters");
+    return name;
+  }
 
   /** Checkpoints are stored under this name, so how it is made must never change. */
   static String derive(

@@ -111,6 +111,21 @@ record Job(
   /** The caps on the destinations of routed tables. */
   record Routing(int maxDistinct, int maxOpen, Duration idleTimeout) {
     static final Routing DEFAULT = new Routing(10_000, 256, Duration.ofHours(1));
+
+    Routing withMaxDistinct(int count) {
+      Tuning.require(count >= 1, "max-destinations", "1 or more");
+      return new Routing(count, maxOpen, idleTimeout);
+    }
+
+    Routing withMaxOpen(int count) {
+      Tuning.require(count >= 1, "max-open-destinations", "1 or more");
+      return new Routing(maxDistinct, count, idleTimeout);
+    }
+
+    Routing withIdleTimeout(Duration time) {
+      return new Routing(
+          maxDistinct, maxOpen, Tuning.checkInterval(time, "destination-idle-timeout"));
+    }
   }
 
   /** What becomes of a bad row. */
@@ -275,11 +290,7 @@ record Job(
   SourceContext sourceContext(
       Selection selection, int parallelism, Consumer<String> warnings, boolean inspects) {
     return new SourceContext(
-        selection,
-        parallelism,
-        endpoints.conceals() ? warning -> warnings.accept(Concealment.of(warning)) : warnings,
-        badRows.tolerated(),
-        inspects);
+        selection, parallelism, endpoints.ofSource(warnings), badRows.tolerated(), inspects);
   }
 
   ChangeFeed feed(Source source) {

@@ -3,6 +3,7 @@ package dev.outfall.engine;
 import dev.outfall.api.Batch;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Daemons;
 import java.time.Duration;
 import java.util.Queue;
 import java.util.function.BiConsumer;
@@ -37,8 +38,8 @@ final class Lane {
     delivery = new Deliveries(outlets);
     ends = outlets.job.endpoints();
     failure = outlets.failure;
-    reader = Snapshot.daemon(this::read, "outfall-read-" + index);
-    writer = Snapshot.daemon(this::write, "outfall-write-" + index);
+    reader = Daemons.named("outfall-read-" + index).newThread(this::read);
+    writer = Daemons.named("outfall-write-" + index).newThread(this::write);
   }
 
   void start() {

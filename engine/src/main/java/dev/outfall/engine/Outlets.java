@@ -2,11 +2,12 @@ package dev.outfall.engine;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Daemons;
+import dev.outfall.api.internal.Parallel;
 import dev.outfall.api.sink.Capabilities;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
@@ -28,7 +29,7 @@ final class Outlets {
   final List<Outlet> all;
 
   private final ExecutorService threads =
-      Executors.newCachedThreadPool(task -> Snapshot.daemon(task, "outfall-fan-out"));
+      Executors.newCachedThreadPool(Daemons.named("outfall-fan-out"));
   private volatile List<Outlet> active;
   private volatile boolean catchingUp;
   private volatile Predicate<BadRow> hasLetter = bad -> false;
@@ -97,12 +98,8 @@ final class Outlets {
 
   /** Goes on without a destination, as an earlier run decided. */
   synchronized void drop(Outlet outlet, String why) {
-    outlet.ledger.dropped = why;
+    markDropped(outlet, why);
     active = active.stream().filter(other -> !other.equals(outlet)).toList();
-    state.warn(
-        outlet.job.endpoints().sink()
-            + " is incomplete, and is left out until it is reset. "
-            + why);
     outlet.sink.cancel();
   }
 
@@ -155,25 +152,16 @@ final class Outlets {
       some.forEach(outlet -> guard(outlet, step));
       return;
     }
-    Consumer<Outlet> reporting =
+    Parallel.allOn(
+        some,
+        threads,
         outlet -> {
           try {
-            guard(outlet, step);
+            failure.interruptibly(() -> guard(outlet, step));
           } catch (OutfallException e) {
             failure.report(e);
           }
-        };
-    List<CompletableFuture<Void>> others =
-        some.stream()
-            .skip(1)
-            .map(
-                outlet ->
-                    CompletableFuture.runAsync(
-                        () -> failure.interruptibly(() -> reporting.accept(outlet)), threads))
-            .toList();
-    reporting.accept(some.get(0));
-    // Not interruptibly: no step may outlive this call. An error here is the failure's.
-    others.forEach(other -> other.exceptionally(error -> null).join());
+        });
     failure.check();
   }
 
@@ -188,6 +176,14 @@ final class Outlets {
         throw error;
       }
     }
+  }
+
+  private void markDropped(Outlet outlet, String why) {
+    outlet.ledger.dropped = why;
+    state.warn(
+        outlet.job.endpoints().sink()
+            + " is incomplete, and is left out until it is reset. "
+            + why);
   }
 
   private void fail(Outlet outlet, OutfallException error) {
@@ -217,11 +213,7 @@ final class Outlets {
     }
     if (active.size() == 1) {
       // It was catching up alone, so the others start again.
-      outlet.ledger.dropped = error.getMessage();
-      state.warn(
-          outlet.job.endpoints().sink()
-              + " is incomplete, and is left out until it is reset. "
-              + error.getMessage());
+      markDropped(outlet, error.getMessage());
       failure.report(state.restart);
       return false;
     }

@@ -2,10 +2,8 @@ package dev.outfall.engine;
 
 import dev.outfall.api.Address;
 import dev.outfall.api.Batch;
-import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
-import dev.outfall.api.TypeNames;
 import dev.outfall.api.sink.ElementSink;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
@@ -13,16 +11,11 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.source.Source;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
-import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,7 +29,6 @@ import org.jspecify.annotations.Nullable;
  * of a source or a sink uses that instance, and so runs once, with no second try.
  */
 public final class Pipeline {
-  private static final int LONGEST_NAME = 200;
 
   private final Settings settings;
   private Consumer<String> warnings = warning -> {};
@@ -83,9 +75,7 @@ public final class Pipeline {
 
   /** Adds a destination that is a fresh instance of a program's own sink for each try. */
   public Pipeline alsoTo(Supplier<Sink> sinks) {
-    String shown = "sink " + (settings.sinks.size() + 1);
-    settings.sinks.add(
-        new Settings.Sending(List::of, options -> End.ofFresh(shown, sinks, options)));
+    settings.sinks.add(Settings.Sending.toFresh("sink " + (settings.sinks.size() + 1), sinks));
     return this;
   }
 
@@ -107,34 +97,19 @@ public final class Pipeline {
    * #state}.
    */
   public <R> Pipeline foreachBatch(Class<R> type, BatchFunction<R> function) {
-    return foreachBatch(new ClassBinding<>(type), function);
+    return only(settings.calling(new ClassBinding<>(type), function));
   }
 
   /**
    * Likewise, with Arrow batches. Each is valid until the next is asked for, unless it is retained.
    */
   public Pipeline foreachArrowBatch(BatchFunction<Batch> function) {
-    return foreachBatch(RowBinding.BATCHES, function);
-  }
-
-  private <T> Pipeline foreachBatch(RowBinding<T> binding, BatchFunction<T> function) {
-    settings.mode = Objects.requireNonNullElse(settings.mode, WriteMode.APPEND);
-    Supplier<Sink> sinks =
-        () ->
-            new ForeachBatchSink<>(
-                binding,
-                function,
-                Objects.toString(settings.name, ""),
-                Optional.ofNullable(settings.state));
-    return only(
-        new Settings.Sending(
-            List::of,
-            options -> End.ofFresh(ForeachBatchSink.class.getSimpleName(), sinks, options)));
+    return only(settings.calling(RowBinding.BATCHES, function));
   }
 
   /** Writes to a fresh instance of a program's own sink for each try. */
   public Pipeline to(Supplier<Sink> sinks) {
-    return only(new Settings.Sending(List::of, options -> End.ofFresh("the sink", sinks, options)));
+    return only(Settings.Sending.toFresh("the sink", sinks));
   }
 
   /**
@@ -151,17 +126,11 @@ public final class Pipeline {
    * {@link Flag.Scope#TABLE}. Its transforms come on top of those for all tables.
    */
   public Pipeline set(String tables, String flag, String value) {
-    if (Flags.find(flag, Flags.ofTables()).name().equals("cursor")) {
-      return cursor(tables + "." + value);
-    }
-    settings.forTable(List.of(Map.entry(flag, value)));
-    settings
-        .ofTables
-        .computeIfAbsent(tables, pattern -> new ArrayList<>())
-        .add(Map.entry(flag, value));
+    settings.setFor(tables, flag, value);
     return this;
   }
 
+  /** Sets an option of the source. */
   public Pipeline sourceOption(String option, String value) {
     settings.sourceOptions.put(option, value);
     return this;
@@ -175,13 +144,7 @@ public final class Pipeline {
 
   /** Sets the pipeline's identity, which otherwise comes from its addresses. */
   public Pipeline name(String identity) {
-    Tuning.require(
-        !identity.isBlank()
-            && identity.length() <= LONGEST_NAME
-            && identity.chars().noneMatch(Character::isISOControl),
-        "name",
-        "1 to " + LONGEST_NAME + " printable characters");
-    settings.name = identity;
+    settings.name = Identity.check(identity);
     return this;
   }
 
@@ -191,7 +154,7 @@ public final class Pipeline {
     return this;
   }
 
-  /** Reads the result of one query instead of settings.tables. */
+  /** Reads the result of one query instead of tables. */
   public Pipeline query(String sql) {
     settings.query = sql;
     return this;
@@ -221,6 +184,7 @@ public final class Pipeline {
     return this;
   }
 
+  /** Sets how the source is read; by default in full. */
   public Pipeline read(ReadMode readMode) {
     settings.read = readMode;
     return this;
@@ -255,36 +219,30 @@ public final class Pipeline {
    * every table.
    */
   public Pipeline select(String... columns) {
-    return shape(new Shaping(List.of(columns), List.of(), Map.of(), Map.of(), List.of(), Map.of()));
+    return shape(Shaping.selecting(columns));
   }
 
+  /** Leaves out these columns. */
   public Pipeline exclude(String... columns) {
-    return shape(new Shaping(List.of(), List.of(columns), Map.of(), Map.of(), List.of(), Map.of()));
+    return shape(Shaping.excluding(columns));
   }
 
+  /** Gives a column another name. */
   public Pipeline rename(String column, String to) {
-    Tuning.require(!to.isBlank(), "rename", "OLD=NEW");
-    return shape(
-        new Shaping(
-            List.of(), List.of(), Map.of(column, to.strip()), Map.of(), List.of(), Map.of()));
+    return shape(Shaping.renaming(column, to));
   }
 
-  /** Gives a column one of the {@link TypeNames}. A value that would change is a bad row. */
+  /**
+   * Gives a column a type, such as {@code int32} or {@code decimal(12,2)}. A value that would
+   * change is a bad row.
+   */
   public Pipeline cast(String column, String type) {
-    Field field =
-        Option.of(
-                "--cast",
-                "one of " + TypeNames.ALL,
-                "",
-                text -> TypeNames.parse("c:" + text.strip()).values().iterator().next())
-            .parse(type);
-    return shape(
-        new Shaping(List.of(), List.of(), Map.of(), Map.of(column, field), List.of(), Map.of()));
+    return shape(Shaping.casting(column, type));
   }
 
   /** Replaces values by their HMAC-SHA256 in hex, under {@link #maskKey}. NULL stays NULL. */
   public Pipeline mask(String... columns) {
-    return shape(new Shaping(List.of(), List.of(), Map.of(), Map.of(), List.of(columns), Map.of()));
+    return shape(Shaping.masking(columns));
   }
 
   /** Sets the secret of {@link #mask}; by default the variable {@code OUTFALL_MASK_KEY}. */
@@ -295,14 +253,7 @@ public final class Pipeline {
 
   /** Keeps the rows that meet a condition in SQL, in each table that has its columns. */
   public Pipeline where(String condition) {
-    return shape(
-        new Shaping(
-            List.of(),
-            List.of(),
-            Map.of(),
-            Map.of(),
-            List.of(),
-            Map.of(condition, ConditionParser.parse(condition))));
+    return shape(Shaping.keeping(condition));
   }
 
   /** Lets the other tables finish when one fails. A full read then commits each on its own. */
@@ -330,6 +281,7 @@ public final class Pipeline {
     return this;
   }
 
+  /** Sets an option of the dead letters' connector. */
   public Pipeline deadLetterOption(String option, String value) {
     settings.deadLetterOptions.put(option, value);
     return this;
@@ -350,27 +302,19 @@ public final class Pipeline {
 
   /** Sets how many distinct destinations rows may be routed to; by default 10,000. */
   public Pipeline maxDestinations(int count) {
-    Tuning.require(count >= 1, "max-destinations", "1 or more");
-    settings.routing =
-        new Job.Routing(count, settings.routing.maxOpen(), settings.routing.idleTimeout());
+    settings.routing = settings.routing.withMaxDistinct(count);
     return this;
   }
 
   /** Sets how many routed destinations stay open at once; by default 256. */
   public Pipeline maxOpenDestinations(int count) {
-    Tuning.require(count >= 1, "max-open-destinations", "1 or more");
-    settings.routing =
-        new Job.Routing(settings.routing.maxDistinct(), count, settings.routing.idleTimeout());
+    settings.routing = settings.routing.withMaxOpen(count);
     return this;
   }
 
   /** Sets after how long without a row a routed destination is let go; by default an hour. */
   public Pipeline destinationIdleTimeout(Duration time) {
-    settings.routing =
-        new Job.Routing(
-            settings.routing.maxDistinct(),
-            settings.routing.maxOpen(),
-            Tuning.checkInterval(time, "destination-idle-timeout"));
+    settings.routing = settings.routing.withIdleTimeout(time);
     return this;
   }
 
@@ -411,6 +355,7 @@ public final class Pipeline {
     return this;
   }
 
+  /** Sets the most rows in a batch. */
   public Pipeline batchRows(int rows) {
     settings.tuning = settings.tuning.withBatchRows(rows);
     return this;
@@ -498,7 +443,7 @@ public final class Pipeline {
 
   /** Says what has been committed. It never disturbs a run that is going. */
   public Status status() {
-    return operator().status();
+    return new Inspection(checkpointedJob()).status();
   }
 
   /**
@@ -508,7 +453,7 @@ public final class Pipeline {
    * @return the tables that had a checkpoint
    */
   public List<TableName> reset(boolean all) {
-    return operator().reset(all);
+    return new Reset(checkpointedJob()).ofTables(all);
   }
 
   /**
@@ -518,11 +463,11 @@ public final class Pipeline {
    * @param destination its address, or its number from 1
    */
   public List<TableName> resetDestination(String destination) {
-    return operator().reset(destination);
+    return new Reset(checkpointedJob()).ofDestination(destination);
   }
 
-  private Operator operator() {
-    return new Operator(job(settings.read == ReadMode.FULL ? ReadMode.INCREMENTAL : settings.read));
+  private Job checkpointedJob() {
+    return job(settings.read == ReadMode.FULL ? ReadMode.INCREMENTAL : settings.read);
   }
 
   void list(String pattern) {

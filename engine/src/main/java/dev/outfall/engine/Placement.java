@@ -10,6 +10,7 @@ import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.SourceTable;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
@@ -18,13 +19,28 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds where each table lands in one destination, and refuses what could destroy data. */
 final class Placement {
-  private final Sink sink;
+  private final Function<TableName, Optional<TableLookup.Entry>> tables;
   private final Function<String, Optional<TableName>> readers;
   private final Map<String, TableName> written = new HashMap<>();
 
-  Placement(Sink sink, Function<String, Optional<TableName>> readers) {
-    this.sink = sink;
+  private Placement(
+      Function<TableName, Optional<TableLookup.Entry>> tables,
+      Function<String, Optional<TableName>> readers) {
+    this.tables = tables;
     this.readers = readers;
+  }
+
+  /** Asks a sink that is open. */
+  static Placement in(Sink sink, Function<String, Optional<TableName>> readers) {
+    return new Placement(name -> lookUp(sink, name), readers);
+  }
+
+  /** Goes by the names alone, in any case, for where no sink may be opened. */
+  static Placement byName() {
+    return new Placement(
+        name ->
+            Optional.of(new TableLookup.Entry(name.toString().toLowerCase(Locale.ROOT), List.of())),
+        location -> Optional.empty());
   }
 
   /** Returns what gives the table, among these, that reads a location. */
@@ -44,7 +60,7 @@ final class Placement {
 
   /** Returns the columns that a table has there, if it exists. */
   List<Field> place(TableName name, TableName destination, boolean hasCheckpoint) {
-    Optional<TableLookup.Entry> entry = lookUp(sink, destination);
+    Optional<TableLookup.Entry> entry = tables.apply(destination);
     String location = locationOf(entry, destination);
     refuseReserved(destination);
     refuseRead(readers.apply(location));
@@ -61,7 +77,7 @@ final class Placement {
   void reserve(TableName name, TableName destination) {
     String location;
     try {
-      location = locationOf(lookUp(sink, destination), destination);
+      location = locationOf(tables.apply(destination), destination);
     } catch (OutfallException e) {
       if (e.code() != ErrorCode.BAD_ROW) {
         throw e;

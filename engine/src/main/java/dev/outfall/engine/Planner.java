@@ -13,7 +13,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -53,12 +52,12 @@ final class Planner {
         Transform transform = transformOf(table);
         position.ifPresent(old -> old.refuseMisfit(name, transform));
         List<List<Field>> existing = new ArrayList<>();
-        if (branching(table, readers).isEmpty()) {
+        if (!isRouted(table)) {
           outlets.inTurn(
               outlet -> {
                 Placement placement =
                     placements.computeIfAbsent(
-                        outlet, unused -> new Placement(outlet.sink, readers));
+                        outlet, unused -> Placement.in(outlet.sink, readers));
                 existing.add(
                     Endpoints.attempt(
                         () -> placement.place(name, transform.output.name(), position.isPresent()),
@@ -74,6 +73,7 @@ final class Planner {
         flows.add(
             flow(
                 conformed,
+                transformOf(conformed, transform),
                 outlets.active().stream().map(outlet -> outlet.job.target()).toList(),
                 position.isEmpty(),
                 readers));
@@ -91,7 +91,7 @@ final class Planner {
 
   /** Plans a table without asking a sink. */
   Flow unasked(SourceTable table, boolean fromStart) {
-    return flow(table, job.targets(), fromStart, location -> Optional.empty());
+    return flow(table, transformOf(table), job.targets(), fromStart, location -> Optional.empty());
   }
 
   /** Refuses a setting that names what none of the tables has. */
@@ -137,26 +137,15 @@ final class Planner {
    */
   void refuseClashes(Outlets outlets, List<SourceTable> tables) {
     Function<String, Optional<TableName>> readers = Placement.readersAmong(tables);
-    outlets.inTurn(
-        outlet -> {
-          Placement placement = new Placement(outlet.sink, readers);
-          for (SourceTable table : tables) {
-            TableName name = table.resource().name();
-            if (branching(table, readers).isEmpty()) {
-              placement.reserve(name, job.writingOf(name).destinationOf(name));
-            }
-          }
-        });
+    outlets.inTurn(outlet -> refuseClashes(Placement.in(outlet.sink, readers), tables));
   }
 
-  /** Refuses two tables with one destination, as far as their names tell. */
-  void refuseRivals(List<SourceTable> tables) {
-    Map<String, TableName> written = new HashMap<>();
+  void refuseClashes(Placement placement, List<SourceTable> tables) {
     for (SourceTable table : tables) {
       TableName name = table.resource().name();
-      TableName destination = job.writingOf(name).destinationOf(name);
-      Placement.refuseRival(
-          name, destination, written.put(destination.toString().toLowerCase(Locale.ROOT), name));
+      if (!isRouted(table)) {
+        placement.reserve(name, job.writingOf(name).destinationOf(name));
+      }
     }
   }
 
@@ -171,8 +160,12 @@ final class Planner {
             table instanceof ElementTable elements ? elements.fixed().orElse(own) : own));
   }
 
-  private Optional<Route.Branching> branching(
-      SourceTable table, Function<String, Optional<TableName>> readers) {
+  /** Binds again only if the table has changed its columns on request. */
+  private Transform transformOf(SourceTable table, Transform earlier) {
+    return earlier.source.equals(table.resource()) ? earlier : transformOf(table);
+  }
+
+  private boolean isRouted(SourceTable table) {
     Job.Writing writing = job.writingOf(table.resource().name());
     boolean resolved = table instanceof ElementTable elements && elements.fixed().isEmpty();
     if (resolved && writing.into().isPresent()) {
@@ -180,20 +173,19 @@ final class Planner {
               ErrorCode.USAGE, "a resolver and --into both choose the destination")
           .hint("Keep one of them.");
     }
-    return resolved || !writing.routingColumns().isEmpty()
-        ? Optional.of(new Route.Branching(writing.into(), readers))
-        : Optional.empty();
+    return resolved || !writing.routingColumns().isEmpty();
   }
 
   private Flow flow(
       SourceTable whole,
+      Transform first,
       List<Target> targets,
       boolean fromStart,
       Function<String, Optional<TableName>> readers) {
     TableName name = whole.resource().name();
-    Transform first = transformOf(whole);
+
     SourceTable table = first.narrow(first.keepingText(whole));
-    Transform transform = transformOf(table);
+    Transform transform = transformOf(table, first);
     Map<Target, WritePolicy> policies = new LinkedHashMap<>();
     for (Target target : targets) {
       Job own = job.to(target);
@@ -215,7 +207,10 @@ final class Planner {
             policies.values(), Comparator.comparing(policy -> policy.mode().needsKey()));
     SourceTable from = (anyOrder ? table.inAnyOrder() : table).writtenUnder(strictest);
     Resource to = job.keepsHistory() ? History.of(transform.output) : transform.output;
-    Optional<Route.Branching> branching = branching(table, readers);
+    Optional<Route.Branching> branching =
+        isRouted(table)
+            ? Optional.of(new Route.Branching(job.writingOf(name).into(), readers))
+            : Optional.empty();
     // Made here only to refuse, before any row is read, a template that does not fit.
     branching
         .flatMap(Route.Branching::template)

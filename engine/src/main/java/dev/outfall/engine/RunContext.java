@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Daemons;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.SinkContext.Role;
@@ -37,7 +38,7 @@ final class RunContext implements SinkContext, AutoCloseable {
   private final ReentrantLock timerTurn = new ReentrantLock();
   // Starts its thread only when a task is scheduled.
   private final ScheduledExecutorService timers =
-      Executors.newSingleThreadScheduledExecutor(task -> Snapshot.daemon(task, "outfall-timer"));
+      Executors.newSingleThreadScheduledExecutor(Daemons.named("outfall-timer"));
 
   RunContext(
       Job job,

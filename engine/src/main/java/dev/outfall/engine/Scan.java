@@ -4,17 +4,14 @@ import dev.outfall.api.Batch;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.internal.Parallel;
 import dev.outfall.api.source.Part;
 import dev.outfall.api.source.SourceTable;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import org.apache.arrow.memory.BufferAllocator;
 
 /**
@@ -32,48 +29,24 @@ record Scan(
       IntFunction<Consumer<Batch>> readers) {
     TableName name = table.resource().name();
     List<Part> parts = Endpoints.attempt(table::split, e -> ends.reading(e, name));
-    AtomicInteger next = new AtomicInteger();
     Failure failure = new Failure();
-    Runnable lane =
-        () -> {
+    Parallel.forEach(
+        IntStream.range(0, parts.size()).boxed().toList(),
+        threads,
+        i -> {
           try {
-            for (int i = next.getAndIncrement(); i < parts.size(); i = next.getAndIncrement()) {
-              read(
-                  parts.get(i),
-                  transform.map(own -> own.input).orElseGet(table::resource),
-                  transform,
-                  failure,
-                  readers.apply(i));
-            }
+            read(
+                parts.get(i),
+                transform.map(own -> own.input).orElseGet(table::resource),
+                transform,
+                failure,
+                readers.apply(i));
           } catch (Throwable thrown) {
+            // This stops the other parts, which then throw the same.
             failure.report(ends.reading(thrown, name));
+            failure.check();
           }
-        };
-    together(Collections.nCopies(Math.max(1, Math.min(threads, parts.size())), lane));
-    failure.check();
-  }
-
-  /** Runs tasks at once, waits for all, and throws the first error. */
-  static void together(List<Runnable> tasks) {
-    Failure failure = new Failure();
-    List<CompletableFuture<Void>> running = new ArrayList<>();
-    for (int i = tasks.size() - 1; i >= 0; i--) {
-      Runnable task = tasks.get(i);
-      Executor place =
-          i == 0 ? Runnable::run : body -> Snapshot.daemon(body, "outfall-scan").start();
-      running.add(
-          CompletableFuture.runAsync(
-              () -> {
-                try {
-                  task.run();
-                } catch (Throwable thrown) {
-                  failure.report(Endpoints.typed(thrown));
-                }
-              },
-              place));
-    }
-    running.forEach(CompletableFuture::join);
-    failure.check();
+        });
   }
 
   private void read(

@@ -20,6 +20,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Function;
@@ -82,10 +83,34 @@ final class Settings {
       return new Sending(
           () -> Connectors.sinkFactory(address).options(), options -> End.ofSink(address, options));
     }
+
+    static Sending toFresh(String shown, Supplier<Sink> sinks) {
+      return new Sending(List::of, options -> End.ofFresh(shown, sinks, options));
+    }
   }
 
   Settings(Function<Map<String, String>, End<Source>> source) {
     this.source = source.apply(sourceOptions);
+  }
+
+  /** Returns a destination that calls a function, under the name and state that are set by then. */
+  <T> Sending calling(RowBinding<T> binding, BatchFunction<T> function) {
+    mode = Objects.requireNonNullElse(mode, WriteMode.APPEND);
+    return Sending.toFresh(
+        ForeachBatchSink.class.getSimpleName(),
+        () ->
+            new ForeachBatchSink<>(
+                binding, function, Objects.toString(name, ""), Optional.ofNullable(state)));
+  }
+
+  void setFor(String pattern, String flag, String value) {
+    if (Flags.find(flag, Flags.ofTables()).name().equals("cursor")) {
+      cursors.add(pattern + "." + value);
+      return;
+    }
+    // This refuses a wrong value now, and not only at the start.
+    forTable(List.of(Map.entry(flag, value)));
+    ofTables.computeIfAbsent(pattern, unused -> new ArrayList<>()).add(Map.entry(flag, value));
   }
 
   Selection selection() {

@@ -1,10 +1,12 @@
 package dev.outfall.engine;
 
 import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.Spelling;
 import dev.outfall.api.TableName;
+import dev.outfall.api.TypeNames;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -29,6 +31,45 @@ record Shaping(
     Map<String, Condition> where) {
   static final Shaping NONE =
       new Shaping(List.of(), List.of(), Map.of(), Map.of(), List.of(), Map.of());
+
+  static Shaping selecting(String... columns) {
+    return new Shaping(List.of(columns), List.of(), Map.of(), Map.of(), List.of(), Map.of());
+  }
+
+  static Shaping excluding(String... columns) {
+    return new Shaping(List.of(), List.of(columns), Map.of(), Map.of(), List.of(), Map.of());
+  }
+
+  static Shaping renaming(String column, String to) {
+    Tuning.require(!to.isBlank(), "rename", "OLD=NEW");
+    return new Shaping(
+        List.of(), List.of(), Map.of(column, to.strip()), Map.of(), List.of(), Map.of());
+  }
+
+  static Shaping casting(String column, String type) {
+    Field field =
+        Option.of(
+                "--cast",
+                "one of " + TypeNames.ALL,
+                "",
+                text -> TypeNames.parse("c:" + text.strip()).values().iterator().next())
+            .parse(type);
+    return new Shaping(List.of(), List.of(), Map.of(), Map.of(column, field), List.of(), Map.of());
+  }
+
+  static Shaping masking(String... columns) {
+    return new Shaping(List.of(), List.of(), Map.of(), Map.of(), List.of(columns), Map.of());
+  }
+
+  static Shaping keeping(String condition) {
+    return new Shaping(
+        List.of(),
+        List.of(),
+        Map.of(),
+        Map.of(),
+        List.of(),
+        Map.of(condition, ConditionParser.parse(condition)));
+  }
 
   /** Returns this with further transforms. */
   Shaping and(Shaping more) {

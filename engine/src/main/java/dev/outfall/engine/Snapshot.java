@@ -60,10 +60,4 @@ final class Snapshot {
     }
     return tasks;
   }
-
-  static Thread daemon(Runnable body, String name) {
-    Thread thread = new Thread(body, name);
-    thread.setDaemon(true);
-    return thread;
-  }
 }

@@ -33,6 +33,9 @@ import org.jspecify.annotations.Nullable;
  * and picks, renames, casts and masks columns. Columns that stay as they are, are not copied.
  */
 final class Transform {
+  /** The table that it is bound to. */
+  final Resource source;
+
   /** What the source fills. */
   final Resource input;
 
@@ -66,6 +69,7 @@ final class Transform {
   }
 
   Transform(Job job, Resource source, Job.Writing writing, TableName destination) {
+    this.source = source;
     Shaping shaping = writing.shaping();
     List<String> columns = ColumnNames.of(source);
     projection = new Projection(source, shaping, job.mask());

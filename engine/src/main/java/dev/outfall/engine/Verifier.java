@@ -174,7 +174,7 @@ final class Verifier implements Supplier<Verification> {
   }
 
   private static Positions positions(Job own) {
-    return Positions.of(Operator.own(own, Operator.withStore(own, ProgressStore::peek)));
+    return Positions.of(Inspection.own(own, Inspection.withStore(own, ProgressStore::peek)));
   }
 
   private void refuseIf(boolean refused, String reason, String hint) {

@@ -6,6 +6,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Spelling;
 import dev.outfall.api.TableName;
+import dev.outfall.api.internal.Wildcards;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -100,15 +101,8 @@ public record Selection(
   }
 
   private static List<TableName> matching(String wildcard, List<TableName> candidates, int flags) {
-    // Atomic groups keep a pattern with many stars linear.
-    String[] pieces = wildcard.split("\\*", -1);
-    StringBuilder regex = new StringBuilder(Pattern.quote(pieces[0]));
-    for (int i = 1; i < pieces.length; i++) {
-      String piece = Pattern.quote(pieces[i]);
-      regex.append(i == pieces.length - 1 ? ".*" + piece : "(?>.*?" + piece + ")");
-    }
-    Predicate<String> matches =
-        Pattern.compile(regex.toString(), flags | Pattern.DOTALL).asMatchPredicate();
+    List<String> pieces = Stream.of(wildcard.split("\\*", -1)).map(Pattern::quote).toList();
+    Predicate<String> matches = Wildcards.between(pieces, flags).asMatchPredicate();
     boolean withSchema = wildcard.contains(".");
     return candidates.stream()
         .filter(t -> matches.test(t.toString()) || (withSchema && matches.test(t.qualified())))

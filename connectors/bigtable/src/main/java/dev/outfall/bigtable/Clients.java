@@ -3,6 +3,7 @@ package dev.outfall.bigtable;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Daemons;
 import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -33,12 +34,7 @@ final class Clients implements AutoCloseable {
   private final Map<Instance, Held> held = new LinkedHashMap<>(16, 0.75f, true);
   // A client cannot be closed from one of its own threads.
   private final ScheduledExecutorService sweeper =
-      Executors.newSingleThreadScheduledExecutor(
-          task -> {
-            Thread thread = new Thread(task, "outfall-bigtable-clients");
-            thread.setDaemon(true);
-            return thread;
-          });
+      Executors.newSingleThreadScheduledExecutor(Daemons.named("outfall-bigtable-clients"));
 
   private static final class Held {
     final Client client;

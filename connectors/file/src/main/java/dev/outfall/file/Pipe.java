@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Daemons;
 import dev.outfall.formats.text.Row;
 import java.io.IOException;
 import java.io.InputStream;
@@ -55,8 +56,7 @@ final class Pipe implements Bytes {
 
   private Pipe(Opener opener, Cancellation cancellation) {
     this.cancellation = cancellation;
-    pump = new Thread(() -> pump(opener), "outfall-pipe");
-    pump.setDaemon(true);
+    pump = Daemons.named("outfall-pipe").newThread(() -> pump(opener));
   }
 
   static Pipe start(Opener opener, Cancellation cancellation) {

@@ -1,9 +1,9 @@
 package dev.outfall.iceberg;
 
 import dev.outfall.api.Stored;
+import dev.outfall.api.internal.Parallel;
 import dev.outfall.storage.Entry;
 import dev.outfall.storage.Owner;
-import dev.outfall.storage.Parallel;
 import dev.outfall.storage.Staged;
 import dev.outfall.storage.Storage;
 import java.util.List;

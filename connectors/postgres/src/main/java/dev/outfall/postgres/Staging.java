@@ -1,6 +1,7 @@
 package dev.outfall.postgres;
 
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Parallel;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.Sql;
@@ -158,7 +159,7 @@ final class Staging {
             .filter(load -> !load.target().resource().key().isEmpty())
             .sorted(Comparator.comparingLong(load -> -load.rows()))
             .collect(Collectors.toCollection(ConcurrentLinkedQueue::new));
-    Concurrently.run(
+    Parallel.all(
         sessions,
         session -> {
           for (Load load = keyed.poll(); load != null; load = keyed.poll()) {

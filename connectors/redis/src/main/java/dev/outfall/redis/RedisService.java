@@ -3,6 +3,7 @@ package dev.outfall.redis;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.outfall.api.Resource;
+import dev.outfall.api.internal.Daemons;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.EncodedBuffer;
 import dev.outfall.api.sink.SinkContext;
@@ -35,12 +36,7 @@ final class RedisService implements Service {
   private final Queue<Connection> idle = new ConcurrentLinkedQueue<>();
   private final Set<Connection> all = ConcurrentHashMap.newKeySet();
   private final ExecutorService threads =
-      Executors.newCachedThreadPool(
-          task -> {
-            Thread thread = new Thread(task, "outfall-redis");
-            thread.setDaemon(true);
-            return thread;
-          });
+      Executors.newCachedThreadPool(Daemons.named("outfall-redis"));
 
   RedisService(Endpoint endpoint, Duration timeout) {
     this.endpoint = endpoint;

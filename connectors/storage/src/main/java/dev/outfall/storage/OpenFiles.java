@@ -4,6 +4,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
+import dev.outfall.api.internal.Parallel;
 import dev.outfall.formats.output.FileEncoder;
 import dev.outfall.formats.output.Slice;
 import java.io.OutputStream;
@@ -140,7 +141,7 @@ public final class OpenFiles<P, F> {
     draining = true;
     Parallel.forEach(
         overflow.places(),
-        Math.min(Parallel.THREADS, maxOpen),
+        Math.min(Parallel.WAITING, maxOpen),
         place -> {
           overflow.drain(place, layout.columns(place), allocator, rows -> write(place, rows));
           Slot last = take(new Key<>(place, 0));

@@ -3,6 +3,7 @@ package dev.outfall.storage;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Daemons;
 import java.io.UncheckedIOException;
 import java.net.URI;
 import java.time.Duration;
@@ -34,12 +35,7 @@ final class S3Connection implements AutoCloseable {
   private final DefaultCredentialsProvider credentials =
       DefaultCredentialsProvider.builder().build();
   private final ExecutorService threads =
-      Executors.newCachedThreadPool(
-          task -> {
-            Thread thread = new Thread(task, "outfall-s3");
-            thread.setDaemon(true);
-            return thread;
-          });
+      Executors.newCachedThreadPool(Daemons.named("outfall-s3"));
   private @Nullable S3Client client;
 
   S3Connection(Options options) {

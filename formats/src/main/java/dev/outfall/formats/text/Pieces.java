@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Daemons;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -66,7 +67,7 @@ public final class Pieces {
   /** Reads to the end. Warnings and the first error come in the order of the input. */
   public void run(int threads, Supplier<Worker> workers, Consumer<String> warnings)
       throws IOException {
-    ExecutorService pool = Executors.newFixedThreadPool(threads, Pieces::daemon);
+    ExecutorService pool = Executors.newFixedThreadPool(threads, Daemons.named("outfall-parse"));
     try {
       Deque<Slot> busy = new ArrayDeque<>();
       Slot slot = new Slot(workers.get());
@@ -110,12 +111,6 @@ public final class Pieces {
       // The reader of the rest meets the fault again, and knows its line.
       return length;
     }
-  }
-
-  private static Thread daemon(Runnable body) {
-    Thread thread = new Thread(body, "outfall-parse");
-    thread.setDaemon(true);
-    return thread;
   }
 
   private final class Slot {

@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Parallel;
 import dev.outfall.storage.Entry;
 import dev.outfall.storage.Owner;
-import dev.outfall.storage.Parallel;
 import dev.outfall.storage.Storage;
 import java.util.ArrayDeque;
 import java.util.Deque;

@@ -1,8 +1,8 @@
 package dev.outfall.file.sink;
 
+import dev.outfall.api.internal.Parallel;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.storage.Entry;
-import dev.outfall.storage.Parallel;
 import dev.outfall.storage.Staging;
 import java.util.List;
 

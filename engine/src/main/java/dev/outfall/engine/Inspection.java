@@ -1,0 +1,130 @@
+package dev.outfall.engine;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.sink.Progress;
+import dev.outfall.api.sink.ProgressStore;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.source.ChangeFeed;
+import dev.outfall.api.source.ResumableSource;
+import dev.outfall.api.source.Selection;
+import dev.outfall.api.source.Source;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Function;
+
+/** Looks at a pipeline's progress, without disturbing a run. */
+record Inspection(Job job) {
+  static Optional<Progress> own(Job job, List<Progress> all) {
+    return all.stream().filter(each -> each.epoch().pipeline().equals(job.name())).findFirst();
+  }
+
+  /** Takes the job as one destination sees it. */
+  static <T> T withStore(Job job, Function<ProgressStore, T> work) {
+    try (Sink sink = job.target().sinks().next()) {
+      return work.apply(StateStore.of(job, sink));
+    } catch (OutfallException e) {
+      throw e.during("reach the checkpoints in " + job.endpoints().sink());
+    }
+  }
+
+  Status status() {
+    List<String> warnings = new ArrayList<>();
+    List<Status.Destination> destinations = destinations(warnings);
+    Optional<Progress> progress =
+        destinations.stream()
+            .filter(each -> each.incomplete().isEmpty())
+            .min(
+                Comparator.comparing(
+                    each -> each.progress().map(Progress::committedAt).orElse(Instant.MIN)))
+            .flatMap(Status.Destination::progress);
+    Positions positions = Positions.of(progress);
+    try (Source source = job.sources().next()) {
+      Function<TableName, OptionalLong> behind = table -> OptionalLong.empty();
+      Function<VersionedBytes, String> describe;
+      Optional<ChangeFeed.Lag> lag = Optional.empty();
+      if (job.captures()) {
+        ChangeFeed feed = job.feed(source);
+        describe = feed::describe;
+        lag = positions.tables().isEmpty() ? lag : lag(feed, positions, warnings);
+      } else {
+        ResumableSource resumable = job.resumable(source);
+        describe = resumable::describe;
+        behind = progress.isEmpty() ? behind : rowsBehind(resumable, positions, warnings);
+      }
+      List<Status.Table> tables = new ArrayList<>();
+      for (TableName table : positions.tables()) {
+        Position position = positions.find(table).orElseThrow();
+        tables.add(
+            new Status.Table(
+                table,
+                position.written().name(),
+                describe.apply(position.source()),
+                behind.apply(table)));
+      }
+      return new Status(job.name(), progress, tables, lag, destinations, warnings);
+    }
+  }
+
+  List<Status.Destination> destinations(List<String> warnings) {
+    RollCall call = new RollCall();
+    job.targets().forEach(target -> call.ask(target, () -> peek(target, warnings)));
+    job.targets().stream().filter(target -> call.dropped(target).isEmpty()).forEach(call::require);
+    return job.targets().stream()
+        .map(
+            target ->
+                new Status.Destination(
+                    target.end().shown(), call.progress(target), call.dropped(target)))
+        .toList();
+  }
+
+  private Optional<Progress> peek(Target target, List<String> warnings) {
+    List<Progress> all = withStore(job.to(target), ProgressStore::peek);
+    Optional<Progress> own = own(job, all);
+    if (own.isEmpty() && !all.isEmpty()) {
+      warnings.add(
+          "The destination has checkpoints of "
+              + all.stream().map(each -> each.epoch().pipeline()).collect(joining(", "))
+              + "; pick one with --name.");
+    }
+    return own;
+  }
+
+  private Optional<ChangeFeed.Lag> lag(
+      ChangeFeed feed, Positions positions, List<String> warnings) {
+    try {
+      return Optional.of(feed.lag(positions.ofSource()));
+    } catch (OutfallException e) {
+      warnings.add(job.endpoints().reading(e).getMessage());
+      return Optional.empty();
+    }
+  }
+
+  private Function<TableName, OptionalLong> rowsBehind(
+      ResumableSource source, Positions positions, List<String> warnings) {
+    Selection selection = job.reading().selection();
+    try {
+      Map<TableName, OptionalLong> behind = new HashMap<>();
+      source
+          .resume(
+              job.sourceContext(selection, 1, warning -> {}, false),
+              job.reading().resume(positions.ofSource(), Optional.empty()))
+          .forEach(table -> behind.put(table.resource().name(), table.estimatedRows()));
+      return table ->
+          behind.getOrDefault(
+              table, selection.covers(table) ? OptionalLong.of(0) : OptionalLong.empty());
+    } catch (OutfallException e) {
+      warnings.add(job.endpoints().reading(e).getMessage());
+      return table -> OptionalLong.empty();
+    }
+  }
+}
