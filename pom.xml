@@ -48,6 +48,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- The git tag or commit of the last release, whose public API must keep working. -->
+    <api.baseline></api.baseline>
     <flink.version>2.3.0</flink.version>
     <iceberg.version>1.12.0</iceberg.version>
     <kafka.version>4.4.0</kafka.version>
@@ -573,6 +575,45 @@
                 </configuration>
               </execution>
             </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- The comparison of the public API with the last release's. scripts/check-api makes both jars. -->
+    <profile>
+      <id>api</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <inherited>false</inherited>
+            <configuration>
+              <oldVersion>
+                <file>
+                  <path>${project.build.directory}/api/old.jar</path>
+                </file>
+              </oldVersion>
+              <newVersion>
+                <file>
+                  <path>${project.build.directory}/api/new.jar</path>
+                </file>
+              </newVersion>
+              <parameter>
+                <skipPomModules>false</skipPomModules>
+                <ignoreMissingOldVersion>false</ignoreMissingOldVersion>
+                <!-- Those of Flink, Spark and Arrow. -->
+                <ignoreMissingClasses>true</ignoreMissingClasses>
+                <onlyModified>true</onlyModified>
+                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                <excludes>
+                  <exclude>dev.outfall.api.internal</exclude>
+                  <exclude>@dev.outfall.api.internal.Internal</exclude>
+                </excludes>
+              </parameter>
+            </configuration>
           </plugin>
         </plugins>
       </build>
