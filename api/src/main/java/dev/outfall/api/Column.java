@@ -2,6 +2,7 @@ package dev.outfall.api;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.outfall.api.internal.PlainJson;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -175,6 +176,14 @@ public final class Column implements AutoCloseable {
    */
   public @Nullable Object value(int row) {
     return isNull(row) ? null : JavaValues.read(this, row);
+  }
+
+  /**
+   * Returns a value as text that loses nothing, which is as slow as {@link #value}: numbers with
+   * all their digits, times as in ISO 8601, and bytes as Base64.
+   */
+  public @Nullable String text(int row) {
+    return isNull(row) ? null : PlainJson.plain(value(row));
   }
 
   /** Returns the size of the values in memory. */

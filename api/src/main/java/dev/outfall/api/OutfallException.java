@@ -68,10 +68,6 @@ public final class OutfallException extends RuntimeException {
     return reason;
   }
 
-  public Optional<String> table() {
-    return tableName().map(TableName::toString);
-  }
-
   public Optional<TableName> tableName() {
     return Optional.ofNullable(table);
   }

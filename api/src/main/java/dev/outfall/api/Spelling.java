@@ -1,10 +1,12 @@
 package dev.outfall.api;
 
+import dev.outfall.api.internal.Internal;
 import java.util.Collection;
 import java.util.Locale;
 import java.util.stream.IntStream;
 
 /** Finds the word that a user probably meant. */
+@Internal
 public final class Spelling {
   private static final int LONGEST_WORD = 200;
 

@@ -1,5 +1,6 @@
 package dev.outfall.api;
 
+import dev.outfall.api.internal.Internal;
 import java.util.Comparator;
 import java.util.Map;
 import java.util.Optional;
@@ -10,6 +11,7 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /** Tells whether one column's type holds every value of another's. */
+@Internal
 public final class Widening {
   private static final Pattern MODIFIERS = Pattern.compile("\\((\\d{1,9})(?:, ?(\\d{1,9}))?\\)");
   private static final Map<ColumnType, Integer> INTEGER_DIGITS =

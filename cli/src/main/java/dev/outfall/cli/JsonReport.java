@@ -79,7 +79,7 @@ final class JsonReport {
     return Json.object(
         "code", Words.of(error.code()),
         "message", withoutSecrets.apply(error.getMessage()),
-        "table", error.table().orElse(null),
+        "table", error.tableName().map(TableName::toString).orElse(null),
         "retryable", error.retryable());
   }
 

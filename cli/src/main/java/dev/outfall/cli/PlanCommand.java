@@ -3,7 +3,7 @@ package dev.outfall.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.Resource;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.engine.Plan;
 import java.util.ArrayList;
 import java.util.List;

@@ -4,16 +4,30 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaMember;
+import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.outfall.api.internal.Internal;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ArchitectureTest {
+  private static final Path ROOT = Path.of(System.getProperty("outfall.root"));
   private static final JavaClasses PRODUCT =
       new ClassFileImporter()
           .withImportOption(new ImportOption.DoNotIncludeTests())
@@ -83,6 +97,62 @@ class ArchitectureTest {
     assertThat(
             PRODUCT.getPackage("dev.outfall." + module).getPackageDependenciesFromThisPackageTree())
         .anyMatch(used -> used.getName().equals("dev.outfall.jdbc"));
+  }
+
+  @Test
+  void thePublicTypesAreThoseThatTheDocsPromiseAndEachHasJavadoc() throws IOException {
+    Matcher modules =
+        Pattern.compile("(?m)^modules=(.*)")
+            .matcher(Files.readString(ROOT.resolve("scripts/check-api")));
+    assertThat(modules.find()).isTrue();
+    List<PublicTypes.Type> types = new ArrayList<>();
+    for (String module : modules.group(1).split(",", -1)) {
+      types.addAll(PublicTypes.in(ROOT.resolve(module)));
+    }
+
+    assertThat(types)
+        .filteredOn(type -> !type.nested())
+        .map(PublicTypes.Type::name)
+        .containsExactlyInAnyOrderElementsOf(promised());
+    assertThat(types).filteredOn(type -> !type.documented()).as("without Javadoc").isEmpty();
+  }
+
+  @Test
+  void thePublicApiShowsNothingInternal() throws IOException {
+    List<String> promised = promised();
+    Predicate<JavaClass> isApi =
+        type ->
+            promised.contains(type.getName().replaceAll("[$].*", ""))
+                && type.getModifiers().contains(JavaModifier.PUBLIC);
+    List<JavaMember> members =
+        PRODUCT.stream()
+            .filter(isApi)
+            .flatMap(type -> type.getMembers().stream())
+            .filter(
+                member ->
+                    !Collections.disjoint(
+                        member.getModifiers(),
+                        List.of(JavaModifier.PUBLIC, JavaModifier.PROTECTED)))
+            .filter(member -> !member.isAnnotatedWith(Internal.class))
+            .toList();
+
+    assertThat(members)
+        .isNotEmpty()
+        .filteredOn(
+            member ->
+                member.getAllInvolvedRawTypes().stream()
+                    .anyMatch(
+                        type -> type.getName().startsWith("dev.outfall.") && !isApi.test(type)))
+        .isEmpty();
+  }
+
+  private static List<String> promised() throws IOException {
+    return Pattern.compile("(?m)^[|] `[a-z/]+` [|] `([a-z.]+)` [|] `(.*)` [|]$")
+        .matcher(Files.readString(ROOT.resolve("docs/compatibility.md")))
+        .results()
+        .flatMap(
+            row -> Stream.of(row.group(2).split("`, `", -1)).map(type -> row.group(1) + "." + type))
+        .toList();
   }
 
   private static String packagesOf(String module) {

@@ -66,20 +66,19 @@ class DocExamplesTest {
       Main.class.getName(),
       "run",
       "orders.csv",
-      "lines:out.ndjson",
+      "lines:out.txt",
       "--plugin",
       "lines.jar",
       "--sink-option",
-      "label=from"
+      "delimiter=;"
     };
 
     java(0, command);
     assertThat(java(1, command))
-        .contains("Cannot write orders to lines:out.ndjson: the file already holds rows.");
+        .contains("Cannot write orders to lines:out.txt: the file already holds rows.");
 
-    assertThat(folder.resolve("out.ndjson"))
-        .hasContent("{\"from\":\"orders\",\"id\":1}\n{\"from\":\"orders\",\"id\":2}\n");
-    assertThat(folder).isDirectoryNotContaining("glob:**/out.ndjson.*");
+    assertThat(folder.resolve("out.txt")).hasContent("\"orders\";\"1\"\n\"orders\";\"2\"\n");
+    assertThat(folder).isDirectoryNotContaining("glob:**/out.txt.*");
   }
 
   @Test
@@ -98,7 +97,7 @@ class DocExamplesTest {
           String body = new String(exchange.getRequestBody().readAllBytes(), UTF_8);
           Integer fault = faults.poll();
           if (fault == null) {
-            accepted.add(body.replace("\"_table\":\"orders\",", ""));
+            accepted.add(body.replace("_table=orders&", ""));
           }
           exchange.sendResponseHeaders(fault == null ? 204 : fault, -1);
           exchange.close();
@@ -112,9 +111,7 @@ class DocExamplesTest {
       server.stop(0);
     }
 
-    assertThat(accepted)
-        .containsExactly(
-            "{\"id\":1,\"v\":\"a\"}\n{\"id\":2,\"v\":\"c\"}\n", "{\"id\":1,\"v\":\"b\"}\n");
+    assertThat(accepted).containsExactly("id=1&v=a\nid=2&v=c\n", "id=1&v=b\n");
   }
 
   @Test

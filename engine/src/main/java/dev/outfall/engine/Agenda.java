@@ -65,7 +65,7 @@ final class Agenda {
    */
   synchronized boolean fail(OutfallException error, boolean undone) {
     Optional<TableName> table = Optional.ofNullable(waiting.peek()).or(error::tableName);
-    if (error.table().isEmpty()
+    if (error.tableName().isEmpty()
         || table.isEmpty()
         || failures.containsKey(table.get())
         || !asked.covers(table.get())) {

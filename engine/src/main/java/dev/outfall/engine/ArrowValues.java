@@ -3,6 +3,7 @@ package dev.outfall.engine;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.PlainJson;
 import java.math.BigInteger;
 import java.time.Duration;
 import java.time.Instant;

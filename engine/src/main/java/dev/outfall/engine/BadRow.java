@@ -4,6 +4,7 @@ import dev.outfall.api.Batch;
 import dev.outfall.api.Changes;
 import dev.outfall.api.Column;
 import dev.outfall.api.Operation;
+import dev.outfall.api.internal.PlainJson;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;

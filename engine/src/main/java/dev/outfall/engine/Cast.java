@@ -7,6 +7,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Special;
+import dev.outfall.api.internal.PlainJson;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.time.DateTimeException;

@@ -4,6 +4,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Stored;
 import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.Epoch;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
@@ -14,6 +15,7 @@ import java.util.function.Consumer;
 import org.apache.arrow.memory.BufferAllocator;
 
 /** The one committer of a {@link ClusterSink}. One thread uses it. */
+@Internal
 public final class ClusterCommitter implements AutoCloseable {
   private final BufferAllocator allocator = Outlet.allocator(null);
   // In the order in which they commit.

@@ -6,6 +6,7 @@ import dev.outfall.api.Address;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.DestinationResolver;
 import dev.outfall.api.sink.ElementConverter;
@@ -38,6 +39,7 @@ import java.util.stream.Stream;
  * A sink as a runner on a cluster drives it: many writers, and one committer. It is for those who
  * write such a runner. What cannot keep its guarantee there is refused as this is made.
  */
+@Internal
 public final class ClusterSink<T> implements Serializable {
   /** The name for a runner's rows where they have none, so that the user must say {@code into}. */
   public static final String UNNAMED = "rows";

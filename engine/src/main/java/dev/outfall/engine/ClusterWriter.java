@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.ElementContext;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.RestorableBuffer;
@@ -19,6 +20,7 @@ import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
 
 /** One writer of a {@link ClusterSink}. One thread uses it. */
+@Internal
 public final class ClusterWriter<T> implements AutoCloseable {
   private final ClusterSink<T> target;
   private final Job job;

@@ -8,6 +8,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Spelling;
+import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.api.source.Source;
@@ -18,6 +19,7 @@ import java.util.Map;
 import java.util.ServiceLoader;
 
 /** The connectors that {@link ServiceLoader} finds through the thread's context class loader. */
+@Internal
 public final class Connectors {
   private Connectors() {}
 

@@ -27,13 +27,15 @@ record Endpoints(String source, String sink, boolean conceals) {
   OutfallException reading(Throwable thrown) {
     OutfallException error = conceals ? Concealment.of(typed(thrown)) : typed(thrown);
     // A file is its own table, and naming both would stutter.
-    Optional<String> table = error.table().filter(name -> !source.contains(name + "."));
+    Optional<String> table =
+        error.tableName().map(TableName::toString).filter(name -> !source.contains(name + "."));
     return error.during("read " + table.map(name -> name + " from ").orElse("") + source);
   }
 
   OutfallException writing(Throwable thrown) {
     OutfallException error = typed(thrown);
-    return error.during("write " + error.table().map(name -> name + " ").orElse("") + "to " + sink);
+    return error.during(
+        "write " + error.tableName().map(name -> name + " ").orElse("") + "to " + sink);
   }
 
   OutfallException reading(Throwable thrown, TableName table) {

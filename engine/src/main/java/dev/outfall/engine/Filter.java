@@ -8,6 +8,7 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
+import dev.outfall.api.internal.PlainJson;
 import dev.outfall.api.source.Bound;
 import java.math.BigDecimal;
 import java.util.ArrayList;

@@ -4,6 +4,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Spelling;
+import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.WriteMode;
 import java.util.Collection;
 import java.util.List;
@@ -18,6 +19,7 @@ import java.util.TreeSet;
  * @param label stands for its value in help; empty for one that is on or off
  * @param words the only values that it takes, if they are few
  */
+@Internal
 public record Flag(
     String name, String label, String help, boolean repeatable, Scope scope, List<String> words) {
   /** Where a setting can be given. */

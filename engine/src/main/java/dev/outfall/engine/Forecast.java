@@ -3,7 +3,7 @@ package dev.outfall.engine;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.FieldNote;
 import dev.outfall.api.TableName;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Preview;
 import dev.outfall.api.sink.ProgressStore;

@@ -8,6 +8,7 @@ import dev.outfall.api.Column;
 import dev.outfall.api.Operation;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.internal.PlainJson;
 import dev.outfall.api.sink.WritePolicy;
 import java.util.ArrayList;
 import java.util.Arrays;

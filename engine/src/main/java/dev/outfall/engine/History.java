@@ -10,6 +10,7 @@ import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.Operation;
 import dev.outfall.api.Resource;
+import dev.outfall.api.internal.PlainJson;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;

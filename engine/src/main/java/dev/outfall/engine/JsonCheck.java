@@ -10,6 +10,7 @@ import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.PlainJson;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.util.ArrayList;

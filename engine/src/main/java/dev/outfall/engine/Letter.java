@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.Resource;
+import dev.outfall.api.internal.PlainJson;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.source.RowWriter;
 import java.time.Instant;

@@ -9,6 +9,7 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.FieldNote;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.PlainJson;
 import java.security.GeneralSecurityException;
 import java.util.HexFormat;
 import javax.crypto.Mac;

@@ -4,6 +4,7 @@ import dev.outfall.api.Address;
 import dev.outfall.api.Batch;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
+import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.ElementSink;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
@@ -58,6 +59,11 @@ public final class Pipeline {
     Pipeline pipeline = from(Rows.ofElements(elements, target.converter(), target.resolver()));
     pipeline.settings.sinkOptions.putAll(target.options());
     return pipeline.to(target.factory(), target.address()).write(target.mode());
+  }
+
+  /** Reads a pipeline file, whose references this process's environment fills in. */
+  public static Pipeline load(Path file) {
+    return PipelineFile.load(file);
   }
 
   /** Writes to an address, with a connector on the class path. */
@@ -427,6 +433,7 @@ public final class Pipeline {
   }
 
   /** Refuses now what {@link #verify} would, and returns the comparison for later. */
+  @Internal
   public Supplier<Verification> verifier() {
     return new Verifier(checkedJob(), warnings, allocator);
   }

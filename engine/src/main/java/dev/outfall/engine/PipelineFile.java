@@ -9,6 +9,7 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Spelling;
+import dev.outfall.api.internal.Internal;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -27,6 +28,7 @@ import java.util.stream.Stream;
  * A pipeline in YAML. Its keys are the flags' names, with {@code from}, {@code to} and {@code
  * tables}.
  */
+@Internal
 public final class PipelineFile {
   /** The format that this release writes about and reads. */
   public static final int VERSION = 1;
@@ -62,7 +64,7 @@ public final class PipelineFile {
   }
 
   /** Reads a file, with this process's environment. */
-  public static Pipeline load(Path file) {
+  static Pipeline load(Path file) {
     return read(file, System.getenv(), List.of()).pipeline(Set.of());
   }
 

@@ -3,7 +3,8 @@ package dev.outfall.engine;
 import dev.outfall.api.FieldNote;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.Internal;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.api.sink.WriteMode;
 import java.util.List;
 import java.util.Optional;
@@ -53,6 +54,7 @@ public record Plan(String pipeline, List<Destination> destinations, List<String>
   public record Found(Resource resource, OptionalLong estimatedRows) {}
 
   /** Returns a column's type in the words of its own system, or else in Outfall's. */
+  @Internal
   public static String typeOf(Field field) {
     return FieldNote.anyType(field)
         .filter(type -> !type.isEmpty())

@@ -2,6 +2,7 @@ package dev.outfall.engine;
 
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
+import dev.outfall.api.internal.Internal;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
@@ -31,7 +32,7 @@ public record Report(
     Map<TableName, OutfallException> failedTables,
     Optional<Instant> lastCommit) {
   /** The counter of the tries that have failed since the run last got on. */
-  public static final String FAULTS_IN_A_ROW = "faults_in_a_row";
+  @Internal public static final String FAULTS_IN_A_ROW = "faults_in_a_row";
 
   /** The steps of a run, in order. */
   public enum Phase {
@@ -95,6 +96,7 @@ public record Report(
   }
 
   /** Makes the report of a run that was refused before it began. */
+  @Internal
   public static Report ofRefusal(OutfallException error) {
     return new Report(
         "",
@@ -109,6 +111,7 @@ public record Report(
   }
 
   /** Returns this report with the error of a later step. */
+  @Internal
   public Report with(OutfallException later) {
     return new Report(
         sink,

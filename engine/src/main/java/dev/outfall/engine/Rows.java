@@ -6,6 +6,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.internal.PlainJson;
 import dev.outfall.api.sink.DestinationResolver;
 import dev.outfall.api.sink.ElementConverter;
 import dev.outfall.api.source.Part;

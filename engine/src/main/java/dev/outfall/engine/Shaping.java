@@ -6,7 +6,7 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.Spelling;
 import dev.outfall.api.TableName;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;

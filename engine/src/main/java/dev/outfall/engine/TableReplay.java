@@ -8,6 +8,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
+import dev.outfall.api.internal.PlainJson;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.Part;

@@ -9,6 +9,7 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.Spelling;
 import dev.outfall.api.TableName;
+import dev.outfall.api.internal.PlainJson;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.LocalDate;

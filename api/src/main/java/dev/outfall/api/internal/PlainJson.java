@@ -1,4 +1,4 @@
-package dev.outfall.engine;
+package dev.outfall.api.internal;
 
 import dev.outfall.api.Column;
 import java.math.BigDecimal;
@@ -49,7 +49,7 @@ public final class PlainJson {
             .toList();
   }
 
-  static void append(@Nullable Object value, StringBuilder out) {
+  public static void append(@Nullable Object value, StringBuilder out) {
     String comma = "";
     if (value instanceof Map<?, ?> map) {
       out.append('{');
@@ -74,7 +74,7 @@ public final class PlainJson {
   }
 
   /** Returns a value's text without quotes. */
-  static String plain(@Nullable Object value) {
+  public static String plain(@Nullable Object value) {
     if (value instanceof byte[] bytes) {
       return Base64.getEncoder().encodeToString(bytes);
     } else if (value instanceof BigDecimal number) {
@@ -88,14 +88,14 @@ public final class PlainJson {
   }
 
   /** Returns the same text for equal values, whatever their scale or zone. */
-  static String canonical(@Nullable Object value) {
+  public static String canonical(@Nullable Object value) {
     return plain(
         value instanceof BigDecimal number
             ? number.stripTrailingZeros()
             : value instanceof OffsetDateTime time ? time.toInstant() : value);
   }
 
-  static void appendString(String text, StringBuilder out) {
+  public static void appendString(String text, StringBuilder out) {
     out.append('"');
     for (int i = 0; i < text.length(); i++) {
       char c = text.charAt(i);

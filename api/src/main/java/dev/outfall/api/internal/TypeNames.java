@@ -1,7 +1,8 @@
-package dev.outfall.api;
+package dev.outfall.api.internal;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.outfall.api.ColumnType;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Locale;

@@ -7,6 +7,7 @@ import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.Stored;
+import dev.outfall.api.internal.Internal;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -36,7 +37,7 @@ public record WritePolicy(
   public static final long ENOUGH_ROWS = 1_000_000;
 
   /** How the reason of {@link #checkExistingRows} begins. */
-  public static final String HOLDS_ROWS = "the table already holds ";
+  @Internal public static final String HOLDS_ROWS = "the table already holds ";
 
   /** The column, an INSTANT, that a sink adds for {@link #softDelete}. */
   public static final String DELETED_AT = "_deleted_at";

@@ -3,6 +3,7 @@ package dev.outfall.bigtable;
 import dev.outfall.api.Address;
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
+import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.async.AsyncOptions;
@@ -15,6 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Serves {@code bigtable://project/instance}. */
+@Internal
 public final class BigtableFactory implements SinkFactory {
   private static final long serialVersionUID = 1L;
 

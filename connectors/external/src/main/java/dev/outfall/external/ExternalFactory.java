@@ -5,6 +5,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.async.Sequence;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Set;
 
 /** Serves {@code external:com.acme.MyWriter}. */
+@Internal
 public final class ExternalFactory implements SinkFactory {
   private static final long serialVersionUID = 1L;
   private static final String PREFIX = "push.job.external.storage.";

@@ -5,7 +5,7 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.formats.text.CellParser;
 import dev.outfall.formats.text.ColumnProfile;

@@ -1,8 +1,8 @@
 package dev.outfall.file;
 
 import dev.outfall.api.ColumnType;
-import dev.outfall.api.TypeNames;
 import dev.outfall.api.Widening;
+import dev.outfall.api.internal.TypeNames;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -2,7 +2,7 @@ package dev.outfall.file;
 
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.formats.csv.CsvSettings;
 import dev.outfall.formats.text.Conventions;
 import dev.outfall.formats.text.Notation;

@@ -3,7 +3,7 @@ package dev.outfall.file;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.formats.text.Block;
 import dev.outfall.formats.text.CellParser;

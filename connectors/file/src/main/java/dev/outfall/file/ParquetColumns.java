@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.formats.parquet.read.ParquetFile;
 import dev.outfall.formats.text.Row;
 import java.util.ArrayList;

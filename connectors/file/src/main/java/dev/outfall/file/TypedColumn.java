@@ -4,7 +4,7 @@ import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.formats.text.CellParser;
 import dev.outfall.formats.text.ColumnProfile;
 import dev.outfall.formats.text.Conventions;

@@ -10,7 +10,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.api.sink.TableLookup;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.Report;

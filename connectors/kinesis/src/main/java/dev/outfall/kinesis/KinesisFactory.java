@@ -3,6 +3,7 @@ package dev.outfall.kinesis;
 import dev.outfall.api.Address;
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
+import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.async.AsyncOptions;
@@ -12,6 +13,7 @@ import java.net.URI;
 import java.util.List;
 
 /** Serves {@code kinesis://stream}. */
+@Internal
 public final class KinesisFactory implements SinkFactory {
   private static final long serialVersionUID = 1L;
 

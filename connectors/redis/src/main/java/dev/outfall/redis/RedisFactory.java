@@ -3,6 +3,7 @@ package dev.outfall.redis;
 import dev.outfall.api.Address;
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
+import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.async.AsyncOptions;
@@ -13,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Serves {@code redis://host:6379/0}. */
+@Internal
 public final class RedisFactory implements SinkFactory {
   private static final long serialVersionUID = 1L;
   private static final long LARGEST_VALUE = 512 << 20;

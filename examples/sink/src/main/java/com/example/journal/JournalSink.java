@@ -13,11 +13,9 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.Base64;
 
 /** Writes a line per row: its table, and then its values. A batch lasts once it is applied. */
 final class JournalSink implements Sink {
@@ -43,7 +41,7 @@ final class JournalSink implements Sink {
           out.writeStartArray();
           out.writeString(batch.resource().name().toString());
           for (Column column : batch.columns()) {
-            out.writeString(column.isNull(row) ? null : text(column.value(row)));
+            out.writeString(column.text(row));
           }
           out.writeEndArray();
           out.writeRaw('\n');
@@ -60,11 +58,5 @@ final class JournalSink implements Sink {
           .hint("Check the path and its rights.");
     }
     return Receipt.of(batch, lines.size());
-  }
-
-  private static String text(Object value) {
-    return value instanceof byte[] bytes
-        ? Base64.getEncoder().encodeToString(bytes)
-        : value instanceof BigDecimal number ? number.toPlainString() : value.toString();
   }
 }

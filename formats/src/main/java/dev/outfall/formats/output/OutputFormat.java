@@ -6,7 +6,7 @@ import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Preview;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.api.Column;
 import dev.outfall.api.ColumnBuilder;
-import dev.outfall.api.TypeNames;
+import dev.outfall.api.internal.TypeNames;
 import java.time.LocalDate;
 import java.time.YearMonth;
 import java.util.ArrayList;

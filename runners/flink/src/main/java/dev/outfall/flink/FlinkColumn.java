@@ -4,7 +4,7 @@ import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.engine.PlainJson;
+import dev.outfall.api.internal.PlainJson;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.LocalTime;

@@ -1,5 +1,6 @@
 package dev.outfall.flink;
 
+import dev.outfall.api.internal.Internal;
 import dev.outfall.engine.ClusterSink;
 import java.util.HashMap;
 import java.util.Map;
@@ -14,6 +15,7 @@ import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.types.logical.RowType;
 
 /** Serves {@code 'connector' = 'outfall'} in Flink SQL. */
+@Internal
 public final class OutfallTableFactory implements DynamicTableSinkFactory {
   /** Flink finds it with {@link ServiceLoader}. */
   public OutfallTableFactory() {}

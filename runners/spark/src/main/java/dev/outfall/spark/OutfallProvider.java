@@ -2,6 +2,7 @@ package dev.outfall.spark;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.internal.Internal;
 import java.util.Map;
 import java.util.ServiceLoader;
 import org.apache.spark.sql.connector.catalog.Table;
@@ -16,6 +17,7 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
  * outfall run} without their dashes, with the address as {@code to} and a connector's option as
  * {@code sink.KEY}.
  */
+@Internal
 public final class OutfallProvider implements TableProvider, DataSourceRegister {
   /** Spark finds it with {@link ServiceLoader}. */
   public OutfallProvider() {}
