@@ -21,6 +21,10 @@
       <artifactId>outfall-jdbc</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-formats</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.mariadb.jdbc</groupId>
       <artifactId>mariadb-java-client</artifactId>
     </dependency>

@@ -91,6 +91,14 @@ public final class EncodedBuffer {
     column.copyTo(row, bytes, at);
   }
 
+  /** Takes back what lies beyond a size, which is no less than at the last {@link #endRow}. */
+  public void cutTo(int shorter) {
+    if (shorter < sealed || shorter > size) {
+      throw new IllegalArgumentException("Only bytes that are not yet sealed can be taken back");
+    }
+    size = shorter;
+  }
+
   /** Says that the bytes so far are final, so that their CRC is taken while they are fresh. */
   public void endRow() {
     if (size - sealed >= CRC_STRIDE) {

@@ -16,26 +16,44 @@ import java.util.function.Predicate;
  *
  * @param name as SQL names it, quotes included
  */
-public record CheckpointTable(Session session, String name) {
+public record CheckpointTable(Session session, String name, Dialect dialect) {
   public static final String NAME = "_outfall_checkpoints";
 
   /** A fence, and the progress that was stored when it was read. */
   public record Fenced(long fence, Optional<Progress> progress) {}
 
+  /**
+   * What differs between servers. In the statements, {@code %s} is the table and {@code ?} the
+   * pipeline.
+   *
+   * @param raise adds a row with the fence 1, or raises the fence of the one that is there
+   * @param lock locks the row, and returns its fence and progress as last committed
+   */
+  public record Dialect(String keyType, String raise, String lock, String tableOptions) {
+    static final Dialect STANDARD =
+        new Dialect(
+            "TEXT",
+            """
+            INSERT INTO %s AS kept (pipeline, fence) VALUES (?, 1)
+            ON CONFLICT (pipeline) DO UPDATE SET fence = kept.fence + 1""",
+            "UPDATE %s SET fence = fence WHERE pipeline = ? RETURNING fence, progress",
+            "");
+  }
+
+  public CheckpointTable(Session session, String name) {
+    this(session, name, Dialect.STANDARD);
+  }
+
   public void create(String binaryType) {
     session.execute(
-        "CREATE TABLE IF NOT EXISTS %s (pipeline TEXT PRIMARY KEY, fence BIGINT NOT NULL, progress %s)"
-            .formatted(name, binaryType));
+        "CREATE TABLE IF NOT EXISTS %s (pipeline %s PRIMARY KEY, fence BIGINT NOT NULL, progress %s)%s"
+            .formatted(name, dialect.keyType, binaryType, dialect.tableOptions));
   }
 
   /** Raises the fence. It waits for a commit that is under way, and so learns its outcome. */
   public Fenced takeFence(String pipeline) {
-    String sql =
-        """
-        INSERT INTO %s AS kept (pipeline, fence) VALUES (?, 1)
-        ON CONFLICT (pipeline) DO UPDATE SET fence = kept.fence + 1 RETURNING fence, progress"""
-            .formatted(name);
-    return session.query(sql, CheckpointTable::read, pipeline).get(0);
+    session.update(dialect.raise.formatted(name), pipeline);
+    return lock(pipeline, CheckpointTable::read).get(0);
   }
 
   /**
@@ -58,8 +76,8 @@ public record CheckpointTable(Session session, String name) {
 
   /** Stores progress. Call {@link #refuse} first. */
   public void store(Progress progress) {
-    session.first(
-        "UPDATE " + name + " SET progress = ? WHERE pipeline = ? RETURNING fence",
+    session.update(
+        "UPDATE " + name + " SET progress = ? WHERE pipeline = ?",
         progress.toBytes(),
         progress.epoch().pipeline());
   }
@@ -73,19 +91,15 @@ public record CheckpointTable(Session session, String name) {
   /** The row stays, so that its fence never starts over. */
   public void forget(String pipeline, Predicate<TableName> tables) {
     for (Optional<byte[]> stored : lock(pipeline, row -> Optional.ofNullable(row.getBytes(2)))) {
-      session.first(
-          "UPDATE "
-              + name
-              + " SET fence = fence + 1, progress = NULL WHERE pipeline = ? RETURNING 1",
+      session.update(
+          "UPDATE " + name + " SET fence = fence + 1, progress = NULL WHERE pipeline = ?",
           pipeline);
       stored.flatMap(bytes -> Progress.without(bytes, tables)).ifPresent(this::store);
     }
   }
 
   private <T> List<T> lock(String pipeline, Session.RowReader<T> reader) {
-    String sql =
-        "UPDATE " + name + " SET fence = fence WHERE pipeline = ? RETURNING fence, progress";
-    return session.query(sql, reader, pipeline);
+    return session.query(dialect.lock.formatted(name), reader, pipeline);
   }
 
   private static Fenced read(ResultSet row) throws SQLException {

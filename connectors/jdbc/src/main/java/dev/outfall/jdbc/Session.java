@@ -54,13 +54,22 @@ public class Session implements AutoCloseable {
         });
   }
 
+  /** The same, for SQL with parameters. */
+  public long update(String sql, Object... parameters) {
+    return call(
+        open -> {
+          try (PreparedStatement statement = open.prepareStatement(sql)) {
+            bind(statement, parameters);
+            return statement.executeUpdate();
+          }
+        });
+  }
+
   public <T> List<T> query(String sql, RowReader<T> reader, Object... parameters) {
     return call(
         open -> {
           try (PreparedStatement statement = open.prepareStatement(sql)) {
-            for (int i = 0; i < parameters.length; i++) {
-              statement.setObject(i + 1, parameters[i]);
-            }
+            bind(statement, parameters);
             List<T> rows = new ArrayList<>();
             try (ResultSet result = statement.executeQuery()) {
               while (result.next()) {
@@ -98,6 +107,12 @@ public class Session implements AutoCloseable {
       connection.close();
     } catch (SQLException e) {
       throw explain.apply(e);
+    }
+  }
+
+  private static void bind(PreparedStatement statement, Object[] parameters) throws SQLException {
+    for (int i = 0; i < parameters.length; i++) {
+      statement.setObject(i + 1, parameters[i]);
     }
   }
 }

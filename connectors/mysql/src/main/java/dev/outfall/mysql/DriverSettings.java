@@ -33,7 +33,7 @@ final class DriverSettings {
           Map.entry("tcpKeepInterval", "10"),
           Map.entry("tcpKeepCount", "6"),
           // A server gets neither to name a file nor to send the password elsewhere.
-          Map.entry("allowLocalInfile", "false"),
+          Map.entry(MysqlSession.LOCAL_INFILE, "false"),
           Map.entry("permitRedirect", "false"),
           Map.entry("autocommit", "true"),
           Map.entry("jdbcCompliantTruncation", "false"),

@@ -1,12 +1,20 @@
 package dev.outfall.mysql;
 
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
 import dev.outfall.jdbc.Session;
+import java.io.InputStream;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.mariadb.jdbc.Statement;
 
 /**
  * A connection to MySQL or MariaDB, in autocommit, with settings that do not depend on the
@@ -27,14 +35,26 @@ final class MysqlSession extends Session {
         net_read_timeout = 86400, net_write_timeout = 86400, wait_timeout = 2147483,
         lock_wait_timeout = %s, innodb_lock_wait_timeout = %<s, %s""";
 
+  /** The driver's property that lets LOAD DATA LOCAL take a stream. */
+  static final String LOCAL_INFILE = "allowLocalInfile";
+
+  private static final Pattern NAMES_A_FILE = Pattern.compile("(?i)LOCAL\\s+INFILE");
+
   private record Facts(String server, String process, String database, boolean foldsNames) {}
 
   private final boolean mariadb;
+  private final boolean takesStreams;
   private final AtomicBoolean cutOff = new AtomicBoolean();
   private @Nullable Facts facts;
 
-  private MysqlSession(Connection connection, boolean mariadb) {
+  private MysqlSession(Connection connection, boolean mariadb) throws SQLException {
     super(connection, MysqlErrors::explain);
+    takesStreams =
+        connection
+            .unwrap(org.mariadb.jdbc.Connection.class)
+            .getContext()
+            .getConf()
+            .allowLocalInfile();
     this.mariadb = mariadb;
   }
 
@@ -56,6 +76,45 @@ final class MysqlSession extends Session {
       session.cutOff();
       throw e;
     }
+  }
+
+  @Override
+  public long execute(String sql) {
+    return execute(sql, InputStream.nullInputStream(), warning -> {}, false);
+  }
+
+  /** Runs SQL with the input for its LOAD DATA LOCAL, and hands on its warnings and notes. */
+  long execute(String sql, InputStream input, Consumer<SQLWarning> warnings) {
+    return execute(sql, input, warnings, true);
+  }
+
+  /** Given a stream, the driver sends that whatever file the server asks for. */
+  private long execute(String sql, InputStream input, Consumer<SQLWarning> warnings, boolean asks) {
+    return call(
+        connection -> {
+          try (Statement statement = connection.createStatement().unwrap(Statement.class)) {
+            statement.setEscapeProcessing(false);
+            statement.setLocalInfileInputStream(input);
+            statement.execute(sql);
+            long count = statement.getLargeUpdateCount();
+            for (SQLWarning w = asks ? statement.getWarnings() : null;
+                w != null;
+                w = w.getNextWarning()) {
+              warnings.accept(w);
+            }
+            return count;
+          }
+        });
+  }
+
+  /** A query has no stream, and the driver would send a file that its text seems to name. */
+  @Override
+  public <T> List<T> query(String sql, RowReader<T> reader, Object... parameters) {
+    if (takesStreams && NAMES_A_FILE.matcher(sql).find()) {
+      throw new OutfallException(ErrorCode.UNSUPPORTED, "a name holds the words LOCAL INFILE")
+          .hint("Choose another with --into or --rename.");
+    }
+    return super.query(sql, reader, parameters);
   }
 
   boolean mariadb() {

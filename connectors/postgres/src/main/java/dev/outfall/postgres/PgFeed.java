@@ -15,6 +15,7 @@ import dev.outfall.api.source.ChangeLog;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.SourceTable;
+import dev.outfall.jdbc.SessionPool;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -58,7 +59,7 @@ final class PgFeed implements ChangeFeed {
   private final List<Consumer<PgSession>> undo = new ArrayList<>();
   private @Nullable Names names;
   private @Nullable Attachment attachment;
-  private @Nullable SessionPool readers;
+  private @Nullable SessionPool<PgSession> readers;
   private volatile @Nullable WalStream stream;
   private volatile long safe;
   // Where the slot begins, if this run made it.

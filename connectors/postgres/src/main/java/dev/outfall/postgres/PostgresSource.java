@@ -18,6 +18,7 @@ import dev.outfall.api.source.StreamingSource;
 import dev.outfall.jdbc.CursorPoll;
 import dev.outfall.jdbc.CursorPosition;
 import dev.outfall.jdbc.Lateness;
+import dev.outfall.jdbc.SessionPool;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -218,10 +219,10 @@ final class PostgresSource implements ResumableSource, StreamingSource {
   }
 
   /** Returns sessions that all see what the first one does. */
-  static SessionPool readers(Server server, PgSession first) {
+  static SessionPool<PgSession> readers(Server server, PgSession first) {
     String snapshot = first.first("SELECT pg_export_snapshot()").orElseThrow();
-    SessionPool pool =
-        new SessionPool(
+    SessionPool<PgSession> pool =
+        new SessionPool<>(
             () -> {
               PgSession next = server.connect();
               return next.begin(

@@ -4,6 +4,7 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.internal.Parallel;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.SessionPool;
 import dev.outfall.jdbc.Sql;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -37,7 +38,7 @@ final class Staging {
 
   private final Server server;
   private final Destination destination;
-  private final SessionPool writers;
+  private final SessionPool<PgSession> writers;
   private final boolean temporary;
   private final SinkContext context;
   private final long run = UUID.randomUUID().getLeastSignificantBits();
@@ -53,7 +54,7 @@ final class Staging {
     this.context = context;
     this.server = server;
     this.destination = destination;
-    writers = new SessionPool(() -> begin(server.connect()));
+    writers = new SessionPool<>(() -> begin(server.connect()));
     PgSession committer = destination.session();
     committer.execute("SELECT pg_advisory_xact_lock(" + run + "), txid_current()");
     temporary =

@@ -14,6 +14,7 @@ import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.SessionPool;
 import dev.outfall.jdbc.Sql;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -51,7 +52,7 @@ final class TableReader {
       WHERE relkind <> 'p' AND c.oid = ANY (
         ARRAY(SELECT relid FROM pg_partition_tree(?::regclass)) || ?::regclass)""";
 
-  private final SessionPool sessions;
+  private final SessionPool<PgSession> sessions;
   private final Locks locks;
   private final TextColumns asText;
   private final SourceContext context;
@@ -128,7 +129,8 @@ final class TableReader {
     }
   }
 
-  TableReader(SessionPool sessions, Locks locks, TextColumns asText, SourceContext context) {
+  TableReader(
+      SessionPool<PgSession> sessions, Locks locks, TextColumns asText, SourceContext context) {
     this.sessions = sessions;
     this.locks = locks;
     this.asText = asText;

@@ -1,4 +1,4 @@
-package dev.outfall.postgres;
+package dev.outfall.jdbc;
 
 import java.util.Deque;
 import java.util.List;
@@ -8,28 +8,28 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Lends sessions to threads, and opens another when all are lent. */
-final class SessionPool {
-  private final Supplier<PgSession> opener;
-  private final Deque<PgSession> idle = new ConcurrentLinkedDeque<>();
+public final class SessionPool<S> {
+  private final Supplier<S> opener;
+  private final Deque<S> idle = new ConcurrentLinkedDeque<>();
 
-  SessionPool(Supplier<PgSession> opener) {
+  public SessionPool(Supplier<S> opener) {
     this.opener = opener;
   }
 
-  void add(PgSession session) {
+  public void add(S session) {
     idle.push(session);
   }
 
   /** A session whose work throws is not lent again, since its transaction is lost. */
-  <T> T call(Function<PgSession, T> work) {
-    PgSession found = idle.poll();
-    PgSession session = found != null ? found : opener.get();
+  public <T> T call(Function<S, T> work) {
+    S found = idle.poll();
+    S session = found != null ? found : opener.get();
     T result = work.apply(session);
     idle.push(session);
     return result;
   }
 
-  void run(Consumer<PgSession> work) {
+  public void run(Consumer<S> work) {
     call(
         session -> {
           work.accept(session);
@@ -38,8 +38,8 @@ final class SessionPool {
   }
 
   /** Takes out the sessions, once none is lent. */
-  List<PgSession> drain() {
-    List<PgSession> all = List.copyOf(idle);
+  public List<S> drain() {
+    List<S> all = List.copyOf(idle);
     idle.clear();
     return all;
   }

@@ -1,0 +1,22 @@
+package dev.outfall.mysql;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Options;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.SinkFactory;
+
+/** Serves {@code mysql://} as a destination. */
+public final class MysqlSinkFactory implements SinkFactory, MysqlConnector {
+  private static final long serialVersionUID = 1L;
+  private static final long HELD_BYTES = 32 << 20;
+
+  @Override
+  public String help() {
+    return "Loads tables of MySQL or MariaDB in parallel, and shows them all at commit.";
+  }
+
+  @Override
+  public Sink create(Address address, Options options) {
+    return new MysqlSink(Server.of(address, options), HELD_BYTES);
+  }
+}

@@ -1,0 +1,149 @@
+package dev.outfall.mysql;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.FieldNote;
+import dev.outfall.api.sink.Preview;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
+
+/** Maps the types in which rows travel to the server's, and back. */
+final class SinkTypes {
+  private static final FieldNote OWN_TYPE = FieldNote.typeIn("mysql");
+  private static final int LONGEST_VARCHAR = 16_000;
+
+  private final boolean mariadb;
+  private final Supplier<List<String>> listCollations;
+  private @Nullable Set<String> collations;
+
+  /** Takes the server's collations lazily, since only a copy between two of its kind needs them. */
+  SinkTypes(boolean mariadb, Supplier<List<String>> listCollations) {
+    this.mariadb = mariadb;
+    this.listCollations = listCollations;
+  }
+
+  static List<String> collationsOf(MysqlSession session) {
+    // MariaDB lists its newer collations once for all character sets, unless it is asked this way.
+    return session.query(
+        "SELECT * FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY",
+        row -> row.getString(row.getMetaData().getColumnCount() > 2 ? 3 : 1));
+  }
+
+  /** Returns the collation under which only equal text is equal, trailing spaces included. */
+  String exactCollation() {
+    return mariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
+  }
+
+  /** Returns the source's own type if this server has it. */
+  Optional<Declared> own(Field field) {
+    return OWN_TYPE
+        .of(field)
+        .flatMap(Declared::parse)
+        .filter(type -> mariadb || type.family() != Declared.Family.PRINTED)
+        .filter(type -> !type.is("vector") && (!type.is("decimal") || takesScale(type.number(1))))
+        .map(type -> type.is("geomcollection") ? Declared.of("geometrycollection") : type)
+        .map(type -> type.collates() ? type.collated(available(type)) : type);
+  }
+
+  /** Returns a type that loses nothing of a field's values. */
+  Declared natural(Field field) {
+    Declared text = Declared.of("longtext");
+    Declared type =
+        switch (ColumnType.of(field)) {
+          case BOOLEAN -> Declared.of("tinyint", 1);
+          case INT16 -> Declared.of("smallint");
+          case INT32 -> Declared.of("int");
+          case INT64 -> Declared.of("bigint");
+          case FLOAT32 -> Declared.of("float");
+          case FLOAT64 -> Declared.of("double");
+          case DECIMAL ->
+              field.getType() instanceof ArrowType.Decimal d && takesScale(d.getScale())
+                  ? Declared.of("decimal", d.getPrecision(), d.getScale())
+                  : Declared.of("varchar", ColumnType.MAX_PRECISION + 3);
+          case TEXT ->
+              FieldNote.MAX_LENGTH
+                  .of(field)
+                  .filter(length -> length.matches("[0-9]{1,5}"))
+                  .map(Integer::valueOf)
+                  .filter(length -> length <= LONGEST_VARCHAR)
+                  .map(length -> Declared.of("varchar", length))
+                  .orElse(text);
+          // MySQL's JSON would rewrite a value, and MariaDB's refuses one that is nested deeply.
+          case NUMBER, JSON -> text;
+          case BINARY -> Declared.of("longblob");
+          case UUID -> Declared.of("char", 36);
+          case DATE -> Declared.of("date");
+          case TIME -> Declared.of("time", 6);
+          // A TIMESTAMP holds only the years from 1970 to 2038.
+          case TIMESTAMP, INSTANT -> Declared.of("datetime", 6);
+        };
+    return type.collated(exactCollation());
+  }
+
+  /** Returns what {@code plan} shows for a field that is stored as a type. */
+  static Preview.Form form(Field field, Declared type) {
+    ColumnType kind = ColumnType.of(field);
+    if (kind == ColumnType.BOOLEAN && type.family() == Declared.Family.INTEGER) {
+      return Preview.Form.of(type.bare(), "0 or 1");
+    } else if (kind == ColumnType.INSTANT && type.is("datetime")) {
+      return Preview.Form.of(type.bare(), "a time in UTC");
+    }
+    return kind != ColumnType.TEXT && type.collates()
+        ? Preview.Form.of(type.bare(), "text")
+        : Preview.Form.of(type.bare());
+  }
+
+  /** Returns the field as which a file's values for a column are best read. */
+  static Field field(StoredTable.Attribute column) {
+    Declared type = column.type();
+    ColumnType kind =
+        switch (type.family()) {
+          case INTEGER ->
+              column.printed().equals("tinyint(1)")
+                  ? ColumnType.BOOLEAN
+                  : type.valueBits() < 64 ? ColumnType.INT64 : ColumnType.NUMBER;
+          case YEAR -> ColumnType.INT16;
+          case BIT -> ColumnType.NUMBER;
+          case DECIMAL ->
+              ColumnType.isDecimal(type.number(0), type.number(1))
+                  ? ColumnType.DECIMAL
+                  : ColumnType.NUMBER;
+          case FLOAT -> type.is("float") ? ColumnType.FLOAT32 : ColumnType.FLOAT64;
+          case JSON -> ColumnType.JSON;
+          case BYTES, OPAQUE -> ColumnType.BINARY;
+          case MOMENT ->
+              type.is("date")
+                  ? ColumnType.DATE
+                  : type.is("timestamp") || column.utc()
+                      ? ColumnType.INSTANT
+                      : ColumnType.TIMESTAMP;
+          case TEXT, LABELS, TIME, PRINTED -> ColumnType.TEXT;
+        };
+    return kind == ColumnType.DECIMAL
+        ? ColumnType.decimal(column.name(), type.number(0), type.number(1), column.nullable())
+        : kind.field(column.name(), column.nullable());
+  }
+
+  private boolean takesScale(int scale) {
+    return scale <= (mariadb ? 38 : 30);
+  }
+
+  /** Falls back to a collation that tells apart all that the source's did. */
+  private synchronized String available(Declared type) {
+    if (collations == null) {
+      collations = Set.copyOf(listCollations.get());
+    }
+    String charset = type.charset();
+    boolean pads = !charset.equals("utf8mb4") && !type.collation().contains("nopad");
+    return Stream.of(type.collation(), charset + "_nopad_bin", pads ? charset + "_bin" : "")
+        .filter(collations::contains)
+        .findFirst()
+        .orElse(exactCollation());
+  }
+}
