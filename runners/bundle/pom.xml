@@ -57,6 +57,17 @@
       <groupId>dev.outfall</groupId>
       <artifactId>outfall-sqlite</artifactId>
     </dependency>
+    <!-- So is this. Its driver is under the LGPL, and stays out of a jar that renames classes. -->
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-mysql</artifactId>
+      <exclusions>
+        <exclusion>
+          <groupId>org.mariadb.jdbc</groupId>
+          <artifactId>mariadb-java-client</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 
   <build>

@@ -318,7 +318,7 @@ public final class ClusterSink<T> implements Serializable {
                       ErrorCode.UNSUPPORTED,
                       "it does not take many writers, so it cannot keep its guarantee on a cluster")
                   .hint(
-                      "Write to a folder or a database server, and copy from there with outfall run."));
+                      "Write to a folder or to PostgreSQL, and copy from there with outfall run."));
     }
   }
 

@@ -62,6 +62,7 @@ final class MysqlErrors {
         1205);
     list(ErrorCode.CONFLICT, "Connect to the primary, if this is a replica.", 1290, 1792, 1836);
     list(ErrorCode.UNSUPPORTED, "Raise the server's max_allowed_packet.", 1153, 1301);
+    list(ErrorCode.CONFLICT, "Give that column a default, or let it take NULL.", 1364);
     list(ErrorCode.IO, "Make room on the server.", 1021, 1114, 1197);
     // Values that a column or a constraint refuses, and whatever a trigger signals.
     list(
@@ -97,6 +98,13 @@ final class MysqlErrors {
     OutfallException error =
         new OutfallException(meaning.code, lost ? "the connection was lost" : message(e), e);
     return meaning.hint.isEmpty() ? error : error.hint(meaning.hint);
+  }
+
+  /** Takes a warning about a write for a fault of a row, unless it is known to mean another. */
+  static OutfallException ofWarning(SQLException warning) {
+    return BY_NUMBER.containsKey(warning.getErrorCode())
+        ? explain(warning)
+        : new OutfallException(ErrorCode.BAD_ROW, message(warning), warning);
   }
 
   static OutfallException connecting(SQLException e, String place) {

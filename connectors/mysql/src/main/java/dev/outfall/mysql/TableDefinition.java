@@ -23,12 +23,13 @@ import org.apache.arrow.vector.types.pojo.Field;
 final class TableDefinition {
   static final Field DELETED_AT = ColumnType.INSTANT.field(WritePolicy.DELETED_AT, true);
 
-  // Each leaves room for the columns of fixed width.
+  // These two leave room for the columns of fixed width, and for the key.
   private static final int ROW_BYTES = 48_000;
-  private static final int PAGE_BYTES = 5_000;
+  private static final int PAGE_BYTES = 4_900;
   private static final int KEY_BYTES = 3_072;
   // InnoDB never moves a value out of its page unless its type allows more than this.
   private static final int ALWAYS_IN_PAGE = 255;
+  private static final int POINTER_BYTES = 42;
   private static final int WIDEST_FIXED = 32;
   private static final int LONGEST_NAME = 64;
 
@@ -45,15 +46,21 @@ final class TableDefinition {
       fields.add(DELETED_AT);
     }
     key = policy.mode().needsKey() ? policy.key() : resource.key();
-    long row = 0;
-    long page = 0;
+    long row =
+        fields.stream()
+            .filter(field -> key.contains(field.getName()))
+            .map(types::natural)
+            .mapToLong(type -> type.is("varchar") ? type.bytes() : 0)
+            .sum();
+    long page = (long) POINTER_BYTES * fields.size();
     for (Field field : fields) {
       Declared type = types.own(field).orElse(null);
       if (type == null) {
         type = types.natural(field);
         if (type.is("varchar") && !key.contains(field.getName())) {
           long inPage = type.bytes() <= ALWAYS_IN_PAGE ? type.bytes() : 0;
-          if (row + type.bytes() > ROW_BYTES || page + inPage > PAGE_BYTES) {
+          if (row + type.bytes() > ROW_BYTES
+              || (inPage > POINTER_BYTES && page + inPage > PAGE_BYTES)) {
             type = Declared.of("longtext").collated(type.collation());
           } else {
             row += type.bytes();

@@ -30,7 +30,8 @@ final class WriteSession {
     }
   }
 
-  private record Settings(boolean localInfile, int packetBytes, boolean explicitDefaults) {}
+  private record Settings(
+      boolean localInfile, int packetBytes, boolean explicitDefaults, boolean listsWarnings) {}
 
   final MysqlSession sql;
   private final Settings settings;
@@ -39,11 +40,15 @@ final class WriteSession {
     sql = server.connect(Map.of(MysqlSession.LOCAL_INFILE, "true"));
     settings =
         sql.query(
-                "SELECT @@local_infile, @@max_allowed_packet, @@explicit_defaults_for_timestamp",
-                row -> new Settings(row.getBoolean(1), row.getInt(2), row.getBoolean(3)))
+                "SELECT @@local_infile, @@max_allowed_packet, @@explicit_defaults_for_timestamp, @@max_error_count >= 16",
+                row ->
+                    new Settings(
+                        row.getBoolean(1), row.getInt(2), row.getBoolean(3), row.getBoolean(4)))
             .get(0);
+    // Some of these take a privilege, so they are set only where they must be.
     sql.execute(
-        "SET unique_checks = 1, foreign_key_checks = 1, max_error_count = 64"
+        "SET unique_checks = 1, foreign_key_checks = 1"
+            + (settings.listsWarnings ? "" : ", max_error_count = 64")
             + (settings.explicitDefaults ? "" : ", explicit_defaults_for_timestamp = 1"));
     // Its gap locks keep other writers from slipping a row into a table that is being replaced.
     sql.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
@@ -104,10 +109,7 @@ final class WriteSession {
         new ByteArrayInputStream(input, from, to - from),
         warning -> {
           if (!HARMLESS.contains(warning.getErrorCode())) {
-            OutfallException error = MysqlErrors.explain(warning);
-            throw error.retryable() || error.code() == ErrorCode.ACCESS_DENIED
-                ? error
-                : new OutfallException(ErrorCode.BAD_ROW, error.reason(), warning);
+            throw MysqlErrors.ofWarning(warning);
           }
         });
   }

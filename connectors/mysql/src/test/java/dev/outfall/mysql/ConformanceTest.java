@@ -74,7 +74,11 @@ class ConformanceTest {
 
     @Override
     public void close() {
-      database.server().sql("drop database " + database.name());
+      // MariaDB opens every table when it looks for foreign keys. MySQL is slower to drop than to
+      // look.
+      if (database.server().flavour() == Flavour.MARIADB) {
+        database.server().sql("drop database " + database.name());
+      }
     }
 
     /** In hexadecimal, no value can be taken for a separator or for NULL. */
