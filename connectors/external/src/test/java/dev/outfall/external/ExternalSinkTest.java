@@ -13,6 +13,7 @@ import dev.outfall.api.Operation;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
+import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.Receipt;
 import dev.outfall.api.sink.Sink;
@@ -25,12 +26,14 @@ import dev.outfall.engine.Report;
 import dev.outfall.engine.Rows;
 import dev.outfall.fixtures.ManualContext;
 import dev.outfall.fixtures.MemorySink;
+import dev.outfall.fixtures.Sample;
 import dev.outfall.testkit.ExternalWriterConformance;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Phaser;
@@ -283,6 +286,18 @@ class ExternalSinkTest {
         return reader.apply(topic, region);
       }
     };
+  }
+
+  @Test
+  void aStoredCommittableNamesTheRegionsThatWereLeftOut() {
+    try (ManualContext context = new ManualContext(SinkContext.Role.COMMITTER);
+        Sink sink = open(context)) {
+      sink.commit(
+          new Commit(
+              new Epoch("p", "l", 0), List.of(Sample.state("external-gaps-1")), Optional.empty()));
+
+      assertThat(context.warnings).containsExactly("The region west was left out.");
+    }
   }
 
   private Sink open(SinkContext context) {

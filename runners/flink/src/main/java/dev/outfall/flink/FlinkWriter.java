@@ -41,7 +41,7 @@ final class FlinkWriter<T>
   private boolean closed;
 
   /** One share of the writers' state. */
-  private record State(String lineage, Optional<VersionedBytes> buffer) {
+  record State(String lineage, Optional<VersionedBytes> buffer) {
     private static final int VERSION = 1;
 
     VersionedBytes toBytes() {

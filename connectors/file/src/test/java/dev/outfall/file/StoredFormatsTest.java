@@ -1,0 +1,71 @@
+package dev.outfall.file;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.FieldNote;
+import dev.outfall.api.Resource;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.engine.Pipeline;
+import dev.outfall.engine.Rows;
+import dev.outfall.fixtures.MemorySink;
+import dev.outfall.fixtures.Sample;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class StoredFormatsTest {
+  @TempDir Path folder;
+
+  @Test
+  void aPositionListsTheFilesThatWereRead() {
+    Stamp stamp = new Stamp(120, Instant.parse("2026-03-01T09:30:00.123456789Z"));
+    FilePosition position =
+        new FilePosition(
+            "/logs/*.csv",
+            List.of(ColumnType.INT64.field("id", true), ColumnType.decimal("total", 12, 2, true)),
+            new TreeMap<>(
+                Map.of(
+                    "/logs/a.csv",
+                    new FilePosition.Read(stamp, -5, 10, true),
+                    "/logs/b.csv",
+                    new FilePosition.Read(stamp, 6, 4, false))));
+    assertThat(FilePosition.read(Sample.state("file-position-1"))).isEqualTo(position);
+  }
+
+  @Test
+  void aFolderKeepsItsTypesAndTakesMoreRows() throws IOException {
+    Field note = FieldNote.MAX_LENGTH.on(ColumnType.TEXT.field("note", true), "40");
+    Resource orders = Resource.of("orders", ColumnType.INT64.field("id", true), note);
+    Path lake = Sample.copy("folder-1", folder);
+    try (Stream<Path> files = Files.list(lake.resolve("orders"))) {
+      assertThat(
+              Pipeline.from(files.findFirst().orElseThrow().toString())
+                  .discover()
+                  .get(0)
+                  .resource()
+                  .fields())
+          .as("the footer's notes")
+          .contains(note);
+    }
+
+    Pipeline.from(Rows.of(orders, List.of(List.of(2L, "new"))))
+        .to(lake + "/")
+        .write(WriteMode.APPEND)
+        .run();
+    MemorySink read = new MemorySink();
+    Pipeline.from(lake + "/").to(read).run();
+
+    assertThat(read.rows("orders"))
+        .map(List::toString)
+        .containsExactlyInAnyOrder("[1, old]", "[2, new]");
+  }
+}

@@ -1,0 +1,88 @@
+package dev.outfall.postgres;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.Options;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.Progress;
+import dev.outfall.api.sink.ProgressStore;
+import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.fixtures.PostgresServer;
+import dev.outfall.fixtures.Sample;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class StoredFormatsTest {
+  @Test
+  void aCheckpointIsFoundInItsTable() {
+    PostgresServer.Database database = PostgresServer.shared().newDatabase();
+    database.sql(
+        "CREATE TABLE _outfall_checkpoints (pipeline text PRIMARY KEY, fence bigint NOT NULL, progress bytea); INSERT INTO _outfall_checkpoints VALUES ('shop', 3, '\\x"
+            + HexFormat.of().formatHex(Sample.bytes("progress-1"))
+            + "')");
+
+    PostgresSinkFactory factory = new PostgresSinkFactory();
+    try (Sink sink =
+        factory.create(new Address(database.url()), Options.of(factory.options(), Map.of()))) {
+      ProgressStore store = (ProgressStore) sink;
+      assertThat(store.peek()).map(Progress::epoch).containsExactly(new Epoch("shop", "line", 7));
+      store.forget("shop", Progress.ALL_TABLES);
+    }
+    assertThat(database.sql("SELECT fence FROM _outfall_checkpoints WHERE progress IS NULL"))
+        .isEqualTo("4");
+  }
+
+  @Test
+  void aLogPositionHasItsPointAndItsTable() {
+    LogPosition position =
+        new LogPosition(
+            new LogPoint("7301/shop", 2, 0x16B3748L, Instant.parse("2026-03-01T09:30:00.123Z")),
+            16_384,
+            16_400,
+            Map.of("id", 1, "note", 3),
+            4,
+            Map.of(16_384L, 16_390L));
+    assertThat(LogPosition.read(TableName.of("orders"), Sample.state("postgres-log-position-1")))
+        .isEqualTo(position);
+  }
+
+  @Test
+  void aStagedCommitHasItsTargetAndItsStage() {
+    Resource orders =
+        Resource.of(
+                "orders", ColumnType.INT64.field("id", false), ColumnType.TEXT.field("note", true))
+            .withKey(List.of("id"));
+    Target target =
+        new Target(
+            orders, WritePolicy.of(WriteMode.MERGE, List.of("id")), "sales", List.of(), true);
+    Stage stage =
+        Stage.of(
+            new Stage.Table("sales", "_outfall_stage"), List.of("bigint", "text"), Stage.Fate.KEPT);
+
+    List<Load> loads = Part.fromBytes(Sample.state("postgres-staged-1"));
+
+    assertThat(loads)
+        .singleElement()
+        .extracting(Load::target, Load::stage, Load::rows)
+        .containsExactly(target, stage, 10L);
+    assertThat(loads.get(0).keyed().orElseThrow())
+        .extracting(
+            KeyedRows::batches,
+            KeyedRows::truncatedIn,
+            KeyedRows::writesSinceTruncate,
+            KeyedRows::deletes,
+            KeyedRows::writes,
+            rows -> rows.unsentColumns().toString(),
+            rows -> rows.unsentIn().toString())
+        .containsExactly(3, 2, 6L, false, true, "{1}", "{3}");
+  }
+}
