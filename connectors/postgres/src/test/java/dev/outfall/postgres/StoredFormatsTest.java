@@ -1,5 +1,6 @@
 package dev.outfall.postgres;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.api.Address;
@@ -30,15 +31,30 @@ class StoredFormatsTest {
             + HexFormat.of().formatHex(Sample.bytes("progress-1"))
             + "')");
 
-    PostgresSinkFactory factory = new PostgresSinkFactory();
-    try (Sink sink =
-        factory.create(new Address(database.url()), Options.of(factory.options(), Map.of()))) {
+    try (Sink sink = sinkFor(database)) {
       ProgressStore store = (ProgressStore) sink;
       assertThat(store.peek()).map(Progress::epoch).containsExactly(new Epoch("shop", "line", 7));
       store.forget("shop", Progress.ALL_TABLES);
     }
     assertThat(database.sql("SELECT fence FROM _outfall_checkpoints WHERE progress IS NULL"))
         .isEqualTo("4");
+  }
+
+  @Test
+  void aStagedTablesCommentSaysWhoseItIs() {
+    PostgresServer.Database database = PostgresServer.shared().newDatabase();
+    String table = "_outfall_part_" + "0".repeat(32);
+    database.sql(
+        "CREATE TABLE %s (); COMMENT ON TABLE %1$s IS '%s'"
+            .formatted(table, new String(Sample.bytes("postgres-stage-comment-1"), UTF_8)));
+    String left = "SELECT count(*) FROM pg_class WHERE relname = '" + table + "'";
+
+    try (Sink sink = sinkFor(database)) {
+      ((ProgressStore) sink).forget("shop", Progress.ALL_TABLES);
+      assertThat(database.sql(left)).isEqualTo("1");
+      ((ProgressStore) sink).forget("my shop", Progress.ALL_TABLES);
+      assertThat(database.sql(left)).isEqualTo("0");
+    }
   }
 
   @Test
@@ -84,5 +100,10 @@ class StoredFormatsTest {
             rows -> rows.unsentColumns().toString(),
             rows -> rows.unsentIn().toString())
         .containsExactly(3, 2, 6L, false, true, "{1}", "{3}");
+  }
+
+  private static Sink sinkFor(PostgresServer.Database database) {
+    PostgresSinkFactory factory = new PostgresSinkFactory();
+    return factory.create(new Address(database.url()), Options.of(factory.options(), Map.of()));
   }
 }
