@@ -27,6 +27,11 @@ public final class OutfallException extends RuntimeException {
     this.reason = reason;
   }
 
+  /** Makes the error of a step that gives up because it was cancelled or interrupted. */
+  public static OutfallException stopped(@Nullable Throwable cause) {
+    return new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", cause);
+  }
+
   /** Says what to do, in whole sentences. */
   public OutfallException hint(String sentences) {
     hint = sentences;

@@ -70,6 +70,16 @@ public final class VersionedBytes implements Serializable {
     return new VersionedBytes(in.readInt(), in.readNBytes(in.readInt()));
   }
 
+  /** Returns the state with its version, as {@link #writeTo} writes them. */
+  public byte[] toStored() {
+    return write(version, this::writeTo).bytes;
+  }
+
+  /** Reads what {@link #toStored} returned. */
+  public static VersionedBytes fromStored(byte[] stored) {
+    return new VersionedBytes(0, stored).read(0, VersionedBytes::readFrom);
+  }
+
   /** Makes the refusal of stored state that cannot be read. */
   public static OutfallException damaged(@Nullable Throwable cause) {
     return new OutfallException(ErrorCode.INTEGRITY, "the stored state is damaged", cause)

@@ -3,6 +3,7 @@ package dev.outfall.async;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
@@ -121,7 +122,7 @@ public final class AsyncSink implements Sink, RestorableBuffer, IdleRelease {
     cancelled = true;
     Dispatcher open = dispatcher;
     if (open != null) {
-      open.fail(Dispatcher.stopped());
+      open.fail(OutfallException.stopped(null));
     }
   }
 

@@ -42,10 +42,6 @@ final class Dispatcher {
     verdicts = new Verdicts(service, backlog, loans, new Retries(settings, random, now()), meters);
   }
 
-  static OutfallException stopped() {
-    return new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped");
-  }
-
   /** Buffers the entries, and blocks while there is no room for them. */
   void add(Span span) {
     Span[] rest = {span};
@@ -118,7 +114,7 @@ final class Dispatcher {
   void close() {
     List<Request> abandoned;
     synchronized (this) {
-      fail(stopped());
+      fail(OutfallException.stopped(null));
       abandoned = backlog.clear();
       meters.levels(0, 0, 0);
       loans.close();
@@ -145,7 +141,7 @@ final class Dispatcher {
             wait();
           } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw stopped();
+            throw OutfallException.stopped(null);
           }
           continue;
         }

@@ -229,8 +229,7 @@ final class ForeachBatchSink<T> implements Sink, ProgressStore {
             });
     onDisk(
         () -> {
-          DurableFiles.replace(
-              store.beside("call"), VersionedBytes.write(VERSION, body::writeTo).bytes());
+          DurableFiles.replace(store.beside("call"), body.toStored());
           return call;
         });
   }
@@ -240,9 +239,7 @@ final class ForeachBatchSink<T> implements Sink, ProgressStore {
     if (Files.notExists(file)) {
       return Optional.empty();
     }
-    VersionedBytes body =
-        new VersionedBytes(VERSION, onDisk(() -> Files.readAllBytes(file)))
-            .read(VERSION, VersionedBytes::readFrom);
+    VersionedBytes body = VersionedBytes.fromStored(onDisk(() -> Files.readAllBytes(file)));
     return Optional.of(
         body.read(
             VERSION,

@@ -122,7 +122,7 @@ public final class Parallel<T> {
         wait();
       } catch (InterruptedException e) {
         working.forEach(Thread::interrupt);
-        fail(new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e));
+        fail(OutfallException.stopped(e));
       }
     }
     return first;

@@ -3,18 +3,16 @@ package dev.outfall.api.sink;
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.internal.Sealed;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.Serializable;
-import java.nio.ByteBuffer;
 import java.time.Instant;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.zip.CRC32C;
 
 /** An epoch that was committed, and the checkpoint that was committed with it. */
 public record Progress(Epoch epoch, Checkpoint checkpoint, Instant committedAt)
@@ -45,28 +43,21 @@ public record Progress(Epoch epoch, Checkpoint checkpoint, Instant committedAt)
 
   /** Returns the form in which to store it, which carries a version and a checksum. */
   public byte[] toBytes() {
-    byte[] body =
+    return Sealed.of(
         VersionedBytes.write(
-                FORMAT,
-                out -> {
-                  out.writeInt(FORMAT);
-                  out.writeUTF(epoch.pipeline());
-                  out.writeUTF(epoch.lineage());
-                  out.writeLong(epoch.number());
-                  out.writeLong(committedAt.toEpochMilli());
-                  writePositions(out);
-                })
-            .bytes();
-    return ByteBuffer.allocate(body.length + 4).put(body).putInt(crc(body, body.length)).array();
+            FORMAT,
+            out -> {
+              out.writeUTF(epoch.pipeline());
+              out.writeUTF(epoch.lineage());
+              out.writeLong(epoch.number());
+              out.writeLong(committedAt.toEpochMilli());
+              writePositions(out);
+            }));
   }
 
   public static Progress fromBytes(byte[] stored) {
-    int length = stored.length - 4;
-    if (length < 4 || ByteBuffer.wrap(stored).getInt(length) != crc(stored, length)) {
-      throw VersionedBytes.damaged(null);
-    }
-    return new VersionedBytes(
-            ByteBuffer.wrap(stored).getInt(0), Arrays.copyOfRange(stored, 4, length))
+    return Sealed.open(stored)
+        .orElseThrow(() -> VersionedBytes.damaged(null))
         .read(
             FORMAT,
             in -> {
@@ -90,11 +81,5 @@ public record Progress(Epoch epoch, Checkpoint checkpoint, Instant committedAt)
       positions.put(TableName.readFrom(in), VersionedBytes.readFrom(in));
     }
     return new Checkpoint(positions);
-  }
-
-  private static int crc(byte[] bytes, int length) {
-    CRC32C crc = new CRC32C();
-    crc.update(bytes, 0, length);
-    return (int) crc.getValue();
   }
 }

@@ -120,7 +120,7 @@ final class Families {
     } catch (InterruptedException e) {
       answer.cancel(true);
       Thread.currentThread().interrupt();
-      throw new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+      throw OutfallException.stopped(e);
     }
   }
 }

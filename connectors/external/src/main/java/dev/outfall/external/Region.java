@@ -181,9 +181,9 @@ final class Region {
       throw new OutfallException(ErrorCode.UNAVAILABLE, what + " took longer than call-timeout", e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+      throw OutfallException.stopped(e);
     } catch (CancellationException e) {
-      throw new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+      throw OutfallException.stopped(e);
     }
   }
 

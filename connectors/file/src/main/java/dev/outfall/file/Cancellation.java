@@ -1,6 +1,5 @@
 package dev.outfall.file;
 
-import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 
 /** Tells whatever is reading that the run has been asked to stop. */
@@ -18,6 +17,6 @@ final class Cancellation {
   }
 
   static OutfallException error() {
-    return new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped");
+    return OutfallException.stopped(null);
   }
 }

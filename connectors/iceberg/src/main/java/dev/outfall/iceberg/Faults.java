@@ -47,7 +47,7 @@ final class Faults {
       if (each instanceof OutfallException own) {
         return own;
       } else if (each instanceof InterruptedException) {
-        return new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+        return OutfallException.stopped(e);
       } else if (each instanceof SQLException sql) {
         return SQLITE_LOCKED.contains(sql.getErrorCode())
             ? new OutfallException(

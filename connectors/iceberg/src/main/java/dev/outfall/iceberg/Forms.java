@@ -18,13 +18,11 @@ final class Forms {
 
   /** Returns state as bytes that begin with its version. */
   static byte[] pack(int version, VersionedBytes.Writer writer) {
-    return VersionedBytes.write(version, VersionedBytes.write(version, writer)::writeTo).bytes();
+    return VersionedBytes.write(version, writer).toStored();
   }
 
   static <T> T unpack(byte[] bytes, int version, VersionedBytes.Reader<T> reader) {
-    return new VersionedBytes(version, bytes)
-        .read(version, VersionedBytes::readFrom)
-        .read(version, reader);
+    return VersionedBytes.fromStored(bytes).read(version, reader);
   }
 
   static void writeTable(DataOutputStream out, TableIdentifier table) throws IOException {

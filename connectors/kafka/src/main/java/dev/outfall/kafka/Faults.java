@@ -73,7 +73,7 @@ final class Faults {
         || cause instanceof InvalidTxnStateException) {
       return CommitOutcome.Fenced.error();
     } else if (cause instanceof InterruptException || cause instanceof InterruptedException) {
-      return new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", cause);
+      return OutfallException.stopped(cause);
     } else if (cause instanceof AuthenticationException
         || cause instanceof AuthorizationException) {
       return new OutfallException(ErrorCode.ACCESS_DENIED, said, cause)

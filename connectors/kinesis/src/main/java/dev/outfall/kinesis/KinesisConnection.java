@@ -1,6 +1,5 @@
 package dev.outfall.kinesis;
 
-import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.async.Entry;
 import dev.outfall.async.Reply;
@@ -69,7 +68,7 @@ final class KinesisConnection implements AutoCloseable {
       return StreamFacts.UNKNOWN;
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+      throw OutfallException.stopped(e);
     } finally {
       answer.cancel(true);
     }

@@ -20,7 +20,7 @@ final class DiskErrors {
     String reason =
         String.valueOf(e instanceof FileSystemException f ? f.getReason() : e.getMessage());
     if (e instanceof ClosedByInterruptException) {
-      return new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+      return OutfallException.stopped(e);
     } else if (e instanceof NoSuchFileException) {
       return new OutfallException(ErrorCode.NOT_FOUND, file + " does not exist", e)
           .hint("Check the path.");

@@ -219,7 +219,7 @@ public final class OpenFiles<P, F> {
         wait();
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
-        throw new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+        throw OutfallException.stopped(e);
       }
     }
     if (failure != null) {

@@ -1,6 +1,5 @@
 package dev.outfall.storage;
 
-import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.internal.Daemons;
@@ -76,7 +75,7 @@ final class S3Connection implements AutoCloseable {
     } catch (InterruptedException e) {
       answer.cancel(true);
       Thread.currentThread().interrupt();
-      throw new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+      throw OutfallException.stopped(e);
     } catch (ExecutionException e) {
       throw e.getCause() instanceof RuntimeException cause ? cause : new IllegalStateException(e);
     }

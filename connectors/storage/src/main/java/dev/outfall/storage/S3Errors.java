@@ -11,7 +11,7 @@ final class S3Errors {
 
   static OutfallException explain(Exception e, S3Path path) {
     if (e instanceof AbortedException) {
-      return new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+      return OutfallException.stopped(e);
     }
     if (!(e instanceof AwsServiceException answer)) {
       return unanswered(e, path);

@@ -1,6 +1,5 @@
 package dev.outfall.storage;
 
-import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -140,7 +139,7 @@ final class S3Upload extends Upload {
       inFlight.acquire();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+      throw OutfallException.stopped(e);
     }
     spool = null;
     RequestBody body =

@@ -2,7 +2,6 @@ package dev.outfall.formats.text;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.internal.Daemons;
 import java.io.ByteArrayInputStream;
@@ -138,7 +137,7 @@ public final class Pieces {
         worker.finish(requireNonNull(started).get());
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
-        throw new OutfallException(ErrorCode.INTERRUPTED, "the run was stopped", e);
+        throw OutfallException.stopped(e);
       } catch (ExecutionException e) {
         if (e.getCause() instanceof IOException io) {
           throw io;

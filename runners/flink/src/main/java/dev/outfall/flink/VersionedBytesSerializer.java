@@ -14,7 +14,7 @@ final class VersionedBytesSerializer implements SimpleVersionedSerializer<Versio
 
   @Override
   public byte[] serialize(VersionedBytes state) {
-    return VersionedBytes.write(VERSION, state::writeTo).bytes();
+    return state.toStored();
   }
 
   @Override
