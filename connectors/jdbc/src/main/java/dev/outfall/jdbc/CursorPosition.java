@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 
 /**
  * Where a cursor stands. All rows below the floor were delivered; of those from the floor on, the
@@ -60,6 +61,19 @@ public record CursorPosition(
       throw Resume.misfit(table, "its destinations have been run apart from each other");
     }
     return goal;
+  }
+
+  /** Returns the identity of a query's result, which spaces do not change. */
+  public static String sourceOfQuery(String database, String sql) {
+    byte[] words = sql.replaceAll("\\s+", " ").getBytes(UTF_8);
+    return database + ", query " + UUID.nameUUIDFromBytes(words);
+  }
+
+  /** Says where a position stands, if its values are text for people. */
+  public static String describe(VersionedBytes stored) {
+    Logs.refusePosition(stored);
+    CursorPosition position = read(stored);
+    return position.last.map(value -> position.cursor + " = " + value).orElse("no rows yet");
   }
 
   public static CursorPosition read(VersionedBytes stored) {

@@ -16,6 +16,12 @@ public record Lateness(Duration time, int rows) {
       Option.integer("late-rows", "How many rows it looks behind at most.", 1, 1_000_000)
           .withDefault("10000");
 
+  /** Refuses its options for a read that has no cursor. */
+  public static void refuseInert(Options options) {
+    options.refuseInert(TIME, "the read is not incremental");
+    options.refuseInert(ROWS, "the read is not incremental");
+  }
+
   public static Lateness of(Options options) {
     return new Lateness(options.get(TIME), options.get(ROWS));
   }

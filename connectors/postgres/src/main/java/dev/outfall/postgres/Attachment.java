@@ -11,6 +11,7 @@ import dev.outfall.api.source.Capture;
 import dev.outfall.api.source.Resume;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.SourceTable;
+import dev.outfall.jdbc.DescribedTable;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -20,7 +21,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -104,12 +104,9 @@ record Attachment(
     for (TableState table : tables.values()) {
       List<Field> fields = List.copyOf(catalog.fields(session, types, table).values());
       described.add(
-          new TableReader.Table(
+          new DescribedTable(
               new Resource(table.name(), fields, table.key(capture)),
-              List.of(),
-              OptionalLong.empty(),
-              Optional.of(database + "/" + table.sql()),
-              Optional.empty()));
+              Optional.of(database + "/" + table.sql())));
     }
     return described;
   }

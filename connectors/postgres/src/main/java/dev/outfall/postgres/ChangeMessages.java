@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.source.ChangeLog;
+import dev.outfall.jdbc.Transaction;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -42,9 +43,9 @@ final class ChangeMessages {
     /** Returns the table that lacks this transaction's changes of the relation, if one does. */
     @Nullable CapturedTable table() {
       for (CapturedTable owner : owners) {
-        if (!owner.has(transaction.lsn())) {
+        if (!owner.has(transaction.position())) {
           return owner;
-        } else if (transaction.lsn() >= runStart) {
+        } else if (transaction.position() >= runStart) {
           // By then it had left any former owner.
           break;
         }

@@ -2,6 +2,7 @@ package dev.outfall.postgres;
 
 import dev.outfall.api.TableName;
 import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.TextColumns;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -96,7 +97,7 @@ final class LogCatalog {
   }
 
   private Field field(TypeCatalog types, TableName table, Relation.Attribute column) {
-    Field field = asText.field(types, table, column);
+    Field field = types.field(asText, table, column);
     // A history holds NULL where a change has no value, which a domain may forbid.
     return history ? PgTypes.TYPE.on(field, column.type().base()) : field;
   }

@@ -2,8 +2,7 @@ package dev.outfall.postgres;
 
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
-import dev.outfall.api.source.Resume;
-import java.nio.ByteBuffer;
+import dev.outfall.jdbc.Logs;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -25,14 +24,11 @@ record LogPosition(
     int lastColumn,
     Map<Long, Long> files) {
   private static final int VERSION = 1;
-  // Tells this from a cursor's position, which a pipeline of the same name may have left.
-  private static final int MARK = 0x6f6c736e;
 
   VersionedBytes toBytes() {
-    return VersionedBytes.write(
+    return Logs.writePosition(
         VERSION,
         out -> {
-          out.writeInt(MARK);
           out.writeUTF(point.database());
           out.writeInt(point.timeline());
           out.writeLong(point.lsn());
@@ -53,19 +49,12 @@ record LogPosition(
         });
   }
 
-  static boolean is(VersionedBytes stored) {
-    byte[] bytes = stored.bytes();
-    return bytes.length >= 4 && ByteBuffer.wrap(bytes).getInt() == MARK;
-  }
-
   static LogPosition read(TableName table, VersionedBytes stored) {
-    if (!is(stored)) {
-      throw Resume.misfit(table, "its checkpoint is of an incremental read");
-    }
-    return stored.read(
+    return Logs.readPosition(
+        table,
+        stored,
         VERSION,
         in -> {
-          in.readInt();
           LogPoint point =
               new LogPoint(
                   in.readUTF(), in.readInt(), in.readLong(), Instant.ofEpochMilli(in.readLong()));

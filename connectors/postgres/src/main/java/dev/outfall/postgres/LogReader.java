@@ -4,6 +4,7 @@ import dev.outfall.api.Checkpoint;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.source.ChangeLog;
+import dev.outfall.jdbc.Transaction;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

@@ -16,6 +16,8 @@ import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.jdbc.SessionPool;
+import dev.outfall.jdbc.Logs;
+import dev.outfall.jdbc.TextColumns;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -96,8 +98,7 @@ final class PgFeed implements ChangeFeed {
             });
     asText.refuseUnmatched();
     if (tables.isEmpty()) {
-      throw new OutfallException(ErrorCode.NOT_FOUND, "it has no tables")
-          .hint("Create one, and run again.");
+      throw Logs.noTables();
     }
     return tables;
   }

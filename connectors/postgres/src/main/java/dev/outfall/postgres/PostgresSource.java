@@ -1,9 +1,7 @@
 package dev.outfall.postgres;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
@@ -17,14 +15,17 @@ import dev.outfall.api.source.SourceTable;
 import dev.outfall.api.source.StreamingSource;
 import dev.outfall.jdbc.CursorPoll;
 import dev.outfall.jdbc.CursorPosition;
+import dev.outfall.jdbc.CursorTable;
 import dev.outfall.jdbc.Lateness;
 import dev.outfall.jdbc.SessionPool;
+import dev.outfall.jdbc.Logs;
+import dev.outfall.jdbc.RangedTable;
+import dev.outfall.jdbc.TextColumns;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -57,7 +58,7 @@ final class PostgresSource implements ResumableSource, StreamingSource {
   @Override
   public List<SourceTable> open(SourceContext context) {
     if (!context.inspects()) {
-      refuseCursorOptions();
+      Lateness.refuseInert(options);
       refuseCaptureOptions();
     }
     PgSession session = server.connect();
@@ -68,13 +69,13 @@ final class PostgresSource implements ResumableSource, StreamingSource {
         (reader, rows, relation) ->
             relation
                 .map(table -> reader.table(session, rows, table))
-                .orElseGet(() -> reader.query(rows)));
+                .orElseGet(() -> RangedTable.whole(rows)));
   }
 
   @Override
   public List<SourceTable> resume(SourceContext context, Resume resume) {
     refuseCaptureOptions();
-    resume.from().positions().values().forEach(PostgresSource::refuseLogPosition);
+    resume.from().positions().values().forEach(Logs::refusePosition);
     PgSession session = server.connect();
     List<Listed> tables = select(session, context.selection());
     Map<TableName, CursorBound> bounds = bounds(session, context, tables, resume);
@@ -99,22 +100,25 @@ final class PostgresSource implements ResumableSource, StreamingSource {
                   resume,
                   lateness,
                   context.warnings());
-          return new CursorTable(reader, rows, bound, poll, Optional.empty());
+          return new CursorTable(
+              poll,
+              rows.location(),
+              bound.upper(),
+              bound.rows(),
+              new CursorRows(rows, poll.cursor()));
         });
   }
 
   @Override
   public ChangeFeed feed(String pipeline) {
-    refuseCursorOptions();
+    Lateness.refuseInert(options);
     feed = new PgFeed(server, options, asText, pipeline);
     return feed;
   }
 
   @Override
   public String describe(VersionedBytes stored) {
-    refuseLogPosition(stored);
-    CursorPosition position = CursorPosition.read(stored);
-    return position.last().map(last -> position.cursor() + " = " + last).orElse("no rows yet");
+    return CursorPosition.describe(stored);
   }
 
   @Override
@@ -158,8 +162,7 @@ final class PostgresSource implements ResumableSource, StreamingSource {
     Optional<String> sql = context.selection().query();
     if (sql.isPresent()) {
       UserQuery query = UserQuery.describe(session, types, locks, sql.get());
-      String words = query.from().replaceAll("\\s+", " ");
-      String asked = source + ", query " + UUID.nameUUIDFromBytes(words.getBytes(UTF_8));
+      String asked = CursorPosition.sourceOfQuery(source, query.from());
       bounds.put(
           Selection.QUERY,
           CursorBound.find(
@@ -198,19 +201,6 @@ final class PostgresSource implements ResumableSource, StreamingSource {
       feed.close();
     }
     server.close();
-  }
-
-  private static void refuseLogPosition(VersionedBytes stored) {
-    if (LogPosition.is(stored)) {
-      throw new OutfallException(
-              ErrorCode.CONFLICT, "the pipeline's checkpoint is of change capture")
-          .hint("Pass --read cdc, or choose another --name.");
-    }
-  }
-
-  private void refuseCursorOptions() {
-    Stream.of(Lateness.TIME, Lateness.ROWS)
-        .forEach(o -> options.refuseInert(o, "the read is not incremental"));
   }
 
   private void refuseCaptureOptions() {

@@ -4,6 +4,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.source.Resume;
+import dev.outfall.jdbc.Logs;
 import dev.outfall.jdbc.Sql;
 import java.time.Instant;
 import java.util.Set;
@@ -90,7 +91,7 @@ final class Replication {
     }
     long end = stored.timeline() == now.timeline() ? now.lsn() : fork(stored, now);
     if (stored.lsn() > end) {
-      throw Slot.broken(
+      throw Logs.broken(
           "the checkpoint, %s on timeline %s, holds changes that this server does not have"
               .formatted(Lsn.text(stored.lsn()), stored.timeline()));
     }

@@ -8,6 +8,7 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.ChangeWriter;
 import dev.outfall.api.source.Resume;
+import dev.outfall.jdbc.Transaction;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -101,9 +102,7 @@ final class RowChanges {
   }
 
   void truncate() {
-    transaction.beginChange(out, Operation.TRUNCATE);
-    Arrays.stream(decoders).forEach(TextDecoder::putNull);
-    out.end();
+    transaction.truncate(out, places.length);
   }
 
   private void write(Operation operation, Tuple row, @Nullable Tuple old) {

@@ -2,6 +2,7 @@ package dev.outfall.postgres;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.Logs;
 import dev.outfall.jdbc.Session;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -27,14 +28,6 @@ record Slot(String name, boolean own) {
   /** What the server says of it. */
   record State(boolean fits, boolean lost, long confirmed, long retainedBytes, boolean active) {}
 
-  /** Makes the refusal to go on when changes may be missing. */
-  static OutfallException broken(String reason) {
-    return new OutfallException(ErrorCode.CONFLICT, reason)
-        .hint(
-            "Going on would lose changes. To resync, run outfall reset with the same arguments and"
-                + " --all, and then run again.");
-  }
-
   Optional<State> find(PgSession session) {
     Session.RowReader<State> reader =
         row ->
@@ -54,11 +47,11 @@ record Slot(String name, boolean own) {
               ErrorCode.CONFLICT, "the slot " + name + " is not one of pgoutput in this database")
           .hint("Name another with the option slot.");
     } else if (checkpoint.isPresent()) {
-      State found = state.orElseThrow(() -> broken("the slot " + name + " is gone"));
+      State found = state.orElseThrow(() -> Logs.broken("the slot " + name + " is gone"));
       if (found.lost()) {
-        throw broken("the slot " + name + " was invalidated, and its changes are gone");
+        throw Logs.broken("the slot " + name + " was invalidated, and its changes are gone");
       } else if (found.confirmed() > checkpoint.getAsLong()) {
-        throw broken(
+        throw Logs.broken(
             "the slot %s is at %s, past the checkpoint at %s"
                 .formatted(name, Lsn.text(found.confirmed()), Lsn.text(checkpoint.getAsLong())));
       }

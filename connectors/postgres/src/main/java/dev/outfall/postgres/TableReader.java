@@ -8,14 +8,15 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.source.Bound;
-import dev.outfall.api.source.Part;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.SourceTable;
+import dev.outfall.jdbc.RangedTable;
 import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.SessionPool;
 import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.TextColumns;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -25,11 +26,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.StringJoiner;
-import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
@@ -61,19 +59,6 @@ final class TableReader {
   private record Size(
       long longest, long pages, long rows, boolean splits, String leaves, boolean inherited) {}
 
-  record Table(
-      Resource resource,
-      List<Part> split,
-      OptionalLong estimatedRows,
-      Optional<String> location,
-      Optional<BiFunction<Set<String>, List<Bound>, SourceTable>> narrower)
-      implements SourceTable {
-    @Override
-    public SourceTable narrowedTo(Set<String> columns, List<Bound> bounds) {
-      return narrower.map(narrow -> narrow.apply(columns, bounds)).orElse(this);
-    }
-  }
-
   /**
    * A table's or a query's rows.
    *
@@ -82,19 +67,24 @@ final class TableReader {
    * @param tables those that reading may wait for; empty if they are not known
    */
   record Rows(
+      TableReader reader,
       Resource resource,
       List<Relation.Attribute> columns,
       List<String> select,
       String from,
       List<String> tables,
-      Optional<String> location) {
-    Rows withOnly(Set<String> names) {
+      Optional<String> location)
+      implements RangedTable.Selectable {
+
+    @Override
+    public Rows withOnly(Set<String> names) {
       List<Integer> kept =
           IntStream.range(0, columns.size())
               .filter(i -> names.contains(columns.get(i).name()))
               .boxed()
               .toList();
       return new Rows(
+          reader,
           resource.withOnly(names),
           kept.stream().map(columns::get).toList(),
           kept.stream().map(select::get).toList(),
@@ -106,7 +96,8 @@ final class TableReader {
     /**
      * Leaves out the bounds on columns that the server would compare otherwise than by their text.
      */
-    List<String> conditions(List<Bound> bounds) {
+    @Override
+    public List<String> conditions(List<Bound> bounds) {
       return bounds.stream()
           .filter(
               bound -> {
@@ -118,8 +109,19 @@ final class TableReader {
           .toList();
     }
 
+    @Override
+    public void read(String where, RowWriter out) {
+      copy("", where, out, null);
+    }
+
+    /** A filter takes the {@code leading} fields of the select list. */
+    void copy(String leading, String where, RowWriter out, @Nullable Predicate<ByteBuffer> filter) {
+      reader.copy(this, leading, where, out, filter);
+    }
+
     Rows withFields(List<Field> fields) {
       return new Rows(
+          reader,
           new Resource(resource.name(), fields, resource.key()),
           columns,
           select,
@@ -203,35 +205,7 @@ final class TableReader {
       parts.put(ranges > 1 ? "the pages from " + first : "", where);
     }
     OptionalLong rows = size.rows() > 0 ? OptionalLong.of(size.rows()) : OptionalLong.empty();
-    return offer(all, parts, size.pages() / ranges, rows, List.of());
-  }
-
-  SourceTable query(Rows all) {
-    return offer(all, Map.of("", List.of()), 0, OptionalLong.empty(), List.of());
-  }
-
-  /** Takes each part's conditions by its name, and those of all parts. */
-  private SourceTable offer(
-      Rows rows,
-      Map<String, List<String>> ranges,
-      long weight,
-      OptionalLong estimate,
-      List<String> conditions) {
-    List<Part> parts = new ArrayList<>();
-    ranges.forEach(
-        (name, own) -> {
-          StringJoiner where = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
-          Stream.concat(own.stream(), conditions.stream()).forEach(where::add);
-          parts.add(new Part(name, weight, out -> copy(rows, "", where.toString(), out, null)));
-        });
-    return new Table(
-        rows.resource(),
-        parts,
-        estimate,
-        rows.location(),
-        Optional.of(
-            (columns, bounds) ->
-                offer(rows.withOnly(columns), ranges, weight, estimate, rows.conditions(bounds))));
+    return new RangedTable(all, () -> parts, size.pages(), rows, List.of());
   }
 
   private Rows project(
@@ -244,7 +218,7 @@ final class TableReader {
     List<Field> fields = new ArrayList<>();
     List<String> select = new ArrayList<>();
     for (Relation.Attribute column : columns) {
-      Field field = asText.field(types, name, column);
+      Field field = types.field(asText, name, column);
       fields.add(field);
       ColumnType type = ColumnType.of(field);
       String value = Sql.quote(column.name());
@@ -255,6 +229,7 @@ final class TableReader {
       }
     }
     return new Rows(
+        this,
         new Resource(name, fields, key),
         columns,
         select,
@@ -263,8 +238,7 @@ final class TableReader {
         database.map(place -> place + "/" + quoted(name)));
   }
 
-  /** Reads some rows. A filter takes the {@code leading} fields of the select list. */
-  void copy(
+  private void copy(
       Rows rows,
       String leading,
       String where,

@@ -1,6 +1,9 @@
 package dev.outfall.postgres;
 
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.TableName;
 import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.TextColumns;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -110,6 +113,15 @@ final class TypeCatalog {
     return type.pseudo()
         ? field
         : TypeDefinition.on(PgTypes.TYPE.on(field, type.name()), definitions(type.oid()));
+  }
+
+  /** Returns the field in which a column travels. Call it within {@link PgSession#qualifying}. */
+  Field field(TextColumns asText, TableName table, Relation.Attribute column) {
+    Field field =
+        asText.includes(table, column.name())
+            ? ColumnType.TEXT.field(column.name(), !column.notNull())
+            : column.field();
+    return annotate(field, column.type());
   }
 
   private List<TypeDefinition> definitions(long oid) {
