@@ -43,5 +43,10 @@
       <artifactId>outfall-testkit</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-sqlite</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -100,7 +100,9 @@ final class Verifier implements Supplier<Verification> {
         OptionalLong head =
             positions.tables().isEmpty()
                 ? OptionalLong.empty()
-                : OptionalLong.of(Endpoints.attempt(job.feed(log)::head, job.endpoints()::reading));
+                : OptionalLong.of(
+                    Endpoints.attempt(
+                        () -> job.feed(log).head(positions.ofSource()), job.endpoints()::reading));
         ends.comparisons.forEach(
             (name, comparison) -> {
               Comparison.Findings earlier = found.get(name);

@@ -60,8 +60,11 @@ public interface ChangeFeed {
    */
   long place(VersionedBytes position);
 
-  /** Returns the least {@link #place} that covers every transaction which has committed by now. */
-  long head();
+  /**
+   * Returns the least {@link #place} that covers every transaction which has committed by now,
+   * counted as the positions of a checkpoint are.
+   */
+  long head(Checkpoint committed);
 
   Lag lag(Checkpoint committed);
 

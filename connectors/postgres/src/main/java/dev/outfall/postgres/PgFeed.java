@@ -195,7 +195,7 @@ final class PgFeed implements ChangeFeed {
   }
 
   @Override
-  public long head() {
+  public long head(Checkpoint committed) {
     try (PgSession session = server.connectAside()) {
       return endOfLog(session);
     }

@@ -12,6 +12,7 @@ import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.Run;
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.PostgresServer.Database;
+import dev.outfall.jdbc.TextColumns;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -1,0 +1,109 @@
+package dev.outfall.mysql;
+
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** MySQL's and MariaDB's types, without their sizes. */
+enum Kind {
+  TINYINT(Family.INTEGER, 1, "int1", "bool", "boolean"),
+  SMALLINT(Family.INTEGER, 2, "int2"),
+  MEDIUMINT(Family.INTEGER, 3, "int3", "middleint"),
+  INT(Family.INTEGER, 4, "int4", "integer"),
+  BIGINT(Family.INTEGER, 8, "int8"),
+  DECIMAL(Family.OWN, 0, "dec", "numeric", "fixed"),
+  FLOAT(Family.OWN, 4, "float4"),
+  DOUBLE(Family.OWN, 8, "float8"),
+  BIT(Family.OWN, 0),
+  YEAR(Family.OWN, 1),
+  DATE(Family.OWN, 0),
+  DATETIME(Family.CLOCK, 0),
+  TIMESTAMP(Family.CLOCK, 0),
+  TIME(Family.CLOCK, 0),
+  CHAR(Family.TEXT, 0),
+  VARCHAR(Family.TEXT, 0),
+  TINYTEXT(Family.TEXT, 1),
+  TEXT(Family.TEXT, 2),
+  MEDIUMTEXT(Family.TEXT, 3),
+  LONGTEXT(Family.TEXT, 4),
+  ENUM(Family.TEXT, 0),
+  SET(Family.TEXT, 0),
+  BINARY(Family.BYTES, 0),
+  VARBINARY(Family.BYTES, 0),
+  TINYBLOB(Family.BYTES, 1),
+  BLOB(Family.BYTES, 2),
+  MEDIUMBLOB(Family.BYTES, 3),
+  LONGBLOB(Family.BYTES, 4),
+  GEOMETRY(
+      Family.BYTES,
+      4,
+      "point",
+      "linestring",
+      "polygon",
+      "multipoint",
+      "multilinestring",
+      "multipolygon",
+      "geometrycollection",
+      "geomcollection"),
+  VECTOR(Family.BYTES, 4),
+  JSON(Family.OWN, 0),
+  UUID(Family.OWN, 16),
+  INET4(Family.OWN, 4),
+  INET6(Family.OWN, 16);
+
+  enum Family {
+    INTEGER,
+    /** Its size is the digits of a second's fraction. */
+    CLOCK,
+    /** It has a collation. */
+    TEXT,
+    BYTES,
+    OWN
+  }
+
+  final Family family;
+
+  /** The bytes of a value; for the long strings, of its length. */
+  final int width;
+
+  private final String aliases;
+
+  Kind(Family family, int width, String... aliases) {
+    this.family = family;
+    this.width = width;
+    this.aliases = String.join(" ", aliases);
+  }
+
+  static Optional<Kind> named(String word) {
+    String lower = word.toLowerCase(Locale.ROOT);
+    return Stream.of(values())
+        .filter(kind -> (" " + kind + " " + kind.aliases + " ").contains(" " + lower + " "))
+        .filter(kind -> !lower.isEmpty())
+        .findFirst();
+  }
+
+  /** Returns the integer, or the long string, of some width. */
+  static Kind of(Family family, int width) {
+    return Stream.of(values())
+        .filter(kind -> kind.family == family && kind.width == width)
+        .findFirst()
+        .orElseThrow();
+  }
+
+  boolean isDate() {
+    return this == DATE || this == DATETIME || this == TIMESTAMP;
+  }
+
+  boolean hasLabels() {
+    return this == ENUM || this == SET;
+  }
+
+  boolean hasLength() {
+    return this == CHAR || this == VARCHAR || this == BINARY || this == VARBINARY;
+  }
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,204 @@
+package dev.outfall.mysql;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Options;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.source.ChangeFeed;
+import dev.outfall.api.source.ResumableSource;
+import dev.outfall.api.source.Resume;
+import dev.outfall.api.source.Selection;
+import dev.outfall.api.source.SourceContext;
+import dev.outfall.api.source.SourceTable;
+import dev.outfall.api.source.StreamingSource;
+import dev.outfall.jdbc.CursorPoll;
+import dev.outfall.jdbc.CursorPosition;
+import dev.outfall.jdbc.CursorTable;
+import dev.outfall.jdbc.Lateness;
+import dev.outfall.jdbc.Logs;
+import dev.outfall.jdbc.OpenTransaction;
+import dev.outfall.jdbc.RangedTable;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads tables side by side as of one moment, past a cursor, or through the log. */
+final class MysqlSource implements ResumableSource, StreamingSource {
+  private final Server server;
+  private final Options options;
+  private final ValueForms forms;
+  private @Nullable MysqlSession translator;
+
+  MysqlSource(Server server, Options options) {
+    this.server = server;
+    this.options = options;
+    forms = new ValueForms(options, new Charsets(this::translator));
+  }
+
+  @Override
+  public List<SourceTable> open(SourceContext context) {
+    if (!context.inspects()) {
+      Lateness.refuseInert(options);
+      BinlogOptions.refuseInert(options);
+    }
+    List<SourceTable> found = new ArrayList<>();
+    try (MysqlSession session = server.connect()) {
+      Optional<UserQuery> query = query(session, context);
+      if (query.isPresent()) {
+        found.add(RangedTable.whole(query.get().rows(Snapshot.single(server, List.of()), forms)));
+      } else {
+        Snapshot snapshot = snapshot(new Catalog(session).pick(context.selection()), context);
+        snapshot
+            .tables()
+            .forEach(table -> found.add(rows(session, snapshot, table).inRanges(table)));
+      }
+    }
+    forms.refuseUnmatched();
+    return found;
+  }
+
+  @Override
+  public List<SourceTable> resume(SourceContext context, Resume resume) {
+    BinlogOptions.refuseInert(options);
+    resume.from().positions().values().forEach(Logs::refusePosition);
+    try (MysqlSession session = server.connect()) {
+      Catalog catalog = new Catalog(session);
+      Optional<UserQuery> query = query(session, context);
+      List<Catalog.Listed> listed =
+          query.isPresent() ? List.of() : catalog.pick(context.selection());
+      Map<TableName, CursorBound> bounds = bounds(session, query, catalog.describe(listed), resume);
+      List<OpenTransaction> open = CursorBound.openTransactions(session);
+      Snapshot snapshot = Snapshot.single(server, listed);
+      List<SourceTable> found = new ArrayList<>();
+      Stream.concat(
+              query.stream().map(own -> own.rows(snapshot, forms)),
+              snapshot.tables().stream().map(table -> rows(session, snapshot, table)))
+          .forEach(
+              rows -> {
+                CursorBound bound = requireNonNull(bounds.get(rows.resource().name()));
+                CursorPoll poll =
+                    new CursorPoll(
+                        rows.resource(),
+                        bound.source(),
+                        bound.cursor().name(),
+                        bound.stored(),
+                        open,
+                        resume,
+                        Lateness.of(options),
+                        context.warnings());
+                CursorRows dialect = new CursorRows(rows, bound.cursor());
+                found.add(
+                    new CursorTable(poll, rows.location(), bound.upper(), bound.rows(), dialect));
+              });
+      forms.refuseUnmatched();
+      return found;
+    }
+  }
+
+  @Override
+  public ChangeFeed feed(String pipeline) {
+    Lateness.refuseInert(options);
+    return new BinlogFeed(server, BinlogOptions.of(options), forms, pipeline);
+  }
+
+  @Override
+  public String describe(VersionedBytes stored) {
+    return CursorPosition.describe(stored);
+  }
+
+  @Override
+  public boolean repeatable() {
+    return true;
+  }
+
+  @Override
+  public void cancel() {
+    server.cancel();
+  }
+
+  @Override
+  public void close() {
+    server.close();
+  }
+
+  private Snapshot snapshot(List<Catalog.Listed> tables, SourceContext context) {
+    for (Catalog.Listed table : tables) {
+      if (table.isTable() && !table.hasSnapshots()) {
+        context
+            .warnings()
+            .accept(
+                "Table %s is of the engine %s, which has no snapshots, so it is read as it is by then."
+                    .formatted(table.name(), table.engine()));
+      }
+    }
+    int readers = Snapshot.readersFor(tables, context.parallelism());
+    // Planning, discovering and verifying must not hold up anyone's writes.
+    if (readers > 1 && !context.inspects()) {
+      try {
+        return Snapshot.locked(server, tables, readers, () -> {});
+      } catch (OutfallException e) {
+        if (e.code() != ErrorCode.ACCESS_DENIED && e.code() != ErrorCode.LOCK_TIMEOUT) {
+          throw e;
+        }
+        context.warnings().accept("Reading on one connection, as " + e.reason() + ".");
+      }
+    }
+    return Snapshot.single(server, tables);
+  }
+
+  private Map<TableName, CursorBound> bounds(
+      MysqlSession session, Optional<UserQuery> query, List<Catalog.Table> tables, Resume resume) {
+    String source = session.identity();
+    session.execute("SET SESSION TRANSACTION READ ONLY");
+    Wire wire = new Wire(session);
+    Map<TableName, CursorBound> bounds = new HashMap<>();
+    Stream.concat(
+            query.stream()
+                .map(
+                    own ->
+                        new CursorBound.Polled(
+                            Selection.QUERY,
+                            CursorPosition.sourceOfQuery(source, own.from()),
+                            own.from(),
+                            own.columns())),
+            tables.stream()
+                .map(
+                    table ->
+                        new CursorBound.Polled(
+                            table.name(),
+                            source,
+                            table.listed().sql() + " AS query",
+                            table.columns())))
+        .forEach(
+            polled -> {
+              try {
+                bounds.put(polled.name(), CursorBound.find(wire, forms, polled, resume));
+              } catch (OutfallException e) {
+                throw e.about(polled.name());
+              }
+            });
+    return bounds;
+  }
+
+  private Optional<UserQuery> query(MysqlSession session, SourceContext context) {
+    return context.selection().query().map(sql -> UserQuery.describe(session, forms.charsets, sql));
+  }
+
+  private TableRows rows(MysqlSession session, Snapshot snapshot, Catalog.Table table) {
+    return TableRows.of(snapshot, forms, table, table.key(), session.location(table.name().name()));
+  }
+
+  private MysqlSession translator() {
+    if (translator == null) {
+      translator = server.connect();
+    }
+    return translator;
+  }
+}

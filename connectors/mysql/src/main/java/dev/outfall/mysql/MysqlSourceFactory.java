@@ -1,0 +1,35 @@
+package dev.outfall.mysql;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Option;
+import dev.outfall.api.Options;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.SourceFactory;
+import dev.outfall.jdbc.Lateness;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Serves {@code mysql://} as a source. */
+public final class MysqlSourceFactory implements SourceFactory, MysqlConnector {
+  private static final long serialVersionUID = 1L;
+
+  @Override
+  public String help() {
+    return "Reads tables in parallel as of one moment, or one query; past a cursor; or changes.";
+  }
+
+  @Override
+  public List<Option<?>> options() {
+    return Stream.<List<Option<?>>>of(
+            CONNECTION_OPTIONS,
+            List.of(ValueForms.ZERO_DATES, ValueForms.AS_TEXT, Lateness.TIME, Lateness.ROWS),
+            BinlogOptions.ALL)
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  @Override
+  public Source create(Address address, Options options) {
+    return new MysqlSource(Server.of(address, options), options);
+  }
+}

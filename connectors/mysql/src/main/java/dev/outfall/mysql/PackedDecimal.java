@@ -1,0 +1,62 @@
+package dev.outfall.mysql;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+/** Reads a DECIMAL as it is stored: each nine digits in four bytes, and fewer at either end. */
+final class PackedDecimal {
+  private static final int GROUP = 9;
+  private static final int[] BYTES = {0, 1, 1, 2, 2, 3, 3, 4, 4, 4};
+  // A sign, a zero, a point, and the most digits that either server allows.
+  private static final int LONGEST = 3 + 81;
+
+  /** Holds the last value's text, from {@link #start} up to {@link #end}. */
+  final byte[] text = new byte[LONGEST];
+
+  int start;
+  int end;
+
+  static int width(int precision, int scale) {
+    int whole = precision - scale;
+    return 4 * (whole / GROUP + scale / GROUP) + BYTES[whole % GROUP] + BYTES[scale % GROUP];
+  }
+
+  void read(Packet in, int precision, int scale) {
+    int first = in.at;
+    // The first bit is set unless it is negative, and then all bits are turned over.
+    boolean negative = in.bytes[first] >= 0;
+    int whole = precision - scale;
+    end = 1;
+    text[end++] = '0';
+    for (int left = whole; left > 0; left -= (left - 1) % GROUP + 1) {
+      group(in, (left - 1) % GROUP + 1, first, negative);
+    }
+    start = 1;
+    while (start < end - 1 && text[start] == '0') {
+      start++;
+    }
+    if (scale > 0) {
+      text[end++] = '.';
+    }
+    for (int left = scale; left > 0; left -= GROUP) {
+      group(in, Math.min(left, GROUP), first, negative);
+    }
+    if (negative) {
+      text[--start] = '-';
+    }
+  }
+
+  @Override
+  public String toString() {
+    return new String(text, start, end - start, US_ASCII);
+  }
+
+  private void group(Packet in, int digits, int first, boolean negative) {
+    int bits = Byte.SIZE * BYTES[digits];
+    long sign = in.at == first ? 1L << (bits - 1) : 0;
+    long value = in.bigEndian(BYTES[digits]) ^ sign ^ (negative ? (1L << bits) - 1 : 0);
+    for (int i = digits - 1; i >= 0; i--, value /= 10) {
+      text[end + i] = (byte) ('0' + value % 10);
+    }
+    end += digits;
+  }
+}

@@ -1,0 +1,29 @@
+package dev.outfall.mysql;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.Sql;
+
+/** Turns a refusal by the server into the statement that mends it. */
+final class Rights {
+  private Rights() {}
+
+  /** Returns any other error as it is. */
+  static OutfallException explain(
+      OutfallException error, MysqlSession session, String what, String rights, boolean global) {
+    if (error.code() != ErrorCode.ACCESS_DENIED) {
+      return error;
+    }
+    String user = session.first("SELECT CURRENT_USER()").orElseThrow();
+    String database = session.first("SELECT DATABASE()").orElseThrow();
+    int at = user.lastIndexOf('@');
+    return new OutfallException(ErrorCode.ACCESS_DENIED, "the user may not " + what, error)
+        .hint(
+            "Run: GRANT %s ON %s.* TO %s@%s;"
+                .formatted(
+                    rights,
+                    global ? "*" : "`" + database.replace("`", "``") + "`",
+                    Sql.literal(user.substring(0, at)),
+                    Sql.literal(user.substring(at + 1))));
+  }
+}

@@ -1,0 +1,103 @@
+package dev.outfall.mysql;
+
+import dev.outfall.api.FieldNote;
+import dev.outfall.api.Resource;
+import dev.outfall.api.source.Bound;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.api.source.SourceTable;
+import dev.outfall.jdbc.RangedTable;
+import dev.outfall.jdbc.Sql;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * A table's or a query's rows in a snapshot.
+ *
+ * @param from an item of FROM that is called {@code query}
+ * @param query the user's own statement. It is sent as it is, which keeps its ORDER BY
+ */
+record TableRows(
+    Snapshot snapshot,
+    ValueForms forms,
+    Resource resource,
+    String from,
+    Optional<String> query,
+    Optional<String> location)
+    implements RangedTable.Selectable {
+
+  static TableRows of(
+      Snapshot snapshot, ValueForms forms, Catalog.Table table, List<String> key, String location) {
+    return new TableRows(
+        snapshot,
+        forms,
+        forms.resource(table.name(), table.columns(), key),
+        table.listed().sql() + " AS query",
+        Optional.empty(),
+        Optional.of(location));
+  }
+
+  /** Offers all rows of the table, in ranges. */
+  SourceTable inRanges(Catalog.Table table) {
+    long rows = table.listed().rows();
+    return new RangedTable(
+        this,
+        () -> KeyRanges.of(table, snapshot, forms),
+        KeyRanges.worth(table.listed()),
+        rows > 0 ? OptionalLong.of(rows) : OptionalLong.empty(),
+        List.of());
+  }
+
+  @Override
+  public TableRows withOnly(Set<String> columns) {
+    Resource fewer = resource.withOnly(columns);
+    return query.isPresent() || fewer.fields().isEmpty()
+        ? this
+        : new TableRows(snapshot, forms, fewer, from, query, location);
+  }
+
+  /** Only of numbers: the server compares text by collation, and has dates that Outfall lacks. */
+  @Override
+  public List<String> conditions(List<Bound> bounds) {
+    return bounds.stream()
+        .filter(bound -> query.isEmpty() && isInteger(bound.column()))
+        .flatMap(bound -> Sql.condition(Sql.quote(bound.column()), bound).stream())
+        .toList();
+  }
+
+  @Override
+  public void read(String where, RowWriter out) {
+    select(query.orElseGet(() -> sql("", where)), out, result -> true);
+  }
+
+  /** Returns a SELECT of the resource's columns, and then of some more. */
+  String sql(String more, String where) {
+    List<String> names = resource.fields().stream().map(Field::getName).toList();
+    return "SELECT " + Sql.list("query.", names) + more + " FROM " + from + where;
+  }
+
+  /** Writes the rows that a filter takes. */
+  void select(String sql, RowWriter out, Predicate<Result> filter) {
+    snapshot.call(
+        wire -> {
+          Result result = new Result(wire, forms.charsets, sql).run();
+          ResultDecoder decoder = new ResultDecoder(result, resource, forms, out);
+          while (result.next()) {
+            if (filter.test(result)) {
+              decoder.writeRow();
+            }
+          }
+          return result;
+        });
+  }
+
+  private boolean isInteger(String column) {
+    return FieldNote.CAPACITY
+        .of(resource.fields().get(resource.indexOf(column)))
+        .filter(capacity -> capacity.startsWith("integer:"))
+        .isPresent();
+  }
+}
