@@ -3,6 +3,7 @@ package dev.outfall.mysql;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.Map;
@@ -80,13 +81,14 @@ final class Gtids {
   /** Returns it as MySQL's request for the log has it. */
   byte[] encoded() {
     int size = runs.values().stream().mapToInt(each -> 24 + 16 * each.size()).sum();
-    ByteBuffer out = Wire.buffer(Long.BYTES + size).putLong(runs.size());
+    byte[] bytes = new byte[Long.BYTES + size];
+    ByteBuffer out = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).putLong(runs.size());
     runs.forEach(
         (source, each) -> {
           out.put(HexFormat.of().parseHex(source.replace("-", ""))).putLong(each.size());
           each.forEach((first, last) -> out.putLong(first).putLong(last + 1));
         });
-    return out.array();
+    return bytes;
   }
 
   @Override
