@@ -1,16 +1,15 @@
 package dev.outfall.bench;
 
-import java.nio.file.Files;
+import dev.outfall.fixtures.PostgresServer;
+import dev.outfall.fixtures.PostgresServer.Database;
+import dev.outfall.fixtures.Programs;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
-import java.nio.file.Path;
-import dev.outfall.fixtures.PostgresServer;
-import dev.outfall.fixtures.Programs;
-import java.util.stream.Stream;
 import java.util.concurrent.TimeUnit;
-
-import dev.outfall.fixtures.PostgresServer.Database;
+import java.util.stream.Stream;
 
 /** Follows a steady load for long, and shows the follower's memory, threads and open files. */
 public final class Soak {
@@ -46,7 +45,8 @@ public final class Soak {
       bench.source().sql("CHECKPOINT");
       Programs.run("", bench.outfall(replica));
       bench.requireEqual(replica, Pgbench.fingerprint(bench.source()));
-      System.out.println(replica.sql("SELECT count(*) FROM pgbench_history") + " transactions, values equal");
+      System.out.println(
+          replica.sql("SELECT count(*) FROM pgbench_history") + " transactions, values equal");
     }
   }
 
@@ -58,7 +58,8 @@ public final class Soak {
   }
 
   private static void print(double minute, Path process) throws IOException {
-    String resident = Files.readString(process.resolve("status")).replaceFirst("(?s).*VmRSS:\\s*(\\d+).*", "$1");
+    String resident =
+        Files.readString(process.resolve("status")).replaceFirst("(?s).*VmRSS:\\s*(\\d+).*", "$1");
     System.out.printf(
         Locale.ROOT,
         "%8.1f %8d %8d %8d%n",

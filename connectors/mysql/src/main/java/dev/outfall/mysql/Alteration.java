@@ -64,7 +64,7 @@ final class Alteration {
     if (sql.take("DROP", "PARTITION")
         || sql.peek().is("TRUNCATE", "DISCARD", "IMPORT")
         || sql.take("CONVERT", "PARTITION")) {
-      table.lostTrack("a partition or its tablespace has lost or gained rows");
+      throw table.stale("a partition or its tablespace has lost or gained rows");
     } else if (sql.take("ADD")) {
       if (isOfColumn(sql)) {
         boolean ifAbsent = sql.take("IF", "NOT", "EXISTS");

@@ -48,9 +48,9 @@ final class BinaryJson {
     }
     switch (type) {
       case LITERAL -> text.append(LITERALS.get(in.next()));
-      case INT16, INT32, INT64 -> text.append(in.signed(1 << (type - 3) / 2));
+      case INT16, INT32, INT64 -> text.append(in.signed(1 << ((type - 3) / 2)));
       case UINT16, UINT32, UINT64 ->
-          text.append(Long.toUnsignedString(in.unsigned(1 << (type - 4) / 2)));
+          text.append(Long.toUnsignedString(in.unsigned(1 << ((type - 4) / 2))));
       case DOUBLE -> text.append(number(Double.longBitsToDouble(in.signed(Long.BYTES))));
       case STRING -> quote(in.text(length(in)));
       case OPAQUE -> opaque(in.next(), in.slice(length(in)));

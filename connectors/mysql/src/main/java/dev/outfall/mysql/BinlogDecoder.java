@@ -97,8 +97,8 @@ final class BinlogDecoder {
     int fraction = length - 3;
     long signed = in.bigEndian(length) - (1L << (Byte.SIZE * length - 1));
     long span = Math.abs(signed);
-    int units = (int) (span & ((1L << Byte.SIZE * fraction) - 1));
-    to.time(signed < 0, seconds(span >> Byte.SIZE * fraction), units * MICROS_PER_UNIT[fraction]);
+    int units = (int) (span & ((1L << (Byte.SIZE * fraction)) - 1));
+    to.time(signed < 0, seconds(span >> (Byte.SIZE * fraction)), units * MICROS_PER_UNIT[fraction]);
   }
 
   private void putPadded(byte[] value) {

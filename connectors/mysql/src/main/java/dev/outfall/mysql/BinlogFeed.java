@@ -1,12 +1,9 @@
 package dev.outfall.mysql;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.outfall.api.Checkpoint;
-import dev.outfall.api.ErrorCode;
-import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
@@ -28,7 +25,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +34,7 @@ final class BinlogFeed implements ChangeFeed {
   private final Server server;
   private final BinlogOptions options;
   private final ValueForms forms;
-  private final String lock;
+  private final NamedLock lock;
   private final Map<TableName, BinlogPosition> positions = new LinkedHashMap<>();
   private List<Catalog.Table> tables = List.of();
   private @Nullable Attachment attachment;
@@ -72,8 +68,7 @@ final class BinlogFeed implements ChangeFeed {
     this.server = server;
     this.options = options;
     this.forms = forms;
-    lock =
-        "outfall_" + UUID.nameUUIDFromBytes((server.database() + "\0" + pipeline).getBytes(UTF_8));
+    lock = NamedLock.of("binlog", server.database(), pipeline);
   }
 
   @Override
@@ -83,7 +78,7 @@ final class BinlogFeed implements ChangeFeed {
     BinlogReadiness readiness = new BinlogReadiness(session, options);
     readiness.ofServer(binlog, server.database());
     binlog.created(binlog.status().file());
-    claim(session);
+    lock.take(session);
     Catalog catalog = new Catalog(session);
     tables = catalog.describe(catalog.pick(context.selection()));
     if (tables.isEmpty()) {
@@ -221,7 +216,7 @@ final class BinlogFeed implements ChangeFeed {
           behind && !age.isNegative() ? age : Duration.ZERO,
           behind ? binlog.bytesPast(point) : 0,
           0,
-          session.first("SELECT IS_USED_LOCK(?)", lock).isPresent());
+          !lock.isFree(session));
     }
   }
 
@@ -244,15 +239,6 @@ final class BinlogFeed implements ChangeFeed {
     }
     return new DescribedTable(
         resource, Optional.of(attached.session.location(table.name().name())));
-  }
-
-  private void claim(MysqlSession session) {
-    double seconds = server.lockTimeout().toMillis() / 1_000.0;
-    if (!session.first("SELECT GET_LOCK(?, ?)", lock, seconds).equals(Optional.of("1"))) {
-      throw new OutfallException(
-              ErrorCode.LOCK_TIMEOUT, "another run of this pipeline reads the log")
-          .hint("Wait for it, or stop it.");
-    }
   }
 
   private Stream<BinlogPoint> points() {

@@ -55,13 +55,12 @@ final class BinlogStatements {
     }
     sql.take("IF", "EXISTS");
     Optional<CapturedTable> table = table(statement, sql);
-    if (sql.holds("WITH", "TABLE") || sql.holds("CONVERT", "TABLE")) {
-      tables
-          .mentionedIn(sql)
-          .forEach(each -> each.lostTrack("it has swapped rows with a partition"));
-    }
-    if (dropsTwins) {
-      table.ifPresent(each -> each.lostTrack("ALTER IGNORE may have removed rows"));
+    boolean swaps = sql.holds("WITH", "TABLE") || sql.holds("CONVERT", "TABLE");
+    Optional<CapturedTable> swapped = swaps ? tables.mentionedIn(sql) : Optional.empty();
+    if (swapped.isPresent()) {
+      throw swapped.get().stale("it has swapped rows with a partition");
+    } else if (dropsTwins && table.isPresent()) {
+      throw table.get().stale("ALTER IGNORE may have removed rows");
     }
     table.ifPresent(each -> new Alteration(attached, each, statement.strict()).apply(sql));
     // It may have been renamed, or have become fit to capture.

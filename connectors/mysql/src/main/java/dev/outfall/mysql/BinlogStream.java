@@ -99,8 +99,7 @@ final class BinlogStream implements AutoCloseable {
       byte[] set = gtids.encoded();
       ByteBuffer request =
           Wire.buffer(22 + set.length).putShort((short) THROUGH_GTID).putInt(reader);
-      wire.send(
-          DUMP_BY_GTID, request.putInt(0).putLong(FIRST_EVENT).putInt(set.length).put(set).array());
+      wire.send(DUMP_BY_GTID, request.putInt(0).putLong(FIRST_EVENT).putInt(set.length).put(set));
       return;
     } else if (gtids != null) {
       session.execute("SET @slave_connect_state = " + Sql.literal(gtids.toString()));
@@ -108,6 +107,6 @@ final class BinlogStream implements AutoCloseable {
     byte[] file = gtids != null ? new byte[0] : point.file().getBytes(UTF_8);
     ByteBuffer request = Wire.buffer(10 + file.length);
     request.putInt(gtids != null ? FIRST_EVENT : (int) point.offset()).putShort((short) 0);
-    wire.send(DUMP, request.putInt(reader).put(file).array());
+    wire.send(DUMP, request.putInt(reader).put(file));
   }
 }

@@ -113,15 +113,15 @@ final class CapturedTable {
     requireKey(key, attached.key(now));
   }
 
-  /** Rows have come or gone without a word in the log. */
-  void lostTrack(String reason) {
-    throw log.stale(name, reason);
+  /** Returns what to throw when rows have come or gone without a word in the log. */
+  OutfallException stale(String reason) {
+    return log.stale(name, reason);
   }
 
   /** The rows that it has may hold other values now. A history has no need of those. */
   void unknownValues(String reason) {
     if (!attached.capture().history()) {
-      lostTrack(reason);
+      throw stale(reason);
     }
   }
 
@@ -133,7 +133,7 @@ final class CapturedTable {
 
   private void requirePresent() {
     if (gone) {
-      lostTrack("another table has taken its name");
+      throw stale("another table has taken its name");
     }
   }
 

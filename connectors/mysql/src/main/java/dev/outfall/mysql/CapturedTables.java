@@ -28,8 +28,9 @@ final class CapturedTables {
   private final Map<String, CapturedTable> byName = new LinkedHashMap<>();
   // The tables of this transaction by their numbers; empty for one that is not captured.
   private final Map<Long, Optional<RowChanges>> mapped = new HashMap<>();
-  private final Set<CapturedTable> changed = new HashSet<>();
   private final Set<TableName> unfit = new HashSet<>();
+  // One that this transaction has changed.
+  private @Nullable CapturedTable changed;
   // One may have been created between the listing and the start of the stream.
   private boolean mayHaveNew = true;
 
@@ -55,7 +56,7 @@ final class CapturedTables {
 
   void begin() {
     mapped.clear();
-    changed.clear();
+    changed = null;
   }
 
   /** Takes the event that describes a table, and returns whether its changes are wanted. */
@@ -67,7 +68,7 @@ final class CapturedTables {
       mapped.put(id, Optional.empty());
       return false;
     }
-    changed.add(table);
+    changed = table;
     mapped.put(id, Optional.of(table.changes(in.skip(1))));
     return true;
   }
@@ -88,7 +89,9 @@ final class CapturedTables {
   }
 
   void rolledBack() {
-    changed.forEach(table -> table.lostTrack("a transaction has taken back some of its changes"));
+    if (changed != null) {
+      throw changed.stale("a transaction has taken back some of its changes");
+    }
   }
 
   /** Returns a captured table, unless it already has the transaction that is being read. */
@@ -109,12 +112,12 @@ final class CapturedTables {
     return !lackingTransaction().isEmpty();
   }
 
-  List<CapturedTable> mentionedIn(Tokens sql) {
+  Optional<CapturedTable> mentionedIn(Tokens sql) {
     return lackingTransaction().stream()
         .filter(
             table ->
                 sql.mentions(word -> session.fold(word).equals(session.fold(table.name.name()))))
-        .toList();
+        .findFirst();
   }
 
   /** Comes after DDL that may have made a table. */

@@ -48,7 +48,7 @@ final class Result {
   }
 
   Result run() {
-    wire.send(EXECUTE, Wire.buffer(9).putInt(statement).put((byte) 0).putInt(1).array());
+    wire.send(EXECUTE, Wire.buffer(9).putInt(statement).put((byte) 0).putInt(1));
     Packet answer = new Packet(wire.next());
     int count = answer.packed();
     if (!wire.context.canSkipMeta() || answer.next() != 0) {
@@ -103,7 +103,7 @@ final class Result {
   }
 
   void close() {
-    wire.send(CLOSE, Wire.buffer(4).putInt(statement).array());
+    wire.send(CLOSE, Wire.buffer(4).putInt(statement));
   }
 
   private List<ResultColumn> readColumns(int count) {

@@ -39,7 +39,7 @@ final class RowImage {
 
   /** Whether this new row's value is the old row's. */
   boolean keeps(RowImage old, int column) {
-    return starts[column] < 0 || old.starts[column] < 0
+    return (starts[column] < 0 || old.starts[column] < 0)
         ? starts[column] == old.starts[column]
         : Arrays.equals(
             event, starts[column], ends[column], old.event, old.starts[column], old.ends[column]);

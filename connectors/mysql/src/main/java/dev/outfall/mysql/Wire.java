@@ -84,6 +84,13 @@ final class Wire {
     return ByteBuffer.allocate(capacity).order(ByteOrder.LITTLE_ENDIAN);
   }
 
+  /** Takes a buffer that has just been filled. */
+  void send(int command, ByteBuffer arguments) {
+    byte[] bytes = new byte[arguments.flip().remaining()];
+    arguments.get(bytes);
+    send(command, bytes);
+  }
+
   void send(int command, byte[] arguments) {
     try {
       writer.initPacket();
