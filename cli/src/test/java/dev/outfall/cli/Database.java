@@ -1,5 +1,7 @@
 package dev.outfall.cli;
 
+import dev.outfall.fixtures.MysqlServer;
+
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.Programs;
 import java.nio.file.Path;
@@ -29,6 +31,11 @@ record Database(String address, UnaryOperator<String> client) {
   static Database on(PostgresServer server) {
     PostgresServer.Database database = server.newDatabase();
     return new Database(database.url(), database::sql);
+  }
+
+  static Database on(MysqlServer server) {
+    MysqlServer.Database database = server.newDatabase();
+    return new Database(database.address(), script -> database.sql(script).replace('\t', '|'));
   }
 
   String sql(String script) {
