@@ -107,7 +107,7 @@ final class Alterations {
     String ddl = session.query("SHOW CREATE TABLE " + table.sql(), row -> row.getString(2)).get(0);
     String head = "\n  " + column.sql() + " " + column.printed();
     int start = ddl.indexOf(head);
-    if (start < 0) {
+    if (start < 0 || type.hidesLabels()) {
       throw new OutfallException(
               ErrorCode.UNSUPPORTED,
               "the definition of column \"" + column.name() + "\" is not understood")

@@ -6,6 +6,7 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.sink.Diverged;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Sql;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
@@ -62,11 +63,19 @@ final class BatchWrite {
   }
 
   private void write(byte[] bytes) {
+    List<WriteSession.Slot> slots = new ArrayList<>();
+    target.pairs.forEach(pair -> slots.add(WriteSession.Slot.of(pair.sql(), pair.column().type())));
     if (!lines.extended) {
-      List<WriteSession.Slot> slots =
-          target.pairs.stream().map(p -> WriteSession.Slot.of(p.sql(), p.column().type())).toList();
       session.sifting(lines, (from, to) -> session.load(table, slots, lines, bytes, from, to));
       return;
+    } else if (target.seemsFresh.get() && lines.gone.isEmpty() && lines.unsent.isEmpty()) {
+      slots.addAll(List.of(WriteSession.Slot.SKIPPED, WriteSession.Slot.SKIPPED));
+      if (session
+          .attempt(() -> session.load(table, slots, lines, bytes, 0, lines.count()))
+          .isEmpty()) {
+        return;
+      }
+      target.seemsFresh.set(false);
     }
     Scratch scratch = new Scratch(session, lines, bytes);
     boolean deletes = !lines.gone.isEmpty();

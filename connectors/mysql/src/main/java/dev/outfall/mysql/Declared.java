@@ -123,6 +123,11 @@ record Declared(
     return base.endsWith("text") || base.endsWith("blob");
   }
 
+  /** Whether a label may differ from the catalog's, which has "?" for a character of four bytes. */
+  boolean hidesLabels() {
+    return characterBytes() == 4 && labels.stream().anyMatch(label -> label.contains("?"));
+  }
+
   int number(int index) {
     return index < numbers.size() ? numbers.get(index) : 0;
   }

@@ -61,7 +61,7 @@ final class MysqlErrors {
         "End the transaction that holds it, or raise the option lock-timeout.",
         1205);
     list(ErrorCode.CONFLICT, "Connect to the primary, if this is a replica.", 1290, 1792, 1836);
-    list(ErrorCode.UNSUPPORTED, "Raise the server's max_allowed_packet.", 1153, 1301);
+    list(ErrorCode.UNSUPPORTED, "Raise the server's max_allowed_packet.", 1153);
     list(ErrorCode.CONFLICT, "Give that column a default, or let it take NULL.", 1364);
     list(ErrorCode.IO, "Make room on the server.", 1021, 1114, 1197);
     // Values that a column or a constraint refuses, and whatever a trigger signals.
@@ -72,6 +72,7 @@ final class MysqlErrors {
         1265,
         1292,
         1300,
+        1301,
         1366,
         1367,
         1416,

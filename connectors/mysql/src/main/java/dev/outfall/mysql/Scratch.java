@@ -42,7 +42,10 @@ final class Scratch {
     List<WriteSession.Slot> slots = new ArrayList<>();
     columns.forEach(
         (name, type) -> {
-          definition.add(name + " " + type.sql() + (name.equals(LINE) ? " PRIMARY KEY" : " NULL"));
+          Declared spelled =
+              type.hidesLabels() ? Declared.of("text").collated(type.collation()) : type;
+          definition.add(
+              name + " " + spelled.sql() + (name.equals(LINE) ? " PRIMARY KEY" : " NULL"));
           slots.add(WriteSession.Slot.of(name, type));
         });
     session.sql.execute("DROP TEMPORARY TABLE IF EXISTS " + NAME);

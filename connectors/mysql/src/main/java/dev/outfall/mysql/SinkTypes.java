@@ -102,12 +102,13 @@ final class SinkTypes {
   /** Returns the field as which a file's values for a column are best read. */
   static Field field(StoredTable.Attribute column) {
     Declared type = column.type();
+    if (column.printed().equals("tinyint(1)")) {
+      // It may mean a boolean or a number, so the file's own values decide.
+      return Field.nullable(column.name(), ArrowType.Null.INSTANCE);
+    }
     ColumnType kind =
         switch (type.family()) {
-          case INTEGER ->
-              column.printed().equals("tinyint(1)")
-                  ? ColumnType.BOOLEAN
-                  : type.valueBits() < 64 ? ColumnType.INT64 : ColumnType.NUMBER;
+          case INTEGER -> type.valueBits() < 64 ? ColumnType.INT64 : ColumnType.NUMBER;
           case YEAR -> ColumnType.INT16;
           case BIT -> ColumnType.NUMBER;
           case DECIMAL ->

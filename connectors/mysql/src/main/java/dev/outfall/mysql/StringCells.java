@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** Writes values into columns of text and of bytes. */
@@ -51,6 +52,9 @@ final class StringCells {
 
   /** The server would match a label in any case, take a number for a place, and sort a set. */
   static CellWriter labels(Declared type) {
+    if (type.hidesLabels()) {
+      return hiddenLabels(type);
+    }
     Map<ByteBuffer, Integer> places = new HashMap<>();
     type.labels()
         .forEach(
@@ -73,6 +77,26 @@ final class StringCells {
         }
       }
       escape(out, start);
+    };
+  }
+
+  /** Checks all that the catalog shows of a label, and leaves the rest to the server. */
+  private static CellWriter hiddenLabels(Declared type) {
+    CellWriter text = text(type);
+    return (column, row, out) -> {
+      String shown = ValueText.of(column, row).replaceAll("[^\\x{0}-\\x{FFFF}]", "?");
+      int next = 0;
+      for (String label :
+          type.is("enum")
+              ? List.of(shown)
+              : shown.isEmpty() ? List.<String>of() : List.of(shown.split(",", -1))) {
+        int place = type.labels().subList(next, type.labels().size()).indexOf(label);
+        if (place < 0) {
+          throw new Unfit("does not match the labels");
+        }
+        next += place + 1;
+      }
+      text.write(column, row, out);
     };
   }
 

@@ -13,6 +13,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import org.apache.arrow.vector.types.pojo.Field;
 
@@ -36,6 +37,11 @@ final class Target {
   /** Whether the table still has its staging name, so that nobody else sees it. */
   final boolean staged;
 
+  /**
+   * Whether no key has come twice to a new table, so that keyed rows are first tried as an append.
+   */
+  final AtomicBoolean seemsFresh;
+
   final List<Pair> pairs = new ArrayList<>();
   final List<Pair> key;
   final Optional<Pair> version;
@@ -52,6 +58,7 @@ final class Target {
     this.policy = policy;
     this.table = table;
     this.staged = staged;
+    seemsFresh = new AtomicBoolean(staged);
     List<String> keyNames = policy.mode().needsKey() ? policy.key() : List.of();
     Set<String> deciding = new HashSet<>(keyNames);
     policy.versionColumn().ifPresent(deciding::add);

@@ -15,6 +15,12 @@ final class Tuples {
     out = new byte[Math.toIntExact(2L * (to - from) + count * (4L * slots.size() + 3))];
     for (int at = from; at < to; ) {
       for (int field = 0; field < slots.size(); field++) {
+        if (slots.get(field).equals(WriteSession.Slot.SKIPPED)) {
+          int kept = size;
+          at = literal(lines, at, false) + 1;
+          size = kept;
+          continue;
+        }
         out[size++] = (byte) (field == 0 ? '(' : ',');
         if (lines[at] == '\\' && lines[at + 1] == 'N') {
           System.arraycopy(NULL, 0, out, size, NULL.length);

@@ -25,6 +25,9 @@ final class WriteSession {
 
   /** Where one field of a line goes. */
   record Slot(String column, boolean hex) {
+    /** Takes a field that no column wants. Such slots come last. */
+    static final Slot SKIPPED = new Slot("@skipped", false);
+
     static Slot of(String column, Declared type) {
       return new Slot(column, CellWriter.isHex(type));
     }
@@ -62,7 +65,9 @@ final class WriteSession {
   /** Puts a range of lines into a table, all of them or with an error. */
   void load(String table, List<Slot> slots, Lines lines, byte[] bytes, int from, int to) {
     long written =
-        settings.localInfile
+        // The driver sends a stream in packets of its own size, which a very low limit would
+        // refuse.
+        settings.localInfile && settings.packetBytes >= STATEMENT_BYTES
             ? change(loading(table, slots), bytes, lines.start(from), lines.start(to))
             : insert(table, slots, lines, bytes, from, to);
     if (written != to - from) {
@@ -133,6 +138,7 @@ final class WriteSession {
   private long insert(String table, List<Slot> slots, Lines lines, byte[] bytes, int from, int to) {
     String head =
         slots.stream()
+            .filter(slot -> !slot.equals(Slot.SKIPPED))
             .map(Slot::column)
             .collect(joining(", ", "INSERT INTO " + table + " (", ") VALUES "));
     int room = settings.packetBytes - PACKET_MARGIN - 3 * head.length();

@@ -161,6 +161,14 @@ class SinkTablesTest extends SinkCase {
   }
 
   @Test
+  void aNameCannotMakeAQueryLookLikeARequestForAFile() {
+    String name = "LOAD DATA LOCAL INFILE 'x'";
+    to.sql("create table `" + name + "` (id int, v text)");
+    assertThat(refused(load(T, row(1, "a")).into(name)::run))
+        .hasMessageContaining("a name holds the words");
+  }
+
+  @Test
   void manyStringsAndLongKeysFitTheServersLimits() {
     Stream<Field> strings =
         IntStream.range(0, 120)

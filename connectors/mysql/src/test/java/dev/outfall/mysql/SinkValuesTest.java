@@ -18,25 +18,53 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 @ParameterizedClass
-@EnumSource
+@CsvSource({"MYSQL, true", "MYSQL, false", "MARIADB, true", "MARIADB, false"})
 class SinkValuesTest extends SinkCase {
-  SinkValuesTest(Flavour flavour) {
+  private final boolean streams;
+
+  /** Each way of loading, on a server that by itself would cut and coerce. */
+  SinkValuesTest(Flavour flavour, boolean streams) {
     super(flavour);
+    this.streams = streams;
+    to.sql("set global local_infile = " + streams + ", global sql_mode = ''");
+  }
+
+  @AfterEach
+  void restoreTheServer() {
+    to.sql("set global local_infile = default, global sql_mode = default");
+  }
+
+  @Test
+  void aValueThatNoPacketHoldsIsStreamedOrElseABadRow() {
+    to.sql("set global max_allowed_packet = 1048576");
+    try (Steps steps = tolerant()) {
+      Resource resource = table("t", ColumnType.BINARY.field("v", true));
+      steps
+          .write(resource, WriteMode.UPSERT, row(1, new byte[9]), row(2, new byte[1_100_000]))
+          .commit();
+      assertThat(to.sql("select length(v) from t")).isEqualTo(streams ? "9\n1100000" : "9");
+      assertThat(steps.context.rejected)
+          .hasSize(streams ? 0 : 1)
+          .allMatch(reason -> reason.matches(".*id=2.*max_allowed_packet"));
+    } finally {
+      to.sql("set global max_allowed_packet = default");
+    }
   }
 
   /** A type, a value that it takes and how that prints, and values that it would alter. */
-  private record Case(String type, Field field, Object fits, String printed, Object... altered) {}
+  private record Case(
+      String type, Field field, Object fits, String printed, List<Object> altered) {}
 
   private static Case of(
       String type, ColumnType from, Object fits, String printed, Object... altered) {
-    return new Case(type, from.field("v", true), fits, printed, altered);
+    return new Case(type, from.field("v", true), fits, printed, row(altered));
   }
 
   @Test
@@ -65,9 +93,7 @@ class SinkValuesTest extends SinkCase {
                     ColumnType.decimal("v", 9, 2, true),
                     new BigDecimal("1.50"),
                     "1.5",
-                    new BigDecimal("1.55"),
-                    new BigDecimal("1000"),
-                    Special.NAN),
+                    row(new BigDecimal("1.55"), new BigDecimal("1000"), Special.NAN)),
                 of("float", ColumnType.FLOAT64, 0.5, "0.5", 0.1, 1e300, Double.POSITIVE_INFINITY),
                 of("double(6,2)", ColumnType.FLOAT64, 1.25, "1.25", 1.255),
                 of("double", ColumnType.INT64, 5L, "5", (1L << 53) + 1),
@@ -78,6 +104,7 @@ class SinkValuesTest extends SinkCase {
                 of("varchar(9) charset utf8mb3", ColumnType.TEXT, "漢", "漢", "😀"),
                 of("varchar(9) charset cp932", ColumnType.TEXT, "漢", "漢", "\u6661"),
                 of("enum('a','2','it''s')", ColumnType.TEXT, "it's", "it's", "A", "a ", "1", ""),
+                of("enum('😀','😎') collate utf8mb4_bin", ColumnType.TEXT, "😎", "😎", "😇", "1"),
                 of("set('a','b')", ColumnType.TEXT, "a,b", "a,b", "b,a", "a,a", "A", "3", "a,"),
                 of(
                     "binary(2)",
@@ -149,13 +176,13 @@ class SinkValuesTest extends SinkCase {
       for (int i = 0; i < cases.size(); i++) {
         Case each = cases.get(i);
         List<List<?>> rows = new ArrayList<>(List.of(row(0, each.fits)));
-        Stream.of(each.altered).forEach(value -> rows.add(row(rows.size(), value)));
+        each.altered.forEach(value -> rows.add(row(rows.size(), value)));
         steps.context.rejected.clear();
         // Straight into the table, and by way of the scratch table.
         for (WriteMode mode : List.of(WriteMode.APPEND, WriteMode.UPSERT)) {
           steps.write(table("t" + i, each.field), mode, rows.toArray(List<?>[]::new));
         }
-        assertThat(steps.context.rejected).as(each.type).hasSize(2 * each.altered.length);
+        assertThat(steps.context.rejected).as(each.type).hasSize(2 * each.altered.size());
       }
       steps.commit();
     }
