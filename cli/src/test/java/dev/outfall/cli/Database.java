@@ -1,7 +1,6 @@
 package dev.outfall.cli;
 
 import dev.outfall.fixtures.MysqlServer;
-
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.Programs;
 import java.nio.file.Path;

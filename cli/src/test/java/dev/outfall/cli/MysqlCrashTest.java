@@ -1,17 +1,17 @@
 package dev.outfall.cli;
 
-import org.junit.jupiter.params.provider.EnumSource;
-import java.io.IOException;
-import java.util.List;
-import java.util.concurrent.locks.LockSupport;
-import dev.outfall.fixtures.MysqlServer;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.outfall.fixtures.PostgresServer;
-import java.util.Random;
-import java.util.stream.Stream;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.outfall.fixtures.MysqlServer;
 import dev.outfall.fixtures.MysqlServer.Flavour;
+import dev.outfall.fixtures.PostgresServer;
+import java.io.IOException;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /**
  * Kills change capture in both directions between MySQL and PostgreSQL, while money moves between
@@ -20,8 +20,10 @@ import dev.outfall.fixtures.MysqlServer.Flavour;
 class MysqlCrashTest extends CommandCase {
   private static final int KILLS = Integer.getInteger("outfall.capture-kills", 4);
   private static final long SEED = Long.getLong("outfall.seed", 1);
-  private static final String TOTALS = "select count(*), sum(balance), sum(balance * id), (select count(*) from moves) from accounts";
-  private static final String BALANCED = "select (select sum(balance) from accounts) - (select coalesce(sum(amount), 0) from moves)";
+  private static final String TOTALS =
+      "select count(*), sum(balance), sum(balance * id), (select count(*) from moves) from accounts";
+  private static final String BALANCED =
+      "select (select sum(balance) from accounts) - (select coalesce(sum(amount), 0) from moves)";
 
   private static final String IN_MYSQL =
       """
@@ -74,7 +76,10 @@ class MysqlCrashTest extends CommandCase {
   private record Pair(Database from, Database to) {
     String[] command(String verb, String... more) {
       String flags = "--read cdc --table accounts --table moves --flush-interval 20ms";
-      return Stream.of(Stream.of(verb, from.address(), to.address()), Stream.of(flags.split(" ", -1)), Stream.of(more))
+      return Stream.of(
+              Stream.of(verb, from.address(), to.address()),
+              Stream.of(flags.split(" ", -1)),
+              Stream.of(more))
           .flatMap(part -> part)
           .toArray(String[]::new);
     }
@@ -90,11 +95,13 @@ class MysqlCrashTest extends CommandCase {
       out.from.client().apply(IN_MYSQL);
       in.from.sql(IN_POSTGRESQL);
       List<Pair> pairs = List.of(out, in);
-      List<Thread> loads = pairs.stream().map(pair -> new Thread(() -> pair.from.sql("call move()"))).toList();
+      List<Thread> loads =
+          pairs.stream().map(pair -> new Thread(() -> pair.from.sql("call move()"))).toList();
       loads.forEach(Thread::start);
       try {
         for (int kill = 1; kill <= KILLS; kill++) {
-          List<Process> runs = List.of(start(out.command("run", "--follow")), start(in.command("run", "--follow")));
+          List<Process> runs =
+              List.of(start(out.command("run", "--follow")), start(in.command("run", "--follow")));
           for (int i = 0; i < pairs.size(); i++) {
             awaitWork(runs.get(i), pairs.get(i), kill == 1);
           }

@@ -1,24 +1,34 @@
 package dev.outfall.mysql;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.outfall.api.TableName;
+import dev.outfall.fixtures.Sample;
 import java.time.Instant;
 import java.util.List;
-import dev.outfall.fixtures.Sample;
-import dev.outfall.api.TableName;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class StoredPositionTest {
   @Test
   void aPositionInTheLogHasItsPointAndItsColumns() {
-    BinlogPosition position = BinlogPosition.read(TableName.of("orders"), Sample.state("mysql-log-position-1"));
+    BinlogPosition position =
+        BinlogPosition.read(TableName.of("orders"), Sample.state("mysql-log-position-1"));
     BinlogPoint point = position.point();
     assertThat(List.of(point.server(), point.file(), point.offset(), point.created(), point.time()))
-        .isEqualTo(List.of("mysql:3e11fa47-71ca-11e1-9e33-c80aa9429562/shop", "binlog.000007", 4_711L, 1_772_000_000L, Instant.parse("2026-03-01T09:30:00.123Z")));
+        .isEqualTo(
+            List.of(
+                "mysql:3e11fa47-71ca-11e1-9e33-c80aa9429562/shop",
+                "binlog.000007",
+                4_711L,
+                1_772_000_000L,
+                Instant.parse("2026-03-01T09:30:00.123Z")));
     assertThat(point).hasToString("GTIDs 3e11fa47-71ca-11e1-9e33-c80aa9429562:1-5:8-9");
     assertThat(point.place()).isEqualTo(7);
     assertThat(position.columns())
         .map(column -> column.name() + " " + column.type() + " " + column.nullable())
-        .containsExactly("id bigint unsigned false", "state enum('new','it''s') CHARACTER SET latin1 COLLATE latin1_bin true");
+        .containsExactly(
+            "id bigint unsigned false",
+            "state enum('new','it''s') CHARACTER SET latin1 COLLATE latin1_bin true");
     assertThat(position.key()).containsExactly("id");
     assertThat(position.gone()).isFalse();
   }
