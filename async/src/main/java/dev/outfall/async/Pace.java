@@ -21,6 +21,8 @@ final class Pace {
   private double rateBeforeCut;
   // Zero unless the last period ended in a cut.
   private double shareBeforeCut;
+  // The share that is throttled at any rate, as by one hot shard. Zero unless a cut has shown it.
+  private double incurable;
 
   boolean isEngaged() {
     return rate != UNLIMITED || throttled > 0;
@@ -66,13 +68,17 @@ final class Pace {
     double share = (double) throttled / (accepted + throttled);
     double lastShare = shareBeforeCut;
     shareBeforeCut = 0;
-    if (share <= TOLERATED_SHARE) {
+    double lastIncurable = incurable;
+    incurable = 0;
+    if (1 - share >= (1 - TOLERATED_SHARE) * (1 - lastIncurable)) {
+      incurable = share > TOLERATED_SHARE ? lastIncurable : 0;
       rate = rate > 4 * offered ? UNLIMITED : rate * (throttled == 0 ? 2 : HEADROOM);
     } else if (accepted == 0) {
       rate = Math.max(LEAST_RATE, Math.min(rate, offered) / 2);
     } else if (lastShare > 0 && share > 0.75 * lastShare) {
       // The cut did not help, so the rate is not the cause. More cuts would only starve the rest.
       rate = rateBeforeCut;
+      incurable = Math.min(share, lastShare);
     } else {
       rateBeforeCut = rate;
       shareBeforeCut = share;

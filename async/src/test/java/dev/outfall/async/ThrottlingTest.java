@@ -30,11 +30,14 @@ class ThrottlingTest {
     runSecond();
     assertThat(offered).isGreaterThan(9_000);
     IntStream.range(0, 4).forEach(unused -> runSecond());
-    for (int second = 0; second < 10; second++) {
+    int total = 0;
+    for (int second = 0; second < 40; second++) {
       runSecond();
-      assertThat(offered).isLessThan(2_100);
+      total += offered;
+      assertThat(offered).isLessThan(3_000);
       assertThat(accepted).isGreaterThan(800);
     }
+    assertThat(total / 40).isLessThan(1_600);
     capacity = Integer.MAX_VALUE;
     IntStream.range(0, 6).forEach(unused -> runSecond());
     assertThat(accepted).isGreaterThan(9_000);
@@ -46,6 +49,17 @@ class ThrottlingTest {
     serve(unused -> random.nextInt(100) < 50);
     IntStream.range(0, 20).forEach(unused -> runSecond());
     assertThat(accepted).isGreaterThan(2_000);
+  }
+
+  @Test
+  void theRateRecoversThoughAShareOfEntriesStaysThrottled() {
+    serve(unused -> offered % 5 > 0 && accepted < capacity);
+    capacity = 200;
+    IntStream.range(0, 8).forEach(unused -> runSecond());
+    assertThat(offered).isLessThan(500);
+    capacity = Integer.MAX_VALUE;
+    IntStream.range(0, 25).forEach(unused -> runSecond());
+    assertThat(accepted).isGreaterThan(7_000);
   }
 
   @Test
