@@ -39,7 +39,12 @@ final class DiskIO implements FileIO {
 
   @Override
   public OutputFile newOutputFile(String path) {
-    return Files.localOutput(plain(path));
+    File file = new File(plain(path));
+    // Iceberg's own file fails if another thread makes its folder at the same moment.
+    synchronized (DiskIO.class) {
+      file.getParentFile().mkdirs();
+    }
+    return Files.localOutput(file);
   }
 
   @Override
