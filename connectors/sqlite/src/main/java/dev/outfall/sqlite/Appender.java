@@ -24,6 +24,7 @@ final class Appender implements RowsWriter {
     insert.run(
         batch,
         rows,
+        true,
         (statement, parameters, first, count) -> {
           try {
             if (database.driver().executeUpdate(statement, parameters) != count) {

@@ -39,42 +39,57 @@ final class BulkStatement {
   }
 
   void run(Batch batch, int[] rows, Execution execution) {
-    int bulk = rows.length - rows.length % rowsPerStatement;
-    run(batch, rows, 0, bulk, execution);
-    run(batch, rows, bulk, rows.length, execution);
+    run(batch, rows, false, execution);
   }
 
-  private void run(Batch batch, int[] rows, int from, int to, Execution execution) {
+  /**
+   * @param ahead whether another thread encodes later rows meanwhile. The execution must then leave
+   *     the encoders alone
+   */
+  void run(Batch batch, int[] rows, boolean ahead, Execution execution) {
+    int bulk = rows.length - rows.length % rowsPerStatement;
+    run(batch, rows, 0, bulk, ahead, execution);
+    run(batch, rows, bulk, rows.length, false, execution);
+  }
+
+  private void run(Batch batch, int[] rows, int from, int to, boolean ahead, Execution execution) {
     if (from == to) {
       return;
     }
     int step = Math.min(rowsPerStatement, to - from);
-    int width = encoders.size();
     // The plus takes the cast's affinity away, with which SQLite reads a list of rows more slowly.
     String row =
         encoders.stream()
             .map(encoder -> asBytes(encoder) ? "+CAST(? AS TEXT)" : "?")
             .collect(joining(",", "(", ")"));
     String sql = head + " VALUES " + row + ("," + row).repeat(step - 1) + tail;
-    @Nullable Object[] parameters = new Object[step * width];
     database.call(
         connection -> {
-          try (PreparedStatement statement = connection.prepareStatement(sql)) {
+          try (PreparedStatement statement = connection.prepareStatement(sql);
+              WorkAhead<@Nullable Object[]> parameters =
+                  new WorkAhead<>(
+                      (to - from) / step, ahead, i -> encode(batch, rows, from + i * step, step))) {
             for (int at = from; at < to; at += step) {
-              for (int i = 0; i < width; i++) {
-                Encoder encoder = encoders.get(i);
-                if (asBytes(encoder)) {
-                  encoder.copyBytes(batch, rows, at, parameters, i, width);
-                } else {
-                  encoder.encode(batch, rows, at, parameters, i, width);
-                }
-              }
-              execution.run((CoreStatement) statement, parameters, at, step);
+              execution.run((CoreStatement) statement, parameters.next(), at, step);
               database.failIfAWaitTimedOut();
             }
             return to;
           }
         });
+  }
+
+  private @Nullable Object[] encode(Batch batch, int[] rows, int at, int count) {
+    int width = encoders.size();
+    @Nullable Object[] parameters = new Object[count * width];
+    for (int i = 0; i < width; i++) {
+      Encoder encoder = encoders.get(i);
+      if (asBytes(encoder)) {
+        encoder.copyBytes(batch, rows, at, parameters, i, width);
+      } else {
+        encoder.encode(batch, rows, at, parameters, i, width);
+      }
+    }
+    return parameters;
   }
 
   /** The driver would decode and encode a string, and copy it once more than it does bytes. */

@@ -1,5 +1,6 @@
 package dev.outfall.sqlite;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
@@ -38,7 +39,7 @@ final class Encoder {
   private final AtomicBoolean warned = new AtomicBoolean();
   private final boolean plainText;
   private final long[] days;
-  private final @Nullable String[] dayTexts;
+  private final byte[] @Nullable [] dayTexts;
 
   /**
    * Serves the field at an index of the batches.
@@ -52,11 +53,12 @@ final class Encoder {
     this.warnings = warnings;
     affinity = Affinity.of(target.declared());
     days = new long[ColumnType.of(field) == ColumnType.DATE ? REMEMBERED_DAYS : 0];
-    dayTexts = new String[days.length];
+    dayTexts = new byte[days.length][];
     String note = StorageClass.MERGED.of(field).orElse("");
     merged = Stream.of(StorageClass.values()).filter(kind -> note.contains(kind.name())).toList();
     plainText =
-        ColumnType.of(field) == ColumnType.TEXT && affinity == Affinity.TEXT && merged.isEmpty();
+        (ColumnType.of(field) == ColumnType.TEXT && affinity == Affinity.TEXT && merged.isEmpty())
+            || (ColumnType.of(field) == ColumnType.DATE && !rowId);
   }
 
   String name() {
@@ -101,7 +103,9 @@ final class Encoder {
     }
   }
 
-  /** Whether the values are text that is stored as it is, and so can go as {@link #copyBytes}. */
+  /**
+   * Whether the values are stored as text, whatever they hold, and so can go as {@link #copyBytes}.
+   */
   boolean isPlainText() {
     return plainText;
   }
@@ -111,7 +115,9 @@ final class Encoder {
       Batch batch, int[] rows, int from, @Nullable Object[] parameters, int at, int stride) {
     Column column = batch.columns().get(index);
     for (int next = from, i = at; i < parameters.length; next++, i += stride) {
-      parameters[i] = column.isNull(rows[next]) ? null : column.getBytes(rows[next]);
+      int row = rows[next];
+      parameters[i] =
+          column.isNull(row) ? null : days.length > 0 ? date(column, row) : column.getBytes(row);
     }
   }
 
@@ -131,8 +137,8 @@ final class Encoder {
               case TEXT, JSON -> text(column.getString(row));
               case BINARY -> column.getBytes(row);
               case UUID -> ValueText.of(column, row);
-              case DATE -> date(column.getLong(row));
-              case TIME, TIMESTAMP, INSTANT -> Times.format(column.type(), column.getLong(row));
+              case DATE, TIME, TIMESTAMP, INSTANT ->
+                  Times.format(column.type(), column.getLong(row));
             };
     if (value == null) {
       throw batch
@@ -145,11 +151,15 @@ final class Encoder {
     return value;
   }
 
-  private String date(long day) {
+  private byte[] date(Column column, int row) {
+    long day = column.getLong(row);
     int slot = (int) day & (days.length - 1);
-    String text = dayTexts[slot];
+    byte[] text = dayTexts[slot];
     if (text == null || days[slot] != day) {
-      text = Times.format(ColumnType.DATE, day);
+      Special special = column.special(row);
+      text =
+          (special != null ? special.toString() : Times.format(ColumnType.DATE, day))
+              .getBytes(UTF_8);
       days[slot] = day;
       dayTexts[slot] = text;
     }
