@@ -398,6 +398,10 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
+          <configuration>
+            <!-- Otherwise each shape of "a" + b generates classes at its first use, which slows a start. -->
+            <compilerArgument>-XDstringConcat=inline</compilerArgument>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>

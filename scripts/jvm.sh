@@ -35,15 +35,20 @@ find_java() {
     fail "Cannot start: $java is older than Java 17." "Set JAVA_HOME to a newer JDK."
 }
 
-# Records the classes that a small run loads, so that other runs start sooner.
+# Unpacks SQLite and records the classes that a small run loads, so that other runs start sooner.
 # A JVM that cannot do so leaves an empty file, and is not asked again.
 archive_classes() (
   mkdir -p "$cache" && work=$(mktemp -d "$cache/work.XXXXXX") || exit 0
   trap 'rm -rf "$work"' EXIT
   cd "$work"
+  "$java" -cp "$lib/outfall.jar" dev.outfall.sqlite.NativeLibrary sqlite &&
+    mkdir -p "$native" && mv -f sqlite/* "$native"
   printf 'id,name,price,day\n1,a,1.5,2024-01-01\n' >rows.csv
-  "$java" "${options[@]}" -XX:ArchiveClassesAtExit=classes.jsa -jar "$lib/outfall.jar" \
-    run rows.csv sqlite:rows.db || true
+  # Unlike -XX:ArchiveClassesAtExit, a dump from a list takes picocli's old class files too.
+  "$java" "${options[@]}" -XX:DumpLoadedClassList=list -jar "$lib/outfall.jar" \
+    run rows.csv sqlite:rows.db lake/ --write replace &&
+    "$java" "${options[@]}" -Xshare:dump -XX:SharedClassListFile=list \
+      -XX:SharedArchiveFile=classes.jsa -cp "$lib/outfall.jar" || rm -f classes.jsa
   touch classes.jsa
   mv -f classes.jsa "$archive"
 )
@@ -53,7 +58,7 @@ start() {
   cache=$1
   shift
   options=(
-    --add-opens=java.base/java.nio=ALL-UNNAMED -Dfile.encoding=UTF-8 "-Doutfall.plugins=$root/plugins"
+    -Dfile.encoding=UTF-8 "-Doutfall.plugins=$root/plugins"
     # Rows live outside the heap, so a small one keeps the process small.
     -Xms64m -Xmn24m -XX:-UsePerfData
     # With less inlining the compiler takes far less CPU time, and the code runs about as fast.
@@ -71,8 +76,11 @@ start() {
 
   jvm=$(cksum <<<"$java $release")
   archive=$cache/classes-${jvm%% *}.jsa
+  native=$cache/native-${jvm%% *}
   [ -e "$archive" ] || archive_classes </dev/null >/dev/null 2>&1 || true
   [ ! -s "$archive" ] || options+=("-XX:SharedArchiveFile=$archive")
+  # Where it is missing or cannot be loaded, the driver unpacks its own.
+  options+=("-Dorg.sqlite.lib.path=$native")
 
   if [ -t 2 ] && [ "${TERM:-dumb}" != dumb ]; then
     options+=("-Doutfall.terminal=$(stty size <&2 2>/dev/null || echo 0 0)")
