@@ -49,7 +49,9 @@ class MysqlCrashTest extends CommandCase {
           if i % 5 = 0 then rollback; else commit; end if;
           do sleep(0.01);
         end while;
-      end //""";
+      end //
+      delimiter ;
+      do 0""";
 
   private static final String IN_POSTGRESQL =
       """
@@ -92,7 +94,7 @@ class MysqlCrashTest extends CommandCase {
     try (MysqlServer server = MysqlServer.start(flavour)) {
       Pair out = new Pair(Database.on(server), Database.on(PostgresServer.shared()));
       Pair in = new Pair(Database.on(PostgresServer.shared()), Database.on(server));
-      out.from.client().apply(IN_MYSQL);
+      out.from.sql(IN_MYSQL);
       in.from.sql(IN_POSTGRESQL);
       List<Pair> pairs = List.of(out, in);
       List<Thread> loads =
