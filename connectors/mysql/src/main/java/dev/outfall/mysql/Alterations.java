@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.SchemaChange;
-import dev.outfall.jdbc.Sql;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -13,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -119,11 +117,8 @@ final class Alterations {
     if (relaxed) {
       rest = rest.replaceFirst(" NOT NULL", " NULL");
     }
-    rest =
-        Declared.PRINTED_TEXT
-            .matcher(rest)
-            .replaceAll(
-                text -> Matcher.quoteReplacement(Sql.literal(Declared.unquote(text.group()))));
+    // The server prints text with backslashes, whatever the sql_mode.
+    rest = Tokens.of(rest, true, true).withStandardTexts(rest);
     return "MODIFY COLUMN " + column.sql() + " " + type.sql() + rest;
   }
 }

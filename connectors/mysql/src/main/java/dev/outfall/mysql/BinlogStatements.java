@@ -62,7 +62,7 @@ final class BinlogStatements {
     } else if (dropsTwins && table.isPresent()) {
       throw table.get().stale("ALTER IGNORE may have removed rows");
     }
-    table.ifPresent(each -> new Alteration(attached, each, statement.strict()).apply(sql));
+    table.ifPresent(each -> new LoggedAlter(attached, each, statement.strict()).apply(sql));
     // It may have been renamed, or have become fit to capture.
     tables.lookForNew();
   }

@@ -169,7 +169,8 @@ record Catalog(MysqlSession session) {
   private static MysqlColumn column(TableName table, String[] row, Set<String> checks) {
     String name = row[1];
     MysqlType type =
-        MysqlType.read(Tokens.of(row[2]))
+        Declared.parse(row[2])
+            .map(MysqlType::of)
             .orElseThrow(
                 () ->
                     new OutfallException(

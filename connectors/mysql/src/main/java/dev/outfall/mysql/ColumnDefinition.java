@@ -32,7 +32,7 @@ record ColumnDefinition(MysqlColumn column, List<Tokens.Token> words) {
   /** Is empty for a type that is not known here. */
   static Optional<ColumnDefinition> read(Tokens sql) {
     String name = sql.next().text();
-    Optional<MysqlType> type = MysqlType.read(sql);
+    Optional<MysqlType> type = Declared.read(sql).map(MysqlType::of);
     List<Tokens.Token> words = new ArrayList<>();
     while (sql.hasMore()) {
       words.add(sql.peek());

@@ -3,124 +3,126 @@ package dev.outfall.mysql;
 import static java.util.stream.Collectors.joining;
 
 import dev.outfall.jdbc.Sql;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.Locale;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * A column's type as DDL spells it, taken apart.
+ * A column's type as DDL spells it, taken apart. {@link MysqlType} is what the log can tell of it.
  *
+ * @param base the kind's name, or that of a narrower sort of geometry
  * @param numbers what stands in brackets: a length, a precision and a scale, or digits of a second
  * @param labels those of an enum or a set
+ * @param sign empty, or "unsigned" and maybe "zerofill", each after a space
  * @param collation empty but for text
  */
 record Declared(
-    String base, List<Integer> numbers, List<String> labels, String sign, String collation) {
+    Kind kind,
+    String base,
+    List<Integer> numbers,
+    List<String> labels,
+    String sign,
+    String collation) {
 
   /** The types whose values are checked and written alike. */
   enum Family {
-    INTEGER("tinyint smallint mediumint int bigint"),
-    YEAR("year"),
-    BIT("bit"),
-    DECIMAL("decimal"),
-    FLOAT("float double"),
-    TEXT("char varchar tinytext text mediumtext longtext"),
-    LABELS("enum set"),
-    JSON("json"),
-    BYTES("binary varbinary tinyblob blob mediumblob longblob"),
-    OPAQUE(
-        "geometry point linestring polygon multipoint multilinestring multipolygon"
-            + " geometrycollection geomcollection vector"),
-    MOMENT("date datetime timestamp"),
-    TIME("time"),
-    PRINTED("uuid inet4 inet6");
-
-    private final String bases;
-
-    Family(String bases) {
-      this.bases = bases;
-    }
+    INTEGER,
+    YEAR,
+    BIT,
+    DECIMAL,
+    FLOAT,
+    TEXT,
+    LABELS,
+    JSON,
+    BYTES,
+    OPAQUE,
+    MOMENT,
+    TIME,
+    PRINTED
   }
 
-  /** Text as the server prints it in DDL, which is with backslashes whatever the sql_mode. */
-  static final Pattern PRINTED_TEXT =
-      Pattern.compile("'(?:[^'\\\\]++|''|\\\\.)*+'", Pattern.DOTALL);
-
-  private static final Pattern FORM =
-      Pattern.compile(
-          "(?<base>[a-z0-9]+)(?:\\((?:(?<numbers>\\d{1,5}(?:,\\d{1,2})?)|(?<labels>(?:%s,?)++))\\))?"
-                  .formatted(PRINTED_TEXT)
-              + "(?<sign>(?: unsigned)?(?: zerofill)?)(?: /\\*[^*]*\\*/)?"
-              + "(?: CHARACTER SET [a-z0-9]+ COLLATE (?<collation>[a-z0-9_]+))?",
-          Pattern.DOTALL);
-  private static final Map<String, Integer> INTEGER_BITS =
-      Map.of("tinyint", 8, "smallint", 16, "mediumint", 24, "int", 32, "bigint", 64);
-  private static final Map<String, Long> LARGE_BYTES =
-      Map.of("tiny", 255L, "", 65_535L, "medium", 16_777_215L, "long", 4_294_967_295L);
-  private static final Pattern ESCAPE = Pattern.compile("''|\\\\(.)", Pattern.DOTALL);
-
-  /** Reads COLUMN_TYPE, with a character set and a collation behind it if it has them. */
-  static Optional<Declared> parse(String text) {
-    Matcher form = FORM.matcher(text);
-    if (!form.matches() || familyOf(form.group("base")).isEmpty()) {
+  /** Reads a type, and leaves what follows it. It is empty for one that is not known here. */
+  static Optional<Declared> read(Tokens sql) {
+    Tokens.Token name = sql.next();
+    Optional<Kind> named = Kind.named(name.text());
+    sql.skip("PRECISION");
+    if (named.isEmpty() || sql.peek().is("VARYING")) {
+      return Optional.empty();
+    }
+    Kind kind = named.get();
+    List<String> arguments =
+        name.is("BOOL", "BOOLEAN")
+            ? List.of("1")
+            : sql.bracketed().list().stream().map(each -> each.next().text()).toList();
+    boolean unsigned = false;
+    boolean zerofill = false;
+    while (sql.peek().is("SIGNED", "UNSIGNED", "ZEROFILL")) {
+      zerofill |= sql.peek().is("ZEROFILL");
+      unsigned |= !sql.next().is("SIGNED");
+    }
+    if (kind.hasLabels()) {
+      return Optional.of(new Declared(kind, kind.toString(), List.of(), arguments, "", ""));
+    } else if (!arguments.stream().allMatch(number -> number.matches("[0-9]{1,9}"))) {
       return Optional.empty();
     }
     return Optional.of(
         new Declared(
-            form.group("base"),
-            Stream.ofNullable(form.group("numbers"))
-                .flatMap(list -> Stream.of(list.split(",", -1)))
-                .map(Integer::valueOf)
-                .toList(),
-            Stream.ofNullable(form.group("labels"))
-                .flatMap(list -> PRINTED_TEXT.matcher(list).results())
-                .map(label -> unquote(label.group()))
-                .toList(),
-            form.group("sign"),
-            Optional.ofNullable(form.group("collation")).orElse("")));
+            kind,
+            kind == Kind.GEOMETRY ? shape(name.text()) : kind.toString(),
+            arguments.stream().map(Integer::valueOf).toList(),
+            List.of(),
+            (unsigned ? " unsigned" : "") + (zerofill ? " zerofill" : ""),
+            ""));
   }
 
-  static Declared of(String base, Integer... numbers) {
-    return new Declared(base, List.of(numbers), List.of(), "", "");
+  /** Reads COLUMN_TYPE, with a character set and a collation behind it if it has them. */
+  static Optional<Declared> parse(String text) {
+    Tokens sql = Tokens.of(text);
+    Optional<Declared> type = read(sql);
+    sql.skip("COMPRESSED");
+    if (sql.take("CHARACTER", "SET")) {
+      sql.next();
+    }
+    String collation = sql.take("COLLATE") ? sql.next().text() : "";
+    return type.filter(unused -> !sql.hasMore() && collation.matches("\\w*"))
+        .map(known -> known.collated(collation));
   }
 
-  /** Returns the value of a match of {@link #PRINTED_TEXT}. */
-  static String unquote(String printed) {
-    return ESCAPE
-        .matcher(printed.substring(1, printed.length() - 1))
-        .replaceAll(
-            escape ->
-                Matcher.quoteReplacement(
-                    switch (escape.group()) {
-                      case "''" -> "'";
-                      case "\\0" -> "\0";
-                      case "\\n" -> "\n";
-                      case "\\r" -> "\r";
-                      case "\\Z" -> "\032";
-                      default -> escape.group(1);
-                    }));
+  static Declared of(Kind kind, Integer... numbers) {
+    return new Declared(kind, kind.toString(), List.of(numbers), List.of(), "", "");
   }
 
   Family family() {
-    return familyOf(base).orElseThrow();
+    return switch (kind) {
+      case TINYINT, SMALLINT, MEDIUMINT, INT, BIGINT -> Family.INTEGER;
+      case YEAR -> Family.YEAR;
+      case BIT -> Family.BIT;
+      case DECIMAL -> Family.DECIMAL;
+      case FLOAT, DOUBLE -> Family.FLOAT;
+      case CHAR, VARCHAR, TINYTEXT, TEXT, MEDIUMTEXT, LONGTEXT -> Family.TEXT;
+      case ENUM, SET -> Family.LABELS;
+      case JSON -> Family.JSON;
+      case BINARY, VARBINARY, TINYBLOB, BLOB, MEDIUMBLOB, LONGBLOB -> Family.BYTES;
+      case GEOMETRY, VECTOR -> Family.OPAQUE;
+      case DATE, DATETIME, TIMESTAMP -> Family.MOMENT;
+      case TIME -> Family.TIME;
+      case UUID, INET4, INET6 -> Family.PRINTED;
+    };
   }
 
-  boolean is(String name) {
-    return base.equals(name);
+  boolean is(Kind other) {
+    return kind == other;
   }
 
   /** Whether it compares under a collation. */
   boolean collates() {
-    return family() == Family.TEXT || family() == Family.LABELS;
+    return kind.family == Kind.Family.TEXT;
   }
 
   /** Whether its values lie outside the row, so that an index takes only their beginning. */
   boolean isLarge() {
-    return base.endsWith("text") || base.endsWith("blob");
+    return (family() == Family.TEXT || family() == Family.BYTES) && !kind.hasLength();
   }
 
   /** Whether a label may differ from the catalog's, which has "?" for a character of four bytes. */
@@ -145,13 +147,11 @@ record Declared(
 
   /** Returns the most bytes that text or a binary string takes. */
   long bytes() {
-    return isLarge()
-        ? LARGE_BYTES.getOrDefault(base.substring(0, base.length() - 4), 0L)
-        : (long) number(0) * characterBytes();
+    return isLarge() ? (1L << (Byte.SIZE * kind.width)) - 1 : (long) number(0) * characterBytes();
   }
 
   Declared collated(String other) {
-    return new Declared(base, numbers, labels, sign, collates() ? other : "");
+    return new Declared(kind, base, numbers, labels, sign, collates() ? other : "");
   }
 
   /** Whether it holds every value of another type, as far as can be told. */
@@ -161,11 +161,11 @@ record Declared(
       return switch (family()) {
         case DECIMAL ->
             whole && number(0) - number(1) >= Math.ceil(other.valueBits() * Math.log10(2));
-        case FLOAT -> whole && is("double") && numbers.isEmpty() && other.valueBits() <= 53;
+        case FLOAT -> whole && is(Kind.DOUBLE) && numbers.isEmpty() && other.valueBits() <= 53;
         case TEXT ->
             isLarge()
                 ? other.family() == Family.DECIMAL || whole || other.collates()
-                : other.is("enum")
+                : other.is(Kind.ENUM)
                     && other.labels.stream().allMatch(label -> label.length() <= number(0));
         default -> false;
       };
@@ -179,19 +179,19 @@ record Declared(
               && number(0) - number(1) >= other.number(0) - other.number(1);
       case FLOAT ->
           signs
-              && (is("double") || other.is("float"))
+              && (is(Kind.DOUBLE) || other.is(Kind.FLOAT))
               && (numbers.isEmpty()
                   || (number(1) >= other.number(1)
                       && !other.numbers.isEmpty()
                       && number(0) - number(1) >= other.number(0) - other.number(1)));
       case TEXT, BYTES ->
-          (is("binary")
-                  ? other.is("binary") && number(0) == other.number(0)
-                  : !is("char") || other.is("char"))
+          (is(Kind.BINARY)
+                  ? other.is(Kind.BINARY) && number(0) == other.number(0)
+                  : !is(Kind.CHAR) || other.is(Kind.CHAR))
               && (charset().equals(other.charset()) || charset().equals("utf8mb4"))
               && bytes() / characterBytes() >= other.bytes() / other.characterBytes();
-      case LABELS -> is(other.base) && labels.containsAll(other.labels);
-      default -> is(other.base) && number(0) >= other.number(0);
+      case LABELS -> is(other.kind) && labels.containsAll(other.labels);
+      default -> base.equals(other.base) && number(0) >= other.number(0);
     };
   }
 
@@ -209,20 +209,11 @@ record Declared(
   }
 
   int valueBits() {
-    return INTEGER_BITS.getOrDefault(base, 64) - (sign.isEmpty() ? 1 : 0);
+    return Byte.SIZE * kind.width - (sign.isEmpty() ? 1 : 0);
   }
 
-  private static Optional<Family> familyOf(String base) {
-    return Optional.ofNullable(Families.BY_BASE.get(base));
-  }
-
-  private static final class Families {
-    static final Map<String, Family> BY_BASE = new HashMap<>();
-
-    static {
-      for (Family family : Family.values()) {
-        Stream.of(family.bases.split(" ", -1)).forEach(base -> BY_BASE.put(base, family));
-      }
-    }
+  /** MariaDB lacks MySQL's short name of a collection. */
+  private static String shape(String name) {
+    return name.toLowerCase(Locale.ROOT).replace("geomcollection", "geometrycollection");
   }
 }

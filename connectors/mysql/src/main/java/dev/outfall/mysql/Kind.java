@@ -1,6 +1,9 @@
 package dev.outfall.mysql;
 
+import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -61,25 +64,31 @@ enum Kind {
     OWN
   }
 
+  private static final Map<String, Kind> BY_NAME = new HashMap<>();
+
+  static {
+    for (Kind kind : values()) {
+      BY_NAME.put(kind.toString(), kind);
+      kind.aliases.forEach(alias -> BY_NAME.put(alias, kind));
+    }
+  }
+
   final Family family;
 
   /** The bytes of a value; for the long strings, of its length. */
   final int width;
 
-  private final String aliases;
+  @SuppressWarnings("ImmutableEnumChecker") // List.of is immutable.
+  private final List<String> aliases;
 
   Kind(Family family, int width, String... aliases) {
     this.family = family;
     this.width = width;
-    this.aliases = String.join(" ", aliases);
+    this.aliases = List.of(aliases);
   }
 
   static Optional<Kind> named(String word) {
-    String lower = word.toLowerCase(Locale.ROOT);
-    return Stream.of(values())
-        .filter(kind -> (" " + kind + " " + kind.aliases + " ").contains(" " + lower + " "))
-        .filter(kind -> !lower.isEmpty())
-        .findFirst();
+    return Optional.ofNullable(BY_NAME.get(word.toLowerCase(Locale.ROOT)));
   }
 
   /** Returns the integer, or the long string, of some width. */

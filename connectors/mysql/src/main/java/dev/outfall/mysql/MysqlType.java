@@ -7,7 +7,6 @@ import dev.outfall.api.FieldNote;
 import dev.outfall.api.Widening;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
 import java.util.UUID;
 import org.apache.arrow.vector.types.pojo.Field;
 
@@ -20,7 +19,6 @@ import org.apache.arrow.vector.types.pojo.Field;
 record MysqlType(
     Kind kind, int size, int scale, boolean unsigned, List<String> labels, String collation) {
   private static final FieldNote DECLARED = FieldNote.typeIn("mysql");
-  private static final String COLLATE = " COLLATE ";
   private static final int DIGITS_OF_64_BITS = 20;
   private static final int BITS_OF_A_FLOAT = 24;
 
@@ -28,52 +26,32 @@ record MysqlType(
     return new MysqlType(kind, size, 0, false, List.of(), "");
   }
 
-  /** Reads a type, and leaves what follows it. It is empty for one that is not known here. */
-  static Optional<MysqlType> read(Tokens sql) {
-    Tokens.Token name = sql.next();
-    Optional<Kind> named = Kind.named(name.text());
-    sql.skip("PRECISION");
-    if (named.isEmpty() || sql.peek().is("VARYING")) {
-      return Optional.empty();
-    }
-    Kind kind = named.get();
-    List<String> arguments = sql.bracketed().list().stream().map(a -> a.next().text()).toList();
-    boolean unsigned = false;
-    while (sql.peek().is("SIGNED", "UNSIGNED", "ZEROFILL")) {
-      unsigned |= !sql.next().is("SIGNED");
-    }
-    if (kind.hasLabels()) {
-      return Optional.of(new MysqlType(kind, 0, 0, false, arguments, ""));
-    } else if (!arguments.stream().allMatch(number -> number.matches("[0-9]{1,9}"))) {
-      return Optional.empty();
-    }
-    int first = arguments.isEmpty() ? -1 : Integer.parseInt(arguments.get(0));
+  /** Drops what only the catalog tells, such as a width for display or the sort of a geometry. */
+  static MysqlType of(Declared declared) {
+    Kind kind = declared.kind();
+    int first = declared.number(0);
     int size =
         switch (kind) {
-          case TINYINT -> first == 1 || name.is("BOOL", "BOOLEAN") ? 1 : 0;
-          case DECIMAL -> first <= 0 ? 10 : first;
-          case BIT, CHAR, BINARY -> first < 0 ? 1 : first;
-          case VARCHAR, VARBINARY, DATETIME, TIMESTAMP, TIME, VECTOR -> Math.max(0, first);
+          case TINYINT -> first == 1 ? 1 : 0;
+          case DECIMAL -> first == 0 ? 10 : first;
+          case BIT, CHAR, BINARY -> declared.numbers().isEmpty() ? 1 : first;
+          case VARCHAR, VARBINARY, DATETIME, TIMESTAMP, TIME, VECTOR -> first;
           default -> 0;
         };
-    boolean exact = kind == Kind.DECIMAL && arguments.size() > 1;
-    boolean doubled = kind == Kind.FLOAT && arguments.size() == 1 && first > BITS_OF_A_FLOAT;
-    return Optional.of(
-        new MysqlType(
-            doubled ? Kind.DOUBLE : kind,
-            size,
-            exact ? Integer.parseInt(arguments.get(1)) : 0,
-            unsigned && kind.family == Kind.Family.INTEGER,
-            List.of(),
-            ""));
+    boolean doubled =
+        kind == Kind.FLOAT && declared.numbers().size() == 1 && first > BITS_OF_A_FLOAT;
+    return new MysqlType(
+        doubled ? Kind.DOUBLE : kind,
+        size,
+        kind == Kind.DECIMAL ? declared.number(1) : 0,
+        !declared.sign().isEmpty() && kind.family == Kind.Family.INTEGER,
+        declared.labels(),
+        declared.collation());
   }
 
   /** Reads what {@link #toString} wrote. */
-  static MysqlType parse(String declared) {
-    Tokens sql = Tokens.of(declared);
-    MysqlType type = read(sql).orElseThrow(() -> new IllegalArgumentException(declared));
-    int collation = declared.lastIndexOf(COLLATE) + COLLATE.length();
-    return sql.hasMore() ? type.collated(declared.substring(collation)) : type;
+  static MysqlType parse(String text) {
+    return of(Declared.parse(text).orElseThrow(() -> new IllegalArgumentException(text)));
   }
 
   MysqlType collated(String name) {
@@ -122,7 +100,7 @@ record MysqlType(
     return kind
         + sized
         + (unsigned ? " unsigned" : "")
-        + (collation.isEmpty() ? "" : " CHARACTER SET " + charset() + COLLATE + collation);
+        + (collation.isEmpty() ? "" : " CHARACTER SET " + charset() + " COLLATE " + collation);
   }
 
   private Field bare(String name, boolean nullable) {

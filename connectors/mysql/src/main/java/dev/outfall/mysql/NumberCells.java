@@ -17,7 +17,7 @@ final class NumberCells {
   private NumberCells() {}
 
   static CellWriter exact(Field field, Declared type) {
-    int scale = type.is("decimal") ? type.number(1) : 0;
+    int scale = type.is(Kind.DECIMAL) ? type.number(1) : 0;
     if (isInteger(ColumnType.of(field))) {
       return ValueText::write;
     } else if (ColumnType.of(field) == ColumnType.BOOLEAN) {
@@ -54,7 +54,7 @@ final class NumberCells {
 
   static CellWriter approximate(
       ColumnType from, Declared type, boolean mariadb, Runnable signLost) {
-    boolean single = type.is("float");
+    boolean single = type.is(Kind.FLOAT);
     boolean binary = from == ColumnType.FLOAT32 || from == ColumnType.FLOAT64;
     boolean rounds = type.numbers().size() == 2;
     return (column, row, out) -> {

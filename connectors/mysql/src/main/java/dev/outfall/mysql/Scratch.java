@@ -32,9 +32,9 @@ final class Scratch {
     target = lines.target;
     Map<String, Declared> columns = new LinkedHashMap<>();
     target.pairs.forEach(pair -> columns.put(pair.sql(), pair.column().type()));
-    columns.put(LINE, Declared.of("int"));
-    columns.put(GONE, Declared.of("tinyint"));
-    lines.unsent.forEach(pair -> columns.put(unsent(pair), Declared.of("tinyint")));
+    columns.put(LINE, Declared.of(Kind.INT));
+    columns.put(GONE, Declared.of(Kind.TINYINT));
+    lines.unsent.forEach(pair -> columns.put(unsent(pair), Declared.of(Kind.TINYINT)));
     if (!lines.unsent.isEmpty()) {
       target.key.forEach(pair -> columns.put(former(pair), pair.column().type()));
     }
@@ -43,7 +43,7 @@ final class Scratch {
     columns.forEach(
         (name, type) -> {
           Declared spelled =
-              type.hidesLabels() ? Declared.of("text").collated(type.collation()) : type;
+              type.hidesLabels() ? Declared.of(Kind.TEXT).collated(type.collation()) : type;
           definition.add(
               name + " " + spelled.sql() + (name.equals(LINE) ? " PRIMARY KEY" : " NULL"));
           slots.add(WriteSession.Slot.of(name, type));

@@ -46,42 +46,42 @@ final class SinkTypes {
         .of(field)
         .flatMap(Declared::parse)
         .filter(type -> mariadb || type.family() != Declared.Family.PRINTED)
-        .filter(type -> !type.is("vector") && (!type.is("decimal") || takesScale(type.number(1))))
-        .map(type -> type.is("geomcollection") ? Declared.of("geometrycollection") : type)
+        .filter(
+            type -> !type.is(Kind.VECTOR) && (!type.is(Kind.DECIMAL) || takesScale(type.number(1))))
         .map(type -> type.collates() ? type.collated(available(type)) : type);
   }
 
   /** Returns a type that loses nothing of a field's values. */
   Declared natural(Field field) {
-    Declared text = Declared.of("longtext");
+    Declared text = Declared.of(Kind.LONGTEXT);
     Declared type =
         switch (ColumnType.of(field)) {
-          case BOOLEAN -> Declared.of("tinyint", 1);
-          case INT16 -> Declared.of("smallint");
-          case INT32 -> Declared.of("int");
-          case INT64 -> Declared.of("bigint");
-          case FLOAT32 -> Declared.of("float");
-          case FLOAT64 -> Declared.of("double");
+          case BOOLEAN -> Declared.of(Kind.TINYINT, 1);
+          case INT16 -> Declared.of(Kind.SMALLINT);
+          case INT32 -> Declared.of(Kind.INT);
+          case INT64 -> Declared.of(Kind.BIGINT);
+          case FLOAT32 -> Declared.of(Kind.FLOAT);
+          case FLOAT64 -> Declared.of(Kind.DOUBLE);
           case DECIMAL ->
               field.getType() instanceof ArrowType.Decimal d && takesScale(d.getScale())
-                  ? Declared.of("decimal", d.getPrecision(), d.getScale())
-                  : Declared.of("varchar", ColumnType.MAX_PRECISION + 3);
+                  ? Declared.of(Kind.DECIMAL, d.getPrecision(), d.getScale())
+                  : Declared.of(Kind.VARCHAR, ColumnType.MAX_PRECISION + 3);
           case TEXT ->
               FieldNote.MAX_LENGTH
                   .of(field)
                   .filter(length -> length.matches("[0-9]{1,5}"))
                   .map(Integer::valueOf)
                   .filter(length -> length <= LONGEST_VARCHAR)
-                  .map(length -> Declared.of("varchar", length))
+                  .map(length -> Declared.of(Kind.VARCHAR, length))
                   .orElse(text);
           // MySQL's JSON would rewrite a value, and MariaDB's refuses one that is nested deeply.
           case NUMBER, JSON -> text;
-          case BINARY -> Declared.of("longblob");
-          case UUID -> Declared.of("char", 36);
-          case DATE -> Declared.of("date");
-          case TIME -> Declared.of("time", 6);
+          case BINARY -> Declared.of(Kind.LONGBLOB);
+          case UUID -> Declared.of(Kind.CHAR, 36);
+          case DATE -> Declared.of(Kind.DATE);
+          case TIME -> Declared.of(Kind.TIME, 6);
           // A TIMESTAMP holds only the years from 1970 to 2038.
-          case TIMESTAMP, INSTANT -> Declared.of("datetime", 6);
+          case TIMESTAMP, INSTANT -> Declared.of(Kind.DATETIME, 6);
         };
     return type.collated(exactCollation());
   }
@@ -91,7 +91,7 @@ final class SinkTypes {
     ColumnType kind = ColumnType.of(field);
     if (kind == ColumnType.BOOLEAN && type.family() == Declared.Family.INTEGER) {
       return Preview.Form.of(type.bare(), "0 or 1");
-    } else if (kind == ColumnType.INSTANT && type.is("datetime")) {
+    } else if (kind == ColumnType.INSTANT && type.is(Kind.DATETIME)) {
       return Preview.Form.of(type.bare(), "a time in UTC");
     }
     return kind != ColumnType.TEXT && type.collates()
@@ -115,13 +115,13 @@ final class SinkTypes {
               ColumnType.isDecimal(type.number(0), type.number(1))
                   ? ColumnType.DECIMAL
                   : ColumnType.NUMBER;
-          case FLOAT -> type.is("float") ? ColumnType.FLOAT32 : ColumnType.FLOAT64;
+          case FLOAT -> type.is(Kind.FLOAT) ? ColumnType.FLOAT32 : ColumnType.FLOAT64;
           case JSON -> ColumnType.JSON;
           case BYTES, OPAQUE -> ColumnType.BINARY;
           case MOMENT ->
-              type.is("date")
+              type.is(Kind.DATE)
                   ? ColumnType.DATE
-                  : type.is("timestamp") || column.utc()
+                  : type.is(Kind.TIMESTAMP) || column.utc()
                       ? ColumnType.INSTANT
                       : ColumnType.TIMESTAMP;
           case TEXT, LABELS, TIME, PRINTED -> ColumnType.TEXT;

@@ -33,7 +33,7 @@ final class StringCells {
   private StringCells() {}
 
   static CellWriter text(Declared type) {
-    boolean pads = type.is("char");
+    boolean pads = type.is(Kind.CHAR);
     boolean cp932 = type.charset().equals("cp932");
     return (column, row, out) -> {
       int start = out.size();
@@ -59,7 +59,7 @@ final class StringCells {
     type.labels()
         .forEach(
             label -> places.putIfAbsent(ByteBuffer.wrap(label.getBytes(UTF_8)), places.size()));
-    boolean several = type.is("set");
+    boolean several = type.is(Kind.SET);
     return (column, row, out) -> {
       int start = out.size();
       ValueText.write(column, row, out);
@@ -87,7 +87,7 @@ final class StringCells {
       String shown = ValueText.of(column, row).replaceAll("[^\\x{0}-\\x{FFFF}]", "?");
       int next = 0;
       for (String label :
-          type.is("enum")
+          type.is(Kind.ENUM)
               ? List.of(shown)
               : shown.isEmpty() ? List.<String>of() : List.of(shown.split(",", -1))) {
         int place = type.labels().subList(next, type.labels().size()).indexOf(label);
@@ -118,7 +118,7 @@ final class StringCells {
   }
 
   static CellWriter bytes(ColumnType from, Declared type) {
-    int fixed = type.is("binary") ? type.number(0) : -1;
+    int fixed = type.is(Kind.BINARY) ? type.number(0) : -1;
     return (column, row, out) -> {
       int start = out.size();
       if (from == ColumnType.BINARY || (from == ColumnType.UUID && fixed == 16)) {

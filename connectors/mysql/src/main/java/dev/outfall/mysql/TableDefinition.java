@@ -50,18 +50,18 @@ final class TableDefinition {
         fields.stream()
             .filter(field -> key.contains(field.getName()))
             .map(types::natural)
-            .mapToLong(type -> type.is("varchar") ? type.bytes() : 0)
+            .mapToLong(type -> type.is(Kind.VARCHAR) ? type.bytes() : 0)
             .sum();
     long page = (long) POINTER_BYTES * fields.size();
     for (Field field : fields) {
       Declared type = types.own(field).orElse(null);
       if (type == null) {
         type = types.natural(field);
-        if (type.is("varchar") && !key.contains(field.getName())) {
+        if (type.is(Kind.VARCHAR) && !key.contains(field.getName())) {
           long inPage = type.bytes() <= ALWAYS_IN_PAGE ? type.bytes() : 0;
           if (row + type.bytes() > ROW_BYTES
               || (inPage > POINTER_BYTES && page + inPage > PAGE_BYTES)) {
-            type = Declared.of("longtext").collated(type.collation());
+            type = Declared.of(Kind.LONGTEXT).collated(type.collation());
           } else {
             row += type.bytes();
             page += inPage;
@@ -109,7 +109,7 @@ final class TableDefinition {
   /** Returns a column's name and type, for CREATE or ADD. */
   String column(Field field, boolean nullable) {
     Declared type = type(field);
-    boolean utc = ColumnType.of(field) == ColumnType.INSTANT && type.is("datetime");
+    boolean utc = ColumnType.of(field) == ColumnType.INSTANT && type.is(Kind.DATETIME);
     return "%s %s %s%s"
         .formatted(
             Sql.quote(field.getName()),
@@ -150,7 +150,7 @@ final class TableDefinition {
       if (type.isLarge() && types.own(field).isEmpty()) {
         declared.put(
             field.getName(),
-            Declared.of(type.collates() ? "varchar" : "varbinary", (int) length)
+            Declared.of(type.collates() ? Kind.VARCHAR : Kind.VARBINARY, (int) length)
                 .collated(type.collation()));
       } else if (type.isLarge() || bytes < type.bytes()) {
         prefixes.put(field.getName(), length);

@@ -28,7 +28,7 @@ final class TimeCells {
     if (!dated && from != ColumnType.TIMESTAMP && from != ColumnType.INSTANT) {
       return (column, row, out) -> {
         Matcher text = match(MOMENT, column, row, type, "is not a date in ISO 8601");
-        if (type.is("date")
+        if (type.is(Kind.DATE)
             && text.group("clock") != null
             && !text.group("clock").equals("00:00:00")) {
           throw cut();
@@ -36,8 +36,8 @@ final class TimeCells {
         out.put(text.group("kept"));
       };
     }
-    long step = type.is("date") ? MICROS_PER_DAY : step(type);
-    boolean fromEpoch = type.is("timestamp");
+    long step = type.is(Kind.DATE) ? MICROS_PER_DAY : step(type);
+    boolean fromEpoch = type.is(Kind.TIMESTAMP);
     return (column, row, out) -> {
       Special special = column.special(row);
       if (special == Special.ZERO_DATE) {

@@ -8,7 +8,7 @@ import java.util.function.IntPredicate;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
-/** Reads the words of a statement in the log, or of a type in the catalog. */
+/** Reads the words of a statement in the log, or of a definition in the catalog. */
 final class Tokens {
   private static final String ESCAPED = "0bnrtZ";
   private static final String MEANT = "\0\b\n\r\t\u001a";

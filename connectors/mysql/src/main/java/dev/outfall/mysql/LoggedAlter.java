@@ -9,7 +9,7 @@ import java.util.Optional;
 /**
  * Follows one ALTER TABLE of a captured table. What it does not understand, it never passes over.
  */
-final class Alteration {
+final class LoggedAlter {
   private static final String[] NOT_COLUMNS = {
     "INDEX",
     "KEY",
@@ -36,7 +36,7 @@ final class Alteration {
   private final List<MysqlColumn> columns;
   private final Map<String, Optional<Object>> added = new LinkedHashMap<>();
 
-  Alteration(BinlogFeed.Attachment attached, CapturedTable table, boolean strict) {
+  LoggedAlter(BinlogFeed.Attachment attached, CapturedTable table, boolean strict) {
     this.attached = attached;
     this.table = table;
     this.strict = strict;
