@@ -96,7 +96,8 @@ record Position(Resource written, String filter, VersionedBytes source) {
             ? ColumnType.decimal(
                 field.getName(), decimal.getPrecision(), decimal.getScale(), field.isNullable())
             : ColumnType.of(field).field(field.getName(), field.isNullable());
-    for (FieldNote note : List.of(FieldNote.MAX_LENGTH, Mask.NOTE, SOURCE_TYPE)) {
+    for (FieldNote note :
+        List.of(FieldNote.MAX_LENGTH, FieldNote.CAPACITY, Mask.NOTE, SOURCE_TYPE)) {
       Optional<String> value = note.equals(SOURCE_TYPE) ? FieldNote.anyType(field) : note.of(field);
       bare = value.isPresent() ? note.on(bare, value.get()) : bare;
     }
