@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
+import org.apache.arrow.vector.types.pojo.Field;
 
 /**
  * Finds what an existing table needs in order to follow its source. The server commits each ALTER
@@ -26,9 +27,11 @@ final class Alterations {
 
   private final MysqlSession session;
   private final StoredTable table;
+  private final SinkTypes types;
   private final TableDefinition definition;
 
-  Alterations(MysqlSession session, StoredTable table, TableDefinition definition) {
+  Alterations(MysqlSession session, StoredTable table, SinkTypes types, TableDefinition definition) {
+    this.types = types;
     this.session = session;
     this.table = table;
     this.definition = definition;
@@ -45,10 +48,7 @@ final class Alterations {
         added.put(add.field().getName(), "ADD COLUMN " + definition.column(add.field(), true));
       } else if (change instanceof SchemaChange.Widened widen) {
         plain(widen.field().getName())
-            .ifPresent(
-                c ->
-                    wider(c.type(), definition.type(widen.field()))
-                        .ifPresent(t -> modified.put(c, t)));
+            .ifPresent(c -> wider(c, widen.field()).ifPresent(type -> modified.put(c, type)));
       } else if (change instanceof SchemaChange.Relaxed relax) {
         plain(relax.column())
             .filter(column -> !column.nullable() && !column.counts())
@@ -93,10 +93,26 @@ final class Alterations {
     return table.column(column).filter(found -> !found.generated());
   }
 
-  private static Optional<Declared> wider(Declared now, Declared wanted) {
-    boolean alike = now.collates() && now.charset().equals(wanted.charset());
-    Declared type = alike ? wanted.collated(now.collation()) : wanted;
-    return Optional.of(type).filter(unused -> type.holds(now) && !now.holds(type));
+  /**
+   * The source's new type may not hold the old values, as when int becomes int unsigned. The type
+   * in which the values travel does.
+   */
+  private Optional<Declared> wider(StoredTable.Attribute column, Field field) {
+    Declared now = column.type();
+    Declared wanted = keepingCollation(now, definition.type(field));
+    if (now.holds(wanted)) {
+      return Optional.empty();
+    } else if (wanted.holds(now)) {
+      return Optional.of(wanted);
+    }
+    return Optional.of(keepingCollation(now, types.natural(field)))
+        .filter(type -> now.family() == wanted.family() && type.holds(now))
+        .filter(type -> !column.counts() || type.family() == Declared.Family.INTEGER);
+  }
+
+  private static Declared keepingCollation(Declared now, Declared type) {
+    boolean alike = now.collates() && now.charset().equals(type.charset());
+    return alike ? type.collated(now.collation()) : type;
   }
 
   /** MODIFY drops whatever it does not repeat, so the rest is taken from the table's own DDL. */

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.stream.Stream;
 
 /** Reads the values of one column of the log. */
 final class BinlogDecoder {
@@ -66,8 +67,9 @@ final class BinlogDecoder {
         to.text(number == 0 ? "" : sent.labels().get(number - 1));
       }
       case SET -> {
-        BitSet members = BitSet.valueOf(in.take(length));
-        to.text(members.stream().mapToObj(sent.labels()::get).collect(joining(",")));
+        // The server prints no comma after an empty label that comes first.
+        Stream<String> members = BitSet.valueOf(in.take(length)).stream().mapToObj(sent.labels()::get);
+        to.text(members.dropWhile(String::isEmpty).collect(joining(",")));
       }
       case JSON -> to.text(BinaryJson.text(in));
       // The log leaves out the zeros that pad it.

@@ -131,6 +131,7 @@ final class LoggedAlter {
     boolean tightened = old.nullable() && !column.nullable();
     boolean forced =
         (tightened && (!strict || type.kind() == Kind.TIMESTAMP))
+            || (!strict && type.unsigned() && !old.type().unsigned())
             || (!strict && !type.charset().equals(old.type().charset()));
     // Any type that is not wider is the engine's to refuse.
     if (forced

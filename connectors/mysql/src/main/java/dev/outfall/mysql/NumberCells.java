@@ -7,6 +7,7 @@ import dev.outfall.api.sink.EncodedBuffer;
 import dev.outfall.formats.ValueText;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.math.MathContext;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 
@@ -77,10 +78,16 @@ final class NumberCells {
     double value = single ? number.floatValue() : number.doubleValue();
     if (!Double.isFinite(value)
         || (shortest(value, single).compareTo(number) != 0
-            && new BigDecimal(value).compareTo(number) != 0)) {
+            && new BigDecimal(value).compareTo(number) != 0
+            && !isOneDigitOf(value, number))) {
       throw rounded();
     }
     return value;
+  }
+
+  /** Java prints two digits where others print one, as with 4.9E-324 for 5e-324. */
+  private static boolean isOneDigitOf(double value, BigDecimal number) {
+    return new BigDecimal(value).round(new MathContext(1)).compareTo(number) == 0;
   }
 
   private static BigDecimal shortest(double value, boolean single) {

@@ -111,6 +111,8 @@ final class StringCells {
           NumberCells.nearest(parser.getDecimalValue(), false);
         }
       }
+    } catch (Unfit e) {
+      throw new Unfit("holds a number that would be rounded");
     } catch (IOException | NumberFormatException e) {
       throw new Unfit("is not JSON, or has a name twice in one object");
     }

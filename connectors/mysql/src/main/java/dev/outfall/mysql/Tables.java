@@ -201,7 +201,7 @@ final class Tables {
       TableDefinition definition,
       List<SchemaChange> wanted,
       WritePolicy policy) {
-    Alterations alterations = new Alterations(sql, table, definition);
+    Alterations alterations = new Alterations(sql, table, types, definition);
     boolean twins = policy.mode() == WriteMode.MERGE && policy.key().isEmpty();
     List<String> statements =
         Stream.concat(
