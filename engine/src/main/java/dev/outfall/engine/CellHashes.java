@@ -59,7 +59,8 @@ final class CellHashes {
    */
   void of(Column column, Field common, boolean jsonNullIsNull, long[] out) {
     boolean whole = isWhole(column.type()) && isWhole(ColumnType.of(common));
-    if (whole || !Cast.isNeeded(column.field(), common)) {
+    boolean utf8 = column.type() == ColumnType.BINARY && ColumnType.of(common) == ColumnType.TEXT;
+    if (whole || utf8 || !Cast.isNeeded(column.field(), common)) {
       of(column, jsonNullIsNull, out);
       return;
     }
