@@ -14,6 +14,7 @@ import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
 
 /**
  * A table or a query that is read by one SELECT for each range of it.
@@ -37,6 +38,11 @@ public record RangedTable(
     Optional<String> location();
 
     Selectable withOnly(Set<String> columns);
+
+    /** See {@link SourceTable#conformTo}. */
+    default Selectable conformTo(List<Field> destination) {
+      return this;
+    }
 
     /** Returns the bounds that the server tests as Outfall does, as SQL. */
     List<String> conditions(List<Bound> bounds);
@@ -71,6 +77,11 @@ public record RangedTable(
           parts.add(new Part(name, weight / found.size(), out -> rows.read(where.toString(), out)));
         });
     return parts;
+  }
+
+  @Override
+  public SourceTable conformTo(List<Field> destination) {
+    return new RangedTable(rows.conformTo(destination), ranges, weight, estimatedRows, conditions);
   }
 
   @Override

@@ -30,7 +30,8 @@ final class Alterations {
   private final SinkTypes types;
   private final TableDefinition definition;
 
-  Alterations(MysqlSession session, StoredTable table, SinkTypes types, TableDefinition definition) {
+  Alterations(
+      MysqlSession session, StoredTable table, SinkTypes types, TableDefinition definition) {
     this.types = types;
     this.session = session;
     this.table = table;

@@ -68,7 +68,8 @@ final class BinlogDecoder {
       }
       case SET -> {
         // The server prints no comma after an empty label that comes first.
-        Stream<String> members = BitSet.valueOf(in.take(length)).stream().mapToObj(sent.labels()::get);
+        Stream<String> members =
+            BitSet.valueOf(in.take(length)).stream().mapToObj(sent.labels()::get);
         to.text(members.dropWhile(String::isEmpty).collect(joining(",")));
       }
       case JSON -> to.text(BinaryJson.text(in));

@@ -23,10 +23,10 @@ final class CapturedTable {
 
   final TableName name;
   final BinlogPoint start;
+  final List<String> key;
   private final BinlogFeed.Attachment attached;
   private final Transaction transaction;
   private final ChangeLog log;
-  private final List<String> key;
   private List<MysqlColumn> columns;
   private boolean gone;
   private @Nullable ChangeWriter writer;

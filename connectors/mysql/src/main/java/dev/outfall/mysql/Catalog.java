@@ -183,11 +183,8 @@ record Catalog(MysqlSession session) {
         && (checks.contains("json_valid(" + Sql.quote(name) + ")")
             || checks.contains("json_valid(`" + name.replace("`", "``") + "`)"))) {
       type = MysqlType.of(Kind.JSON, 0);
-    } else if (type.labels().stream().anyMatch(label -> label.contains("?"))) {
-      // The catalog spells labels in utf8mb3, with this mark for each character that it lacks.
-      type = MysqlType.of(Kind.TEXT, 0);
     }
-    return new MysqlColumn(name, type.collated(row[4]), row[3].equals("YES"));
+    return new MysqlColumn(name, type.asListed().collated(row[4]), row[3].equals("YES"));
   }
 
   /** Groups here, since the catalog may compare names in any case. NULL comes as empty text. */

@@ -126,15 +126,21 @@ final class LoggedAlter {
       table.unknownValues("the column \"" + old.name() + "\" has been renamed or redefined");
       return;
     }
-    MysqlColumn column = collated(definition.get().column(), old.type().collation());
-    MysqlType type = column.type();
+    MysqlColumn defined = collated(definition.get().column(), old.type().collation());
+    MysqlType type = defined.type();
+    // A column of the primary key stays NOT NULL without a word.
+    boolean keyed = now.map(Catalog.Table::key).orElse(table.key).contains(old.name());
+    MysqlColumn column =
+        new MysqlColumn(old.name(), type, keyed ? old.nullable() : defined.nullable());
     boolean tightened = old.nullable() && !column.nullable();
     boolean forced =
         (tightened && (!strict || type.kind() == Kind.TIMESTAMP))
             || (!strict && type.unsigned() && !old.type().unsigned())
             || (!strict && !type.charset().equals(old.type().charset()));
+    boolean labelsUnknown = type.kind() != definition.get().column().type().kind();
     // Any type that is not wider is the engine's to refuse.
     if (forced
+        || labelsUnknown
         || definition.get().isComputed()
         || (type.covers(old.type()) && type.respells(old.type()))) {
       table.unknownValues("ALTER TABLE may have changed the values of \"" + old.name() + "\"");
@@ -150,6 +156,6 @@ final class LoggedAlter {
         now.flatMap(found -> MysqlColumn.find(found.columns(), column.name()))
             .map(found -> found.type().collation())
             .orElse(otherwise);
-    return column.withType(column.type().collated(collation));
+    return column.withType(column.type().asListed().collated(collation));
   }
 }

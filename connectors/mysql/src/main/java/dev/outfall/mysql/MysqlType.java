@@ -18,7 +18,7 @@ import org.apache.arrow.vector.types.pojo.Field;
  */
 record MysqlType(
     Kind kind, int size, int scale, boolean unsigned, List<String> labels, String collation) {
-  private static final FieldNote DECLARED = FieldNote.typeIn("mysql");
+  static final FieldNote NOTE = FieldNote.typeIn("mysql");
   private static final int DIGITS_OF_64_BITS = 20;
   private static final int BITS_OF_A_FLOAT = 24;
 
@@ -59,6 +59,18 @@ record MysqlType(
     return new MysqlType(kind, size, scale, unsigned, labels, own);
   }
 
+  /**
+   * The catalog spells labels in utf8mb3, with "?" for each character that it lacks. So a column
+   * with either counts as text.
+   */
+  MysqlType asListed() {
+    boolean unsure =
+        labels.stream()
+            .flatMapToInt(String::codePoints)
+            .anyMatch(c -> c == '?' || !Character.isBmpCodePoint(c));
+    return unsure ? of(Kind.TEXT, 0).collated(collation) : this;
+  }
+
   String charset() {
     return Charsets.ofCollation(collation.isEmpty() ? "utf8mb4" : collation);
   }
@@ -69,7 +81,7 @@ record MysqlType(
     if (kind == Kind.CHAR || kind == Kind.VARCHAR) {
       field = FieldNote.MAX_LENGTH.on(field, Integer.toString(size));
     }
-    return FieldNote.CAPACITY.on(DECLARED.on(field, toString()), capacity());
+    return FieldNote.CAPACITY.on(NOTE.on(field, toString()), capacity());
   }
 
   /** Whether its field takes each value of another type in that one's own form. */

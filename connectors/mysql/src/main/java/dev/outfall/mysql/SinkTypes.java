@@ -15,7 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Maps the types in which rows travel to the server's, and back. */
 final class SinkTypes {
-  private static final FieldNote OWN_TYPE = FieldNote.typeIn("mysql");
   private static final int LONGEST_VARCHAR = 16_000;
 
   private final boolean mariadb;
@@ -42,7 +41,7 @@ final class SinkTypes {
 
   /** Returns the source's own type if this server has it. */
   Optional<Declared> own(Field field) {
-    return OWN_TYPE
+    return MysqlType.NOTE
         .of(field)
         .flatMap(Declared::parse)
         .filter(type -> mariadb || type.family() != Declared.Family.PRINTED)

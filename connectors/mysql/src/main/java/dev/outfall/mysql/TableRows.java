@@ -1,5 +1,6 @@
 package dev.outfall.mysql;
 
+import dev.outfall.api.ColumnType;
 import dev.outfall.api.FieldNote;
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.Bound;
@@ -59,6 +60,19 @@ record TableRows(
         : new TableRows(snapshot, forms, fewer, from, query, location);
   }
 
+  /**
+   * Dates that the other end has as text are read so here too, since they may be of no calendar.
+   */
+  @Override
+  public TableRows conformTo(List<Field> other) {
+    List<Field> fields =
+        resource.fields().stream()
+            .map(own -> other.stream().anyMatch(field -> isTextOf(field, own)) ? asText(own) : own)
+            .toList();
+    Resource conformed = new Resource(resource.name(), fields, resource.key());
+    return new TableRows(snapshot, forms, conformed, from, query, location);
+  }
+
   /** Only of numbers: the server compares text by collation, and has dates that Outfall lacks. */
   @Override
   public List<String> conditions(List<Bound> bounds) {
@@ -92,6 +106,19 @@ record TableRows(
           }
           return result;
         });
+  }
+
+  private static Field asText(Field dates) {
+    MysqlType type = MysqlType.parse(MysqlType.NOTE.of(dates).orElseThrow());
+    return type.field(dates.getName(), dates.isNullable(), true);
+  }
+
+  private static boolean isTextOf(Field text, Field own) {
+    Optional<String> type = MysqlType.NOTE.of(own);
+    return text.getName().equals(own.getName())
+        && ColumnType.of(text) == ColumnType.TEXT
+        && type.equals(MysqlType.NOTE.of(text))
+        && type.map(MysqlType::parse).filter(each -> each.kind().isDate()).isPresent();
   }
 
   private boolean isInteger(String column) {

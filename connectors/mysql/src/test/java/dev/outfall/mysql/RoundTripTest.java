@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -114,24 +115,52 @@ class RoundTripTest {
     from.sql(
         """
         create table t (id int primary key, e enum('x', 'y'), s set('p'), n tinyint, u int, w int,
-          v varchar(3) character set latin1, x tinytext, b bit(3), y blob);
-        insert into t values (1, 'y', 'p', -1, 1, 1, 'é', 'a', 5, 'a')""");
+          v varchar(3) character set latin1, x tinytext, b bit(3), y blob,
+          q enum('why?'));
+        insert into t values (1, 'y', 'p', -1, 1, 1, 'é', 'a', 5, 'a', 1)""");
     capture().run();
     from.sql(
         """
         alter table t modify e enum('x', 'y', 'z'), modify s set('p', 'q'), modify n smallint,
           modify u int unsigned, modify w bigint unsigned, modify v text character set utf8mb4,
-          modify x text, modify b bit(9), modify y mediumblob;
+          modify id bigint, modify x text, modify b bit(9), modify y mediumblob;
         insert into t values (2, 'z', 'p,q', 300, 4294967295, ~0, 'four😀', repeat('a', 300), 300,
-          repeat('a', 70000))""");
+          repeat('a', 70000), 1)""");
     assertThat(capture().run().rowsRead()).isEqualTo(1);
-    String rows = "select id, e, s, n, u, w, v, x, b + 0, length(y) from t order by id";
+    String rows = "select id, e, s, n, u, w, v, x, b + 0, length(y), q from t order by id";
     assertSame(rows);
 
     // The server clamps what no longer fits, and logs none of that.
     from.sql("set sql_mode = ''; alter table t modify n int unsigned");
     capture().run();
     assertSame(rows);
+
+    from.sql("alter table t modify q enum('why?', '😁'); insert into t (id, q) values (3, 2)");
+    capture().run();
+    assertSame(rows);
+  }
+
+  @Test
+  void textInAColumnOfBytesIsVerifiedAsItsUtf8() {
+    connect(Flavour.MARIADB, Flavour.MARIADB);
+    from.sql(
+        "create table t (id int primary key, v text); insert into t values (1, 'AP8='), (2, 'é')");
+    to.sql("create table t (id int primary key, v blob)");
+    copy().run();
+    assertSame("select hex(v) from t order by id");
+    assertThat(copy().verify().isSame()).isTrue();
+    to.sql("update t set v = from_base64(v) where id = 1");
+    assertThat(copy().verify().changed()).isEqualTo(1);
+  }
+
+  @Test
+  void daysOfNoCalendarThatTravelAsTextAreVerified() {
+    connect(Flavour.MARIADB, Flavour.MARIADB);
+    from.sql(
+        "create table t (id int primary key, d datetime); insert into t values (1, '2024-00-15')");
+    copy().sourceOption("as-text", "d").run();
+    assertSame("select d from t");
+    assertThat(copy().sourceOption("as-text", "d").verify().isSame()).isTrue();
   }
 
   private void connect(Flavour source, Flavour destination) {
@@ -140,11 +169,12 @@ class RoundTripTest {
     from.sql("set global binlog_row_metadata = FULL");
   }
 
+  private Pipeline copy() {
+    return Pipeline.from(from.address()).to(to.address()).retryFor(Duration.ZERO);
+  }
+
   private Pipeline capture() {
-    return Pipeline.from(from.address())
-        .to(to.address())
-        .read(ReadMode.CDC)
-        .retryFor(Duration.ZERO);
+    return copy().read(ReadMode.CDC);
   }
 
   private void assertSame(String sql) {
@@ -156,7 +186,8 @@ class RoundTripTest {
     int longest = CASES.stream().mapToInt(each -> each.values().size()).max().orElseThrow();
     String rows =
         IntStream.rangeClosed(0, longest)
-            .mapToObj(row -> "(" + (firstId + row) + ", " + each(i -> CASES.get(i).value(row)) + ")")
+            .mapToObj(
+                row -> "(" + (firstId + row) + ", " + each(i -> CASES.get(i).value(row)) + ")")
             .collect(joining(", "));
     return "set sql_mode = 'STRICT_ALL_TABLES', time_zone = '+05:30';"
         + " insert into keyed values %1$s; insert into keyless values %1$s;".formatted(rows);
