@@ -124,7 +124,7 @@ class CaptureTest extends SourceCase {
   @Test
   void aHistoryGainsColumnsButStopsWhereRowsLeftUnlogged() {
     from.sql(
-        "create table t (id int primary key) partition by range (id) (partition p values less than (5), partition q values less than (99))");
+        "create table t (id int primary key) tablespace innodb_file_per_table partition by range (id) (partition p values less than (5), partition q values less than (99))");
     afterSnapshot(
         this::history,
         "insert into t values (1); alter table t add w double default (1 + 1); alter table t rename column w to x; insert into t (id) values (6)");
