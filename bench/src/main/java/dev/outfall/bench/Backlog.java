@@ -1,16 +1,17 @@
 package dev.outfall.bench;
 
+import static dev.outfall.bench.Scores.OUTFALL;
+
 import dev.outfall.fixtures.PostgresServer.Database;
 import dev.outfall.fixtures.Programs;
-import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 
 /** Lets each contestant catch up on the same changes, from a slot of its own. */
 final class Backlog {
-  private static final String OUTFALL = "Outfall";
-  private static final String SUBSCRIPTION = "subscription";
+  private static final String SUBSCRIPTION = "a subscription";
   private static final String DEBEZIUM = "Debezium";
   private static final String FLOOR = "pg_recvlogical";
   // It commits as it waits, or its snapshot would keep the replica from pruning its hot rows.
@@ -27,7 +28,8 @@ final class Backlog {
     this.bench = bench;
   }
 
-  void race(int rounds, long changes, Runnable load) {
+  void race(String work, int rounds, long changes, Runnable load) {
+    System.out.printf("%n%s%n", work);
     for (int i = 0; i < rounds; i++) {
       ours.add(bench.replicaByOutfall());
       subscribers.add(bench.replicaBySubscription());
@@ -42,20 +44,22 @@ final class Backlog {
                     .formatted(Pgbench.MARKS));
     bench.source().sql("VACUUM; CHECKPOINT");
     String expected = Pgbench.fingerprint(bench.source());
-    Rounds.run(
-        List.of(OUTFALL, SUBSCRIPTION, DEBEZIUM, FLOOR),
-        List.of(SUBSCRIPTION, DEBEZIUM, FLOOR),
-        rounds,
-        name -> {
-          new Database(bench.to(), "postgres").sql("CHECKPOINT");
-          Programs.run("sync");
-          return switch (name) {
-            case OUTFALL -> outfall(ours.remove(), expected);
-            case SUBSCRIPTION -> subscription(subscribers.remove(), expected);
-            case DEBEZIUM -> debezium(slots.remove(), changes);
-            default -> floor(slots.remove(), end, changes);
-          };
-        });
+    Map<String, Usage> medians =
+        Rounds.run(
+            List.of(OUTFALL, SUBSCRIPTION, DEBEZIUM, FLOOR),
+            List.of(SUBSCRIPTION, DEBEZIUM, FLOOR),
+            rounds,
+            name -> {
+              new Database(bench.to(), "postgres").sql("CHECKPOINT");
+              Programs.run("sync");
+              return switch (name) {
+                case OUTFALL -> outfall(ours.remove(), expected);
+                case SUBSCRIPTION -> subscription(subscribers.remove(), expected);
+                case DEBEZIUM -> debezium(slots.remove(), changes);
+                default -> floor(slots.remove(), end, changes);
+              };
+            });
+    Scores.add(work, medians, SUBSCRIPTION, 0.7);
   }
 
   private Usage outfall(Database replica, String expected) {
@@ -90,7 +94,7 @@ final class Backlog {
   private Usage debezium(String slot, long changes) {
     return Usage.of(
         List.of(
-            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            Race.JAVA,
             "-XX:+UseParallelGC",
             "-cp",
             System.getProperty("java.class.path"),

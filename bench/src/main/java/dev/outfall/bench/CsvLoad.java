@@ -1,5 +1,6 @@
 package dev.outfall.bench;
 
+import static dev.outfall.bench.Scores.OUTFALL;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -25,8 +26,6 @@ import java.util.stream.Stream;
  * Loads the CSV of TPC-H's lineitem into Parquet, PostgreSQL and SQLite, beside their own tools.
  */
 public final class CsvLoad {
-  private static final String OUTFALL = "Outfall";
-
   private final String launcher;
   private final Path csv;
 
@@ -56,7 +55,7 @@ public final class CsvLoad {
       }
       targets.keySet().removeIf(name -> !named.isEmpty() && !named.contains(name));
       long rows = load.generate(Double.parseDouble(arguments[1]));
-      targets.forEach((name, target) -> load.race(name, target, Integer.parseInt(arguments[2])));
+      targets.forEach((name, target) -> load.race(target, Integer.parseInt(arguments[2])));
       if (times > 0) {
         load.multiply(times);
         System.out.printf("%nAt %d times the input%n", times);
@@ -92,26 +91,28 @@ public final class CsvLoad {
     Programs.run("bash", "-c", script, csv.toString(), Integer.toString(times));
   }
 
-  private void race(String title, CsvTarget target, int rounds) {
-    System.out.printf("%nCSV to %s%n", title);
+  private void race(CsvTarget target, int rounds) {
+    System.out.printf("%nCSV to %s%n", target.title());
     Set<String> fingerprints = new HashSet<>();
     Map<String, Long> sizes = new HashMap<>();
-    Rounds.run(
-        List.of(target.peer(), OUTFALL),
-        List.of(target.peer()),
-        rounds,
-        name -> {
-          Usage usage =
-              name.equals(OUTFALL)
-                  ? once(target::reset, outfall(target))
-                  : once(target::resetForPeer, target.load(csv));
-          fingerprints.add(target.fingerprint());
-          if (fingerprints.size() > 1) {
-            throw new IllegalStateException("The results differ: " + fingerprints);
-          }
-          target.bytes().ifPresent(bytes -> sizes.put(name, bytes));
-          return usage;
-        });
+    Map<String, Usage> medians =
+        Rounds.run(
+            List.of(target.peer(), OUTFALL),
+            List.of(target.peer()),
+            rounds,
+            name -> {
+              Usage usage =
+                  name.equals(OUTFALL)
+                      ? once(target::reset, outfall(target))
+                      : once(target::resetForPeer, target.load(csv));
+              fingerprints.add(target.fingerprint());
+              if (fingerprints.size() > 1) {
+                throw new IllegalStateException("The results differ: " + fingerprints);
+              }
+              target.bytes().ifPresent(bytes -> sizes.put(name, bytes));
+              return usage;
+            });
+    Scores.add("The CSV of lineitem to " + target.title(), medians, target.peer(), target.goal());
     if (!sizes.isEmpty()) {
       double ours = requireNonNull(sizes.get(OUTFALL));
       double theirs = requireNonNull(sizes.get(target.peer()));

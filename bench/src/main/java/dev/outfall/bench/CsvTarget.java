@@ -11,7 +11,14 @@ import java.util.OptionalLong;
 interface CsvTarget {
   Tpch.Table LINEITEM = Tpch.TABLES.get(0);
 
+  String title();
+
   String peer();
+
+  /** Returns the ratio to the peer's time that Outfall should not pass. */
+  default double goal() {
+    return 0.8;
+  }
 
   /** Returns the peer's command. */
   List<String> load(Path csv);
@@ -39,6 +46,16 @@ interface CsvTarget {
 
   /** Each side infers the types. */
   record Parquet(Path file, String codec) implements CsvTarget {
+    @Override
+    public String title() {
+      return "Parquet";
+    }
+
+    @Override
+    public double goal() {
+      return 1;
+    }
+
     @Override
     public String peer() {
       return "DuckDB";
@@ -93,6 +110,11 @@ interface CsvTarget {
    */
   record Postgres(PostgresServer.Database database, boolean exists) implements CsvTarget {
     @Override
+    public String title() {
+      return (exists ? "an existing" : "a new") + " table in PostgreSQL";
+    }
+
+    @Override
     public String peer() {
       return "psql \\copy";
     }
@@ -142,6 +164,11 @@ interface CsvTarget {
 
   /** Both sides fill the same empty table, which has no index. */
   record Sqlite(Path file) implements CsvTarget {
+    @Override
+    public String title() {
+      return "SQLite";
+    }
+
     @Override
     public String peer() {
       return "sqlite3 .import";

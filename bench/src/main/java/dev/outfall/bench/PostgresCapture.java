@@ -39,23 +39,21 @@ public final class PostgresCapture {
           PostgresServer to = PostgresServer.start("wal_retrieve_retry_interval = 10ms")) {
         Pgbench bench = Pgbench.create(arguments[0], from, to);
         switch (part) {
-          case "pgbench" -> {
-            System.out.printf(Locale.ROOT, "%nA backlog of %,d pgbench changes%n", changes);
-            new Backlog(bench)
-                .race(
-                    rounds,
-                    changes,
-                    () -> Programs.run("", bench.load("-c" + CLIENTS, "-t" + perClient)));
-          }
-          case "distinct" -> {
-            System.out.printf(
-                Locale.ROOT, "%nA backlog of %,d updates of distinct keys%n", changes);
-            new Backlog(bench)
-                .race(
-                    rounds,
-                    changes,
-                    () -> bench.source().sql(DISTINCT.formatted(transactions - 1)));
-          }
+          case "pgbench" ->
+              new Backlog(bench)
+                  .race(
+                      String.format(Locale.ROOT, "A backlog of %,d pgbench changes", changes),
+                      rounds,
+                      changes,
+                      () -> Programs.run("", bench.load("-c" + CLIENTS, "-t" + perClient)));
+          case "distinct" ->
+              new Backlog(bench)
+                  .race(
+                      String.format(
+                          Locale.ROOT, "A backlog of %,d updates of distinct keys", changes),
+                      rounds,
+                      changes,
+                      () -> bench.source().sql(DISTINCT.formatted(transactions - 1)));
           case "lag" -> new SteadyLag(bench).run();
           case "large" -> oneTransaction(bench, 5 * changes);
           default -> throw new IllegalArgumentException("The parts are " + PARTS);

@@ -2,28 +2,33 @@ package dev.outfall.bench;
 
 import dev.outfall.fixtures.PostgresServer;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Copies TPC-H between two local servers by Outfall, by pg_dump and psql, and by the floor. */
+/** Copies TPC-H between two local servers by Outfall, pg_dump, pgcopydb and the floor. */
 public final class PostgresCopy {
   private static final String DUMP = "pg_dump | psql";
-  private static final String FLOOR = "pass-through";
+  private static final String FLOOR = "passing COPY's bytes through";
+  private static final String PGCOPYDB = "pgcopydb";
+  private static final String WORK = "TPC-H with keys, PostgreSQL to PostgreSQL";
 
   private PostgresCopy() {}
 
   /** Takes the launcher's path, the scale and the number of rounds. */
   public static void main(String[] arguments) throws SQLException, IOException {
     Map<String, List<String>> commands = new LinkedHashMap<>();
-    commands.put("Outfall", List.of(arguments[0], "run"));
+    commands.put(Scores.OUTFALL, List.of(arguments[0], "run"));
     commands.put(DUMP, Race.shell("$pg_dump -d $from | $psql -Xq -v ON_ERROR_STOP=1 -d $to"));
+    commands.put(
+        PGCOPYDB,
+        Race.shell(
+            "dir=$(mktemp -d); trap 'rm -r $dir' EXIT; PATH=${pg_dump%/*}:$PATH pgcopydb clone --dir $dir --source $from --target $to"));
     commands.put(
         FLOOR,
         List.of(
-            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            Race.JAVA,
             "-XX:+UseSerialGC",
             "-Xmn24m",
             "-cp",
@@ -33,8 +38,19 @@ public final class PostgresCopy {
         PostgresServer to = PostgresServer.start()) {
       PostgresServer.Database source = from.newDatabase();
       Tpch.load(source, Tpch.TABLES, Double.parseDouble(arguments[1]));
-      new Race(commands, List.of(DUMP, FLOOR), empty -> {}, db -> Tpch.fingerprint(db, Tpch.TABLES))
-          .run(source, to, Integer.parseInt(arguments[2]));
+      Race race =
+          new Race(
+              commands,
+              List.of(FLOOR, DUMP, PGCOPYDB),
+              empty -> {},
+              db -> Tpch.fingerprint(db, Tpch.TABLES));
+      Map<String, Usage> medians = race.run(source, to, Integer.parseInt(arguments[2]));
+      Scores.add(WORK, medians, FLOOR, 1.15);
+      Scores.add(WORK, medians, DUMP, 0.9);
+      Scores.add(WORK, medians, PGCOPYDB, 1);
+      Checksums checksums = new Checksums();
+      String expected = race.fingerprint().apply(source);
+      checksums.score(race.once(checksums.sampled(arguments[0], "run"), source, to, expected));
     }
   }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.PostgresServer.Database;
 import dev.outfall.fixtures.Programs;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -26,6 +27,8 @@ record Race(
     Consumer<Database> setUp,
     Function<Database, String> fingerprint) {
 
+  static final String JAVA = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+
   /** Returns a command that runs a script in which {@code $from} and {@code $to} are addresses. */
   static List<String> shell(String script) {
     return List.of(
@@ -36,13 +39,16 @@ record Race(
         Programs.find("psql"));
   }
 
-  void run(Database source, PostgresServer to, int rounds) {
+  Map<String, Usage> run(Database source, PostgresServer to, int rounds) {
     String expected = fingerprint.apply(source);
-    Rounds.run(commands.keySet(), peers, rounds, name -> once(name, source, to, expected));
+    return Rounds.run(commands.keySet(), peers, rounds, name -> once(name, source, to, expected));
   }
 
   Usage once(String name, Database source, PostgresServer to, String expected) {
-    List<String> command = requireNonNull(commands.get(name));
+    return once(requireNonNull(commands.get(name)), source, to, expected);
+  }
+
+  Usage once(List<String> command, Database source, PostgresServer to, String expected) {
     Database destination = to.newDatabase();
     setUp.accept(destination);
     destination.sql("CHECKPOINT");

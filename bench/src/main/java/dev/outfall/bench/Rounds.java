@@ -18,8 +18,9 @@ final class Rounds {
   /**
    * @param peers the names of those that the others are compared with
    * @param once runs the contestant of a name, and checks what it wrote
+   * @return the medians, by name
    */
-  static void run(
+  static Map<String, Usage> run(
       Collection<String> names, List<String> peers, int rounds, Function<String, Usage> once) {
     Map<String, List<Usage>> runs = new LinkedHashMap<>();
     List<String> order = new ArrayList<>(names);
@@ -28,7 +29,7 @@ final class Rounds {
         Usage usage = once.apply(name);
         runs.computeIfAbsent(name, unused -> new ArrayList<>()).add(usage);
         System.out.printf(
-            Locale.ROOT, "Round %d: %s took %.1f s, values equal%n", round, name, usage.seconds());
+            Locale.ROOT, "Round %d: %s took %.2f s, values equal%n", round, name, usage.seconds());
       }
       // So that none always runs first.
       Collections.rotate(order, 1);
@@ -36,16 +37,17 @@ final class Rounds {
     Map<String, Usage> medians = new LinkedHashMap<>();
     runs.forEach((name, all) -> medians.put(name, Usage.summarize(all)));
     print(medians, peers);
+    return medians;
   }
 
   private static void print(Map<String, Usage> medians, List<String> peers) {
-    System.out.printf("%n%-16s %8s %11s %9s", "Median", "Seconds", "Client CPU", "Peak MiB");
+    System.out.printf("%n%-24s %8s %11s %9s", "Median", "Seconds", "Client CPU", "Peak MiB");
     peers.forEach(peer -> System.out.printf(" %18s", "To " + peer));
     medians.forEach(
         (name, usage) -> {
           System.out.printf(
               Locale.ROOT,
-              "%n%-16s %8.1f %11.1f %9.0f",
+              "%n%-24s %8.2f %11.1f %9.0f",
               name,
               usage.seconds(),
               usage.cpuSeconds(),

@@ -25,6 +25,16 @@ final class Tpch {
     String addKey() {
       return "ALTER TABLE " + name + " ADD PRIMARY KEY (" + key + ")";
     }
+
+    /** Writes the rows as lines, with bars between the values. */
+    void generate(double scale, OutputStream out) throws IOException {
+      for (TpchEntity row : TpchTable.getTable(name).createGenerator(scale, 1, 1)) {
+        // Each line ends in a delimiter.
+        byte[] line = row.toLine().getBytes(UTF_8);
+        line[line.length - 1] = '\n';
+        out.write(line);
+      }
+    }
   }
 
   /** The largest first. */
@@ -85,12 +95,7 @@ final class Tpch {
         String copy = "COPY " + table.name() + " FROM STDIN (DELIMITER '|')";
         try (OutputStream out =
             new PGCopyOutputStream(connection.unwrap(PGConnection.class), copy)) {
-          for (TpchEntity row : TpchTable.getTable(table.name()).createGenerator(scale, 1, 1)) {
-            // Each line ends in a delimiter.
-            byte[] line = row.toLine().getBytes(UTF_8);
-            line[line.length - 1] = '\n';
-            out.write(line);
-          }
+          table.generate(scale, out);
         }
         database.sql(table.addKey());
       }

@@ -24,6 +24,14 @@ record Usage(double seconds, double cpuSeconds, double peakMebibytes) {
     return new Usage(figures[0], figures[1] + figures[2], figures[3] / 1024);
   }
 
+  /** Returns what this command and a later one took together. */
+  Usage then(Usage next) {
+    return new Usage(
+        seconds + next.seconds,
+        cpuSeconds + next.cpuSeconds,
+        Math.max(peakMebibytes, next.peakMebibytes));
+  }
+
   /** Returns the median times, and the highest peak. */
   static Usage summarize(List<Usage> runs) {
     return new Usage(
