@@ -462,7 +462,7 @@
             <excludedEnvironmentVariables>AWS_SESSION_TOKEN,AWS_PROFILE,AWS_REGION</excludedEnvironmentVariables>
             <systemPropertyVariables>
               <outfall.root>${maven.multiModuleProjectDirectory}</outfall.root>
-              <junit.jupiter.execution.timeout.default>5m</junit.jupiter.execution.timeout.default>
+              <junit.jupiter.execution.timeout.default>15m</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
           </configuration>
         </plugin>

@@ -16,9 +16,10 @@ final class Rounds {
   private Rounds() {}
 
   /**
+   * Returns the medians, by name.
+   *
    * @param peers the names of those that the others are compared with
    * @param once runs the contestant of a name, and checks what it wrote
-   * @return the medians, by name
    */
   static Map<String, Usage> run(
       Collection<String> names, List<String> peers, int rounds, Function<String, Usage> once) {
