@@ -39,23 +39,22 @@ public final class Growth {
               1_000,
               columns -> table(0, each(columns - 1, n -> "i + " + n + " AS c" + n, ","), 20_000)),
           new Shape(
-              "Ten values of %d MB",
-              50,
-              megabytes ->
-                  table(
-                      0, "repeat(md5(i::text), " + megabytes * 1_000_000 / 32 + ") AS note", 10)));
+              "Ten values of %,d bytes",
+              50_000_000,
+              bytes -> table(0, "repeat(md5(i::text), " + bytes / 32 + ") AS note", 10)));
 
   private Growth() {}
 
-  /** Takes the launcher's path. */
+  /** Takes the launcher's path and the scale. */
   public static void main(String[] arguments) throws IOException {
     // Each table of a transaction holds some locks.
     try (PostgresServer server = PostgresServer.start("max_locks_per_transaction = 256")) {
       for (Shape shape : SHAPES) {
-        Usage small = travel(arguments[0], server, shape, shape.size() / FACTOR);
-        Usage large = travel(arguments[0], server, shape, shape.size());
+        int size = (int) (shape.size() * Double.parseDouble(arguments[1]));
+        Usage small = travel(arguments[0], server, shape, size / FACTOR);
+        Usage large = travel(arguments[0], server, shape, size);
         Scores.add(
-            String.format(Locale.ROOT, shape.title(), shape.size()),
+            String.format(Locale.ROOT, shape.title(), size),
             large,
             "a tenth of that",
             small.seconds(),

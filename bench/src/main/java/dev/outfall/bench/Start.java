@@ -13,7 +13,8 @@ import java.util.stream.Stream;
 /** Runs the README's first command beside a JVM that prints one line. */
 public final class Start {
   private static final String BARE = "a JVM that prints a line";
-  private static final String ORDERS = "examples/orders.csv";
+  private static final String ORDERS = Path.of("examples/orders.csv").toAbsolutePath().toString();
+  private static final String CLASSES = Path.of("bench/target/classes").toAbsolutePath().toString();
   // GNU time counts in hundredths of a second, of which a bare JVM takes only a few.
   private static final int REPEATS = 10;
 
@@ -37,7 +38,7 @@ public final class Start {
             Scores.OUTFALL,
             List.of(arguments[0], "run", ORDERS, "sqlite:" + file, "--write", "replace"),
             BARE,
-            List.of(Race.JAVA, "-cp", "bench/target/classes", OneLine.class.getName()));
+            List.of(Race.JAVA, "-cp", CLASSES, OneLine.class.getName()));
     String rows = String.valueOf(Files.readAllLines(Path.of(ORDERS)).size() - 1);
     try {
       Map<String, Usage> medians =
