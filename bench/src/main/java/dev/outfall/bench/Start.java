@@ -2,6 +2,7 @@ package dev.outfall.bench;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.outfall.fixtures.DuckDb;
 import dev.outfall.fixtures.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -39,7 +40,7 @@ public final class Start {
             List.of(arguments[0], "run", ORDERS, "sqlite:" + file, "--write", "replace"),
             BARE,
             List.of(Race.JAVA, "-cp", CLASSES, OneLine.class.getName()));
-    String rows = String.valueOf(Files.readAllLines(Path.of(ORDERS)).size() - 1);
+    String rows = DuckDb.sql("SELECT count(*) FROM read_csv('" + ORDERS + "')");
     try {
       Map<String, Usage> medians =
           Rounds.run(
