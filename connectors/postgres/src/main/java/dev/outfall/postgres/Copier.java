@@ -11,8 +11,6 @@ import dev.outfall.api.sink.Receipt;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.jdbc.Bisection;
 import dev.outfall.jdbc.Sql;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -23,14 +21,10 @@ import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.postgresql.PGConnection;
-import org.postgresql.copy.CopyIn;
 import org.postgresql.util.ServerErrorMessage;
 
 /** Copies one resource's batches into its staging table or its own, each by a COPY of its own. */
 final class Copier {
-  // The server holds each message whole, and can work on one while the next is on its way.
-  private static final int MESSAGE_BYTES = 64 << 10;
   private static final Pattern LINE = Pattern.compile("\\D*(\\d+)(?:, column (.*))?");
 
   private final Load load;
@@ -64,8 +58,9 @@ final class Copier {
   Receipt copy(Batch batch, EncodedBuffer buffer) {
     int number = load.keyed().map(KeyedRows::nextBatch).orElse(0);
     if (!context.toleratesBadRows()) {
-      int crc = copy(batch, new CopyEncoder.Range(0, batch.rowCount(), number), buffer, sessions);
-      return Receipt.of(batch, buffer.size()).withEncodedCrc(crc);
+      CopyStream.Sent sent =
+          copy(batch, new CopyEncoder.Range(0, batch.rowCount(), number), buffer, sessions);
+      return Receipt.of(batch, sent.bytes()).withEncodedCrc(sent.crc());
     }
     LongAdder bytes = new LongAdder();
     AtomicInteger crc = new AtomicInteger();
@@ -76,13 +71,10 @@ final class Copier {
             context,
             (from, to) -> {
               try {
-                crc.set(
-                    copy(
-                        batch,
-                        new CopyEncoder.Range((int) from, (int) to, number),
-                        buffer,
-                        this::undoably));
-                bytes.add(buffer.size());
+                CopyEncoder.Range range = new CopyEncoder.Range((int) from, (int) to, number);
+                CopyStream.Sent sent = copy(batch, range, buffer, this::undoably);
+                crc.set(sent.crc());
+                bytes.add(sent.bytes());
                 return Optional.empty();
               } catch (OutfallException e) {
                 return Optional.of(PgErrors.requireBadRow(e));
@@ -91,28 +83,29 @@ final class Copier {
     return new Receipt(rows, bytes.sum(), batch.checksum(), OptionalInt.of(crc.get()));
   }
 
-  /** Returns the CRC of what was sent. */
-  private int copy(
+  private CopyStream.Sent copy(
       Batch batch, CopyEncoder.Range rows, EncodedBuffer buffer, Consumer<Consumer<PgSession>> on) {
     refuseCuts(batch, rows);
-    buffer.clear();
-    encoders.apply((whole, out) -> encoder.encode(whole, rows, out)).encode(batch, buffer);
     String sql =
         "COPY "
             + load.direct()
                 .map(DirectCopy::sql)
                 .orElseGet(() -> load.stage().sql() + columnsOf(batch))
             + " FROM STDIN (FORMAT binary)";
+    List<CopyStream.Sent> sent = new ArrayList<>();
     try {
-      int crc =
-          buffer.sendTo(
-              (bytes, offset, length) ->
-                  on.accept(
-                      s ->
-                          load.count()
-                              .add(s.call(open -> send(open, sql, bytes, offset, length)))));
+      on.accept(
+          session -> {
+            try (CopyStream stream = new CopyStream(session, sql, buffer)) {
+              encoders
+                  .apply((whole, out) -> encoder.encode(whole, rows, out, stream::sendIfFull))
+                  .encode(batch, buffer);
+              sent.add(stream.end());
+            }
+          });
+      load.count().add(sent.get(0).rows());
       load.keyed().ifPresent(staged -> staged.admit(batch, rows));
-      return crc;
+      return sent.get(0);
     } catch (OutfallException e) {
       throw e.code() == ErrorCode.BAD_ROW ? nameRow(e, batch, rows.from()) : e;
     }
@@ -150,15 +143,6 @@ final class Copier {
     List<String> names = new ArrayList<>(target.columns().subList(0, batch.columns().size()));
     names.addAll(encoder.furtherColumns(batch));
     return names.isEmpty() ? "" : " (" + Sql.list(names) + ")";
-  }
-
-  private long send(Connection connection, String sql, byte[] bytes, int offset, int length)
-      throws SQLException {
-    CopyIn copy = connection.unwrap(PGConnection.class).getCopyAPI().copyIn(sql);
-    for (int done = 0; done < length; done += MESSAGE_BYTES) {
-      copy.writeToCopy(bytes, offset + done, Math.min(MESSAGE_BYTES, length - done));
-    }
-    return copy.endCopy();
   }
 
   /** The server says "COPY table, line 7, column name", in the language that it is set to. */

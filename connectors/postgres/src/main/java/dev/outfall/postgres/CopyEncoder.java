@@ -56,7 +56,8 @@ final class CopyEncoder {
     return names;
   }
 
-  void encode(Batch batch, Range rows, EncodedBuffer out) {
+  /** Between blocks it runs {@code pause}, which may take what is in the buffer. */
+  void encode(Batch batch, Range rows, EncodedBuffer out, Runnable pause) {
     List<FieldEncoder> fields = new ArrayList<>();
     for (int i = 0; i < batch.columns().size(); i++) {
       fields.add(FieldEncoder.of(batch, batch.columns().get(i), types.get(i)));
@@ -85,6 +86,9 @@ final class CopyEncoder {
     out.put(HEADER, 0, HEADER.length);
     int[] places = new int[FieldEncoder.BLOCK];
     for (int from = rows.from; from < rows.to; from += FieldEncoder.BLOCK) {
+      if (from > rows.from) {
+        pause.run();
+      }
       int count = Math.min(FieldEncoder.BLOCK, rows.to - from);
       Arrays.fill(places, 2);
       for (FieldEncoder field : fields) {

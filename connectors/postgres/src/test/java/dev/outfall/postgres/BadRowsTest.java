@@ -11,6 +11,8 @@ import dev.outfall.engine.Rows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.LocalDate;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -54,6 +56,21 @@ class BadRowsTest extends WithCapture {
     assertThat(rejected(load(V, "a", "x\0", "long", null, "no", "a", "b")))
         .containsExactly("t2", "t3", "t4", "t5", "t6");
     assertThat(to.sql("table t order by 1")).isEqualTo("1|a\n7|b");
+  }
+
+  @Test
+  void aValueThatCannotBeEncodedTakesBackWhatItsCopyHasSent() throws IOException {
+    to.sql("create table t (id int, v date check (v > '1970-01-01'))");
+    Object[] days = new Object[16_000];
+    Arrays.fill(days, LocalDate.of(2024, 1, 1));
+    days[15_000] = LocalDate.ofEpochDay(Integer.MIN_VALUE + 2);
+    Field day = ColumnType.DATE.field("v", true);
+    assertThat(refused(load(day, days))).hasMessageContaining("beyond PostgreSQL's range");
+
+    // By then the server has refused the same COPY for another row.
+    days[5] = LocalDate.EPOCH;
+    assertThat(rejected(load(day, days))).containsExactly("t15001", "t6");
+    assertThat(to.sql("select count(*), count(distinct id) from t")).isEqualTo("15998|15998");
   }
 
   @ParameterizedTest
