@@ -18,7 +18,7 @@ public final class Scan {
     long pattern = (wanted & 0xFFL) * ONES;
     int at = start;
     while (at <= end - Long.BYTES) {
-      long word = (long) WORD.get(bytes, at);
+      long word = word(bytes, at);
       long found =
           zeros(word ^ pattern) | zeros(word ^ ('\n' * ONES)) | zeros(word ^ ('\r' * ONES));
       if (found != 0) {
@@ -36,7 +36,7 @@ public final class Scan {
   public static int overPlainString(byte[] bytes, int start, int end) {
     int at = start;
     while (at <= end - Long.BYTES) {
-      long word = (long) WORD.get(bytes, at);
+      long word = word(bytes, at);
       long found =
           zeros(word ^ ('"' * ONES))
               | zeros(word ^ ('\\' * ONES))
@@ -61,7 +61,7 @@ public final class Scan {
   public static int overUtf8(byte[] bytes, int start, int end) {
     int at = start;
     while (at < end) {
-      if (at <= end - Long.BYTES && ((long) WORD.get(bytes, at) & HIGH_BITS) == 0) {
+      if (at <= end - Long.BYTES && (word(bytes, at) & HIGH_BITS) == 0) {
         at += Long.BYTES;
         continue;
       }
@@ -90,6 +90,10 @@ public final class Scan {
       valid &= (bytes[at + i] & 0xC0) == 0x80;
     }
     return valid ? length : 0;
+  }
+
+  static long word(byte[] bytes, int at) {
+    return (long) WORD.get(bytes, at);
   }
 
   /** Marks the first zero byte exactly; marks after it may be wrong. */

@@ -57,21 +57,16 @@ final class Shortcut {
   private int readNumber(byte[] bytes, int start) {
     boolean negative = bytes[start] == '-';
     int first = negative ? start + 1 : start;
-    int at = first;
-    long digits = 0;
-    while (isDigit(bytes[at])) {
-      digits = digits * 10 + (bytes[at++] - '0');
-    }
+    value = 0;
+    int at = addDigits(bytes, first);
     int whole = at - first;
     if (whole == 0 || whole > wholeDigits || (bytes[first] == '0' && whole > 1)) {
       return NONE;
     }
     int places = 0;
     if (bytes[at] == '.') {
-      int point = ++at;
-      while (isDigit(bytes[at])) {
-        digits = digits * 10 + (bytes[at++] - '0');
-      }
+      int point = at + 1;
+      at = addDigits(bytes, point);
       places = at - point;
       if (places == 0 || places > scale) {
         return NONE;
@@ -79,11 +74,33 @@ final class Shortcut {
     }
     if (type == ColumnType.FLOAT64) {
       // Both operands are exact, so the one rounding is the right one.
-      double size = (double) digits / (double) POWERS[places];
+      double size = (double) value / (double) POWERS[places];
       value = Double.doubleToRawLongBits(negative ? -size : size);
       return whole + places <= FLOAT_DIGITS ? at : NONE;
     }
-    value = (negative ? -digits : digits) * POWERS[scale - places];
+    value = (negative ? -value : value) * POWERS[scale - places];
+    return at;
+  }
+
+  /** Takes up to seven digits without a branch for each, since their number is hard to predict. */
+  private int addDigits(byte[] bytes, int start) {
+    if (start <= bytes.length - Long.BYTES) {
+      long digits = Scan.word(bytes, start) ^ 0x3030303030303030L;
+      long others = ((digits + 0x7676767676767676L) | digits) & 0x8080808080808080L;
+      int count = Long.numberOfTrailingZeros(others) >> 3;
+      if (count > 0 && count < Long.BYTES) {
+        // Neighbours are joined: into pairs, fours and eight.
+        long joined = digits << (Long.SIZE - 8 * count);
+        joined = (joined * 10 + (joined >>> 8)) & 0x00FF00FF00FF00FFL;
+        joined = (joined * 100 + (joined >>> 16)) & 0x0000FFFF0000FFFFL;
+        value = value * POWERS[count] + ((joined * 10_000 + (joined >>> 32)) & 0xFFFFFFFFL);
+        return start + count;
+      }
+    }
+    int at = start;
+    while (isDigit(bytes[at])) {
+      value = value * 10 + (bytes[at++] - '0');
+    }
     return at;
   }
 

@@ -30,9 +30,9 @@ class ShortcutTest {
         ColumnBuilder both = new ColumnBuilder(field, allocator)) {
       for (int i = 0; i < 5_000; i++) {
         String text = cell(type, random);
-        byte[] line = (text + "\n").getBytes(UTF_8);
+        byte[] line = (text + "\n" + "9".repeat(i % 12)).getBytes(UTF_8);
         CellParser quick = parser(field);
-        if (quick.takePlain(line, 0, line.length, (byte) ',') >= 0) {
+        if (quick.takePlain(line, 0, line.length - i % 12, (byte) ',') >= 0) {
           CellParser general = parser(field);
           assertThat(general.take(Row.of(text), 0)).as(text).isTrue();
           quick.repeat(both, 1);
@@ -72,7 +72,7 @@ class ShortcutTest {
                     .formatted(random.nextInt(2500), random.nextInt(14), random.nextInt(33))
                 : Long.toString(random.nextLong() >> random.nextInt(64)));
     if (random.nextBoolean()) {
-      cell.insert(random.nextInt(cell.length() + 1), "...0- e".charAt(random.nextInt(7)));
+      cell.insert(random.nextInt(cell.length() + 1), "...0- e/:é".charAt(random.nextInt(10)));
     }
     return cell.toString();
   }

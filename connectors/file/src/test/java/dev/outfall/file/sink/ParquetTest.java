@@ -118,6 +118,39 @@ class ParquetTest extends Writing {
   }
 
   @Test
+  void numbersWithTheSameLowBitsAndHugeValuesAmongSmallOnesReadBack() {
+    Resource table =
+        Resource.of(
+            "t",
+            ColumnType.INT64.field("moves", false),
+            ColumnType.INT64.field("ends", false),
+            ColumnType.TEXT.field("text", false));
+    to(
+            rows(
+                table,
+                6_000,
+                i ->
+                    List.of(
+                        i / 700 * 64L - 200 + i % 5,
+                        i % 3_000 < 1_000 ? Long.MAX_VALUE : Long.MIN_VALUE + 1 + i % 2 * 1_024,
+                        "x".repeat(i % 2_000 < 2 ? 9 << 20 : 3))),
+            "t.parquet",
+            "row-group-rows=3000")
+        .batchRows(500)
+        .run();
+
+    assertThat(
+            DuckDb.sql(
+                """
+                select count(*) filter (moves = i // 700 * 64 - 200 + i %% 5
+                  and ends = if(i %% 3000 < 1000, 9223372036854775807, -9223372036854775807 + i %% 2 * 1024)
+                  and length(text) = if(i %% 2000 < 2, 9 << 20, 3))
+                from (select *, file_row_number i from read_parquet('%s/t.parquet', file_row_number = true))"""
+                    .formatted(folder)))
+        .isEqualTo("6000");
+  }
+
+  @Test
   void pyArrowSeesEachTypeAndItsFieldId() {
     Map<Field, Object> values = new LinkedHashMap<>();
     values.put(ParquetWriter.FIELD_ID.on(ColumnType.INT16.field("a", false), "7"), Short.MIN_VALUE);

@@ -53,6 +53,13 @@ final class ColumnWriter {
 
   /** Adds the rows, with a stride and a body as room to work in. */
   void write(Column column, Slice slice, Stride stride, EncodedBuffer body) throws IOException {
+    // Each such value would fill the dictionary, which would only be one more copy of it.
+    if (byId && column.bytes() > (long) PAGE_BYTES * column.size()) {
+      if (levels.rows() > 0) {
+        endPage(body);
+      }
+      byId = false;
+    }
     for (int at = 0; at < slice.size(); at += stride.rows.length) {
       if (levels.rows() >= PAGE_ROWS
           || page.size() >= PAGE_BYTES

@@ -21,6 +21,8 @@ final class Dictionary {
   private int[] starts = new int[FIRST_SLOTS];
   private int shift = Long.numberOfLeadingZeros(FIRST_SLOTS - 1);
   private int size;
+  // As slots, but found by a number's low bits alone.
+  private char[] nearby = {};
 
   int size() {
     return size;
@@ -32,7 +34,7 @@ final class Dictionary {
   }
 
   long memory() {
-    return entries.array().length + 16L * slots.length;
+    return entries.array().length + 16L * slots.length + 2L * nearby.length;
   }
 
   int start(int id) {
@@ -43,8 +45,33 @@ final class Dictionary {
     return starts[id + 1] - starts[id];
   }
 
-  /** Numbers a value of four or eight bytes. */
-  int idOf(long value, int width) {
+  /**
+   * Numbers values of four or eight bytes, and puts the ids into a page.
+   *
+   * @param span unsigned; no two values since {@link #clear} differ by more
+   */
+  void putIds(long[] values, int count, int width, long span, byte[] page, int at) {
+    // Dates and small numbers lie close together, and then need no hash and far less of the cache.
+    if (span < 0 || span >= Math.min(MAX_ENTRIES / 2, 4L * slots.length)) {
+      for (int i = 0; i < count; i++) {
+        LittleEndian.CHAR.set(page, at + 2 * i, (char) idOf(values[i], width));
+      }
+      return;
+    }
+    if (nearby.length <= span) {
+      nearby = new char[2 * Integer.highestOneBit((int) span | 1)];
+    }
+    char[] known = nearby;
+    for (int i = 0; i < count; i++) {
+      int slot = (int) values[i] & (known.length - 1);
+      if (known[slot] == 0) {
+        known[slot] = (char) (idOf(values[i], width) + 1);
+      }
+      LittleEndian.CHAR.set(page, at + 2 * i, (char) (known[slot] - 1));
+    }
+  }
+
+  private int idOf(long value, int width) {
     int slot = home(value);
     for (; slots[slot] != 0; slot = (slot + 1) & (slots.length - 1)) {
       if (keys[slot] == value) {
@@ -89,6 +116,7 @@ final class Dictionary {
   void clear() {
     entries.clear();
     Arrays.fill(slots, 0);
+    Arrays.fill(nearby, (char) 0);
     size = 0;
   }
 

@@ -59,9 +59,8 @@ final class NumberValues implements Values {
 
   @Override
   public void putIds(Stride stride, Dictionary dictionary, byte[] page, int at) {
-    for (int i = 0; i < stride.count; i++) {
-      LittleEndian.CHAR.set(page, at + 2 * i, (char) dictionary.idOf(stride.longs[i], width));
-    }
+    long span = floating ? -1 : greatest - least;
+    dictionary.putIds(stride.longs, stride.count, width, span, page, at);
   }
 
   @Override
