@@ -6,6 +6,7 @@ import dev.outfall.api.Batch;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.sqlite.core.CoreStatement;
 
@@ -16,7 +17,7 @@ final class BulkStatement {
   private static final int MOST_PARAMETERS = 2_000;
 
   private final Database database;
-  private final List<Encoder> encoders;
+  private final Encoder[] encoders;
   private final int rowsPerStatement;
   private final String head;
   private final String tail;
@@ -31,7 +32,7 @@ final class BulkStatement {
 
   BulkStatement(Database database, List<Encoder> encoders, int mostRows, String head, String tail) {
     this.database = database;
-    this.encoders = encoders;
+    this.encoders = encoders.toArray(Encoder[]::new);
     this.head = head;
     this.tail = tail;
     utf8 = database.first("PRAGMA encoding").orElse("").equals("UTF-8");
@@ -59,7 +60,7 @@ final class BulkStatement {
     int step = Math.min(rowsPerStatement, to - from);
     // The plus takes the cast's affinity away, with which SQLite reads a list of rows more slowly.
     String row =
-        encoders.stream()
+        Stream.of(encoders)
             .map(encoder -> asBytes(encoder) ? "+CAST(? AS TEXT)" : "?")
             .collect(joining(",", "(", ")"));
     String sql = head + " VALUES " + row + ("," + row).repeat(step - 1) + tail;
@@ -79,14 +80,14 @@ final class BulkStatement {
   }
 
   private @Nullable Object[] encode(Batch batch, int[] rows, int at, int count) {
-    int width = encoders.size();
+    int width = encoders.length;
     @Nullable Object[] parameters = new Object[count * width];
-    for (int i = 0; i < width; i++) {
-      Encoder encoder = encoders.get(i);
-      if (asBytes(encoder)) {
-        encoder.copyBytes(batch, rows, at, parameters, i, width);
-      } else {
-        encoder.encode(batch, rows, at, parameters, i, width);
+    // Row by row, so that the values lie in memory in the order in which the writer reads them.
+    for (int next = 0, i = at; i < at + count; i++) {
+      for (int column = 0; column < width; column++) {
+        Encoder encoder = encoders[column];
+        parameters[next++] =
+            asBytes(encoder) ? encoder.utf8(batch, rows[i]) : encoder.insertable(batch, rows[i]);
       }
     }
     return parameters;

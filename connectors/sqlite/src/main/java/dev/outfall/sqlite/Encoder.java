@@ -82,43 +82,28 @@ final class Encoder {
     return target.generated();
   }
 
-  /**
-   * Fills every {@code stride}th parameter from {@code at}, with the rows listed from {@code from}.
-   */
-  void encode(
-      Batch batch, int[] rows, int from, @Nullable Object[] parameters, int at, int stride) {
+  /** Encodes a value of a row that may be inserted. */
+  @Nullable Object insertable(Batch batch, int row) {
     Column column = batch.columns().get(index);
-    for (int next = from, i = at; i < parameters.length; next++, i += stride) {
-      int row = rows[next];
-      Object value = column.isNull(row) ? null : value(batch, column, row);
-      if (rowId
-          && !(value instanceof Long)
-          && !(value instanceof Double d && Numbers.fitsLong(d))) {
-        throw batch.badRow(
-            row,
-            "column \"%s\" is the INTEGER PRIMARY KEY, which cannot hold %s"
-                .formatted(name(), value == null ? "NULL" : shown(column, row)));
-      }
-      parameters[i] = value;
+    Object value = encode(batch, column, row);
+    if (rowId && !(value instanceof Long) && !(value instanceof Double d && Numbers.fitsLong(d))) {
+      throw batch.badRow(
+          row,
+          "column \"%s\" is the INTEGER PRIMARY KEY, which cannot hold %s"
+              .formatted(name(), value == null ? "NULL" : shown(column, row)));
     }
+    return value;
   }
 
-  /**
-   * Whether the values are stored as text, whatever they hold, and so can go as {@link #copyBytes}.
-   */
+  /** Whether the values are stored as text, whatever they hold, and so can go as {@link #utf8}. */
   boolean isPlainText() {
     return plainText;
   }
 
-  /** Fills parameters as {@link #encode} does, with UTF-8 that the statement must cast to text. */
-  void copyBytes(
-      Batch batch, int[] rows, int from, @Nullable Object[] parameters, int at, int stride) {
+  /** Returns bytes that the statement must cast to text. */
+  byte @Nullable [] utf8(Batch batch, int row) {
     Column column = batch.columns().get(index);
-    for (int next = from, i = at; i < parameters.length; next++, i += stride) {
-      int row = rows[next];
-      parameters[i] =
-          column.isNull(row) ? null : days.length > 0 ? date(column, row) : column.getBytes(row);
-    }
+    return column.isNull(row) ? null : days.length > 0 ? date(column, row) : column.getBytes(row);
   }
 
   private Object value(Batch batch, Column column, int row) {
