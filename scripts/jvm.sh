@@ -60,9 +60,12 @@ start() {
   options=(
     -Dfile.encoding=UTF-8 "-Doutfall.plugins=$root/plugins"
     # Rows live outside the heap, so a small one keeps the process small.
-    -Xms64m -Xmn24m -XX:-UsePerfData
+    -Xms64m -Xmn24m -XX:MinHeapFreeRatio=20 -XX:-UsePerfData
     # With less inlining the compiler takes far less CPU time, and the code runs about as fast.
     -XX:InlineSmallCode=1000 -XX:FreqInlineSize=100 -XX:MaxInlineLevel=6
+    # Code that runs for each row soon passes these; code that runs for each batch is not worth it.
+    -XX:Tier4InvocationThreshold=60000 -XX:Tier4MinInvocationThreshold=2000
+    -XX:Tier4CompileThreshold=200000 -XX:Tier4BackEdgeThreshold=400000
     # Standard output may carry rows.
     -Xlog:disable '-Xlog:all=warning,cds*=off:stderr' -XX:+DisplayVMOutputToStderr
   )

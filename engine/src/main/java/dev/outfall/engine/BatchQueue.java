@@ -73,6 +73,17 @@ final class BatchQueue<T extends BatchQueue.Item> {
     notifyAll();
   }
 
+  /** Waits until a batch that is too large has been taken, so that no third one is built. */
+  synchronized void awaitRoom() {
+    try {
+      while (!finished && bytes > MAX_BYTES) {
+        wait();
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
   /** Returns the next batch, or null if none comes in about this time. */
   @SuppressWarnings("WaitNotInLoop") // The caller loops.
   synchronized @Nullable T poll(long millis) throws InterruptedException {

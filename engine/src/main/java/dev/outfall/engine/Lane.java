@@ -71,7 +71,7 @@ final class Lane {
   private void read() {
     for (Snapshot.Task task = tasks.poll(); task != null; task = tasks.poll()) {
       Flow flow = task.flow();
-      try (BatchBuilder builder = outlets.builder(flow, task.part().name(), queue::put)) {
+      try (BatchBuilder builder = outlets.builder(flow, task.part().name(), this::handOver)) {
         building = builder;
         failure.check();
         task.part().reader().accept(builder);
@@ -83,6 +83,14 @@ final class Lane {
       }
     }
     queue.finish();
+  }
+
+  private void handOver(BatchQueue.Entry entry) {
+    queue.put(entry);
+    // The writer comes here too, with rows that have waited too long.
+    if (Thread.currentThread().equals(reader)) {
+      queue.awaitRoom();
+    }
   }
 
   private void write() {

@@ -20,6 +20,7 @@ import dev.outfall.fixtures.MemorySink;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -135,10 +136,14 @@ class BatchingTest {
     assertThat(sink.batchSizes()).containsExactly(1, 1);
   }
 
-  @Test
-  void aBlockedSinkBoundsWhatIsRead() {
-    // One batch is in the sink, the queue is full, and the reader holds one more.
-    int bound = BatchQueue.MAX_BATCHES + 2;
+  /**
+   * One batch is in the sink, the queue is full, and the reader holds one more, unless they are
+   * huge.
+   */
+  @ParameterizedTest
+  @CsvSource({"1, 4", "17000000, 2"})
+  void aBlockedSinkBoundsWhatIsRead(int bytes, int bound) {
+    byte[] value = new byte[bytes];
     CountDownLatch begun = new CountDownLatch(bound);
     CountDownLatch unblocked = new CountDownLatch(1);
     CompletableFuture<Thread> reader = new CompletableFuture<>();
@@ -147,12 +152,18 @@ class BatchingTest {
         part(
             out -> {
               reader.complete(Thread.currentThread());
-              for (int id = 0; id < 100; id++) {
+              for (int id = 0; id < 6; id++) {
                 begun.countDown();
-                ids(out, id, id + 1);
+                out.begin();
+                out.column(0).putBytes(value, 0, bytes);
+                out.end();
               }
             });
-    Run run = pipeline(allocator, sink, table("t", eager)).batchRows(1).start();
+    Resource blobs = Resource.of("t", ColumnType.BINARY.field("b", false));
+    Run run =
+        pipeline(allocator, sink, new Scripts.Table(blobs, Optional.empty(), () -> List.of(eager)))
+            .batchRows(1)
+            .start();
     await(begun);
     while (reader.join().isAlive()
         && (run.progress().rowsRead() < bound
@@ -162,7 +173,7 @@ class BatchingTest {
     long readWhileBlocked = run.progress().rowsRead();
     unblocked.countDown();
 
-    assertThat(run.await().rowsWritten()).isEqualTo(100);
+    assertThat(run.await().rowsWritten()).isEqualTo(6);
     assertThat(readWhileBlocked).isEqualTo(bound);
   }
 
