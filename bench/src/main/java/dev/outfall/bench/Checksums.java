@@ -55,13 +55,13 @@ final class Checksums {
       throw new IllegalStateException("No sample is in a checksum, so the symbols are missing");
     }
     System.out.printf(Locale.ROOT, "Checksums: %.1f%% of the CPU time%n", 100 * share);
-    double seconds = share * run.cpuSeconds();
     Scores.add(
         "Both checksums of that copy, in CPU time",
-        new Usage(seconds, seconds, run.peakMebibytes()),
+        share * run.cpuSeconds(),
         "the whole process",
         run.cpuSeconds(),
-        0.05);
+        0.05,
+        run.peakMebibytes());
   }
 
   private static double count(Stream<String> lines) {

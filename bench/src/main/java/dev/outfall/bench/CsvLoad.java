@@ -55,11 +55,11 @@ public final class CsvLoad {
       }
       targets.keySet().removeIf(name -> !named.isEmpty() && !named.contains(name));
       long rows = load.generate(Double.parseDouble(arguments[1]));
-      targets.forEach((name, target) -> load.race(target, Integer.parseInt(arguments[2])));
+      targets.values().forEach(target -> load.race(target, Integer.parseInt(arguments[2])));
       if (times > 0) {
         load.multiply(times);
         System.out.printf("%nAt %d times the input%n", times);
-        targets.forEach((name, target) -> load.measure(name, target, rows * times));
+        targets.values().forEach(target -> load.measure(target, rows * times));
       }
     } finally {
       Programs.run("rm", "-rf", folder.toString());
@@ -92,27 +92,25 @@ public final class CsvLoad {
   }
 
   private void race(CsvTarget target, int rounds) {
-    System.out.printf("%nCSV to %s%n", target.title());
     Set<String> fingerprints = new HashSet<>();
     Map<String, Long> sizes = new HashMap<>();
-    Map<String, Usage> medians =
-        Rounds.run(
-            List.of(target.peer(), OUTFALL),
-            List.of(target.peer()),
-            rounds,
-            name -> {
-              Usage usage =
-                  name.equals(OUTFALL)
-                      ? once(target::reset, outfall(target))
-                      : once(target::resetForPeer, target.load(csv));
-              fingerprints.add(target.fingerprint());
-              if (fingerprints.size() > 1) {
-                throw new IllegalStateException("The results differ: " + fingerprints);
-              }
-              target.bytes().ifPresent(bytes -> sizes.put(name, bytes));
-              return usage;
-            });
-    Scores.add("The CSV of lineitem to " + target.title(), medians, target.peer(), target.goal());
+    Scores.race(
+        "The CSV of lineitem to " + target.title(),
+        target.peer(),
+        target.goal(),
+        rounds,
+        name -> {
+          Usage usage =
+              name.equals(OUTFALL)
+                  ? once(target::reset, outfall(target))
+                  : once(target::resetForPeer, target.load(csv));
+          fingerprints.add(target.fingerprint());
+          if (fingerprints.size() > 1) {
+            throw new IllegalStateException("The results differ: " + fingerprints);
+          }
+          target.bytes().ifPresent(bytes -> sizes.put(name, bytes));
+          return usage;
+        });
     if (!sizes.isEmpty()) {
       double ours = requireNonNull(sizes.get(OUTFALL));
       double theirs = requireNonNull(sizes.get(target.peer()));
@@ -126,13 +124,14 @@ public final class CsvLoad {
     target.reset();
   }
 
-  private void measure(String title, CsvTarget target, long rows) {
+  private void measure(CsvTarget target, long rows) {
+    String title = target.title();
     Usage usage = once(target::reset, outfall(target));
     if (target.rows() != rows) {
       throw new IllegalStateException(title + " has " + target.rows() + " rows, not " + rows);
     }
     System.out.printf(
-        Locale.ROOT, "%-20s %8.1f s %6.0f MiB%n", title, usage.seconds(), usage.peakMebibytes());
+        Locale.ROOT, "%-32s %8.1f s %6.0f MiB%n", title, usage.seconds(), usage.peakMebibytes());
     target.reset();
   }
 

@@ -55,10 +55,11 @@ public final class Growth {
         Usage large = travel(arguments[0], server, shape, size);
         Scores.add(
             String.format(Locale.ROOT, shape.title(), size),
-            large,
+            large.seconds(),
             "a tenth of that",
             small.seconds(),
-            FACTOR);
+            FACTOR,
+            large.peakMebibytes());
       }
     }
   }

@@ -12,13 +12,12 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
  * Copies TPC-H from MariaDB to PostgreSQL beside pgloader, and to a second MariaDB beside a dump
- * that is piped into the client. pgloader cannot log in to MySQL 9.
+ * that is piped into the client.
  */
 public final class MysqlCopy {
   private static final String PGLOADER = "pgloader";
@@ -46,20 +45,9 @@ public final class MysqlCopy {
       MysqlServer.Database source = from.newDatabase();
       load(source, Double.parseDouble(arguments[1]), folder.resolve("rows"));
       MysqlCopy copy = new MysqlCopy(arguments[0], source, folder);
-      Map<String, Usage> medians =
-          Rounds.run(
-              List.of(Scores.OUTFALL, PGLOADER),
-              List.of(PGLOADER),
-              rounds,
-              name -> copy.once(name, postgres));
-      Scores.add("TPC-H, MariaDB to PostgreSQL", medians, PGLOADER, 0.5);
-      medians =
-          Rounds.run(
-              List.of(Scores.OUTFALL, DUMP),
-              List.of(DUMP),
-              rounds,
-              name -> copy.once(name, second));
-      Scores.add("TPC-H, MariaDB to MariaDB", medians, DUMP, 0.7);
+      Scores.race(
+          "TPC-H, MariaDB to PostgreSQL", PGLOADER, 0.5, rounds, name -> copy.once(name, postgres));
+      Scores.race("TPC-H, MariaDB to MariaDB", DUMP, 0.7, rounds, name -> copy.once(name, second));
     } finally {
       Programs.run("rm", "-rf", folder.toString());
     }
@@ -74,7 +62,7 @@ public final class MysqlCopy {
             "--root-dir",
             folder + "/pgloader",
             "--on-error-stop",
-            // At its default it exhausts its heap.
+            // Bounds its memory.
             "--with",
             "prefetch rows = 10000",
             source.address(),

@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
 
 /** Keeps the results of races in a file, from which {@link Report} writes the docs. */
 final class Scores {
@@ -44,13 +45,22 @@ final class Scores {
 
   private Scores() {}
 
+  /** Races {@link #OUTFALL} against one peer, as {@link Rounds#run} does. */
+  static void race(
+      String work, String peer, double goal, int rounds, Function<String, Usage> once) {
+    System.out.printf("%n%s%n", work);
+    add(work, Rounds.run(List.of(OUTFALL, peer), List.of(peer), rounds, once), peer, goal);
+  }
+
   /** Takes the medians of a race in which one contestant is named {@link #OUTFALL}. */
   static void add(String work, Map<String, Usage> medians, String peer, double goal) {
     Usage ours = requireNonNull(medians.get(OUTFALL));
-    add(work, ours, peer, requireNonNull(medians.get(peer)).seconds(), goal);
+    double theirs = requireNonNull(medians.get(peer)).seconds();
+    add(work, ours.seconds(), peer, theirs, goal, ours.peakMebibytes());
   }
 
-  static void add(String work, Usage ours, String peer, double peerSeconds, double goal) {
+  static void add(
+      String work, double seconds, String peer, double peerSeconds, double goal, double peak) {
     String line =
         String.format(
             Locale.ROOT,
@@ -58,10 +68,10 @@ final class Scores {
             work,
             peer,
             System.getProperty("bench.command"),
-            ours.seconds(),
+            seconds,
             peerSeconds,
             goal,
-            ours.peakMebibytes());
+            peak);
     try {
       Files.writeString(FILE, line, CREATE, APPEND);
     } catch (IOException e) {

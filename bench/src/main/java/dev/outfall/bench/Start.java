@@ -42,22 +42,21 @@ public final class Start {
             List.of(Race.JAVA, "-cp", CLASSES, OneLine.class.getName()));
     String rows = DuckDb.sql("SELECT count(*) FROM read_csv('" + ORDERS + "')");
     try {
-      Map<String, Usage> medians =
-          Rounds.run(
-              List.of(Scores.OUTFALL, BARE),
-              List.of(BARE),
-              Integer.parseInt(arguments[2]),
-              name -> {
-                Usage usage = repeat(requireNonNull(commands.get(name)));
-                String found =
-                    Programs.run(
-                        Programs.find("sqlite3"), file.toString(), "SELECT count(*) FROM orders");
-                if (!found.equals(rows)) {
-                  throw new IllegalStateException("The table has " + found + " rows, not " + rows);
-                }
-                return usage;
-              });
-      Scores.add("The README's first command", medians, BARE, 15);
+      Scores.race(
+          "The README's first command",
+          BARE,
+          15,
+          Integer.parseInt(arguments[2]),
+          name -> {
+            Usage usage = repeat(requireNonNull(commands.get(name)));
+            String found =
+                Programs.run(
+                    Programs.find("sqlite3"), file.toString(), "SELECT count(*) FROM orders");
+            if (!found.equals(rows)) {
+              throw new IllegalStateException("The table has " + found + " rows, not " + rows);
+            }
+            return usage;
+          });
     } finally {
       Programs.run("rm", "-rf", String.valueOf(file.getParent()));
     }
