@@ -66,7 +66,7 @@ record Baselines(Job job, ChangeFeed.Baseline baseline) {
             policy.key(),
             policy.version(),
             !again,
-            false)
+            policy.softDelete())
         : policy;
   }
 

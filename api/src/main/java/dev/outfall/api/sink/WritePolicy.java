@@ -27,7 +27,8 @@ import java.util.function.ObjIntConsumer;
  *     #checkExistingRows}. It is set only for sinks that declare {@link WriteMode#REPLACE}, and
  *     holds only until the sink's first commit
  * @param softDelete a delete or truncate sets {@link #DELETED_AT} in the rows that lack it, and
- *     leaves their other columns. A later insert or update clears it
+ *     leaves their other columns. A later insert or update clears it. It is also set under APPEND
+ *     for the snapshot before such changes, so that a new table is made fit for them
  */
 public record WritePolicy(
     WriteMode mode, List<String> key, VersionRule version, boolean onlyIfEmpty, boolean softDelete)
