@@ -59,8 +59,7 @@ final class CellHashes {
    */
   void of(Column column, Field common, boolean jsonNullIsNull, long[] out) {
     boolean whole = isWhole(column.type()) && isWhole(ColumnType.of(common));
-    boolean utf8 = column.type() == ColumnType.BINARY && ColumnType.of(common) == ColumnType.TEXT;
-    if (whole || utf8 || !Cast.isNeeded(column.field(), common)) {
+    if (whole || !Cast.isNeeded(column.field(), common)) {
       of(column, jsonNullIsNull, out);
       return;
     }
@@ -138,7 +137,7 @@ final class CellHashes {
     return mix(hash, (long) LONG.get(source, at) & ((1L << (8 * (to - at))) - 1));
   }
 
-  private static boolean isWhole(ColumnType type) {
+  static boolean isWhole(ColumnType type) {
     return type == ColumnType.INT16 || type == ColumnType.INT32 || type == ColumnType.INT64;
   }
 }

@@ -61,9 +61,7 @@ record Pairing(
                       IntStream.of(find(table, field.getName()))
                           .filter(index -> index >= 0)
                           .mapToObj(table.fields()::get))
-              .findFirst()
-              // A column of bytes holds the text's UTF-8, which a cast would take for Base64.
-              .filter(found -> ColumnType.of(found) != ColumnType.BINARY);
+              .findFirst();
       columns.add(
           Projection.like(
               ColumnType.of(field) == ColumnType.TEXT ? theirs.orElse(field) : field,

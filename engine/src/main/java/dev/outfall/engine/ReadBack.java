@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
+import dev.outfall.api.FieldNote;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
@@ -114,7 +115,9 @@ final class ReadBack implements AutoCloseable {
               .map(
                   found ->
                       table.conformTo(
-                          transform.projection.asSourceNames(found.resource().fields())))
+                          transform.projection.asSourceNames(asText(found.resource())).stream()
+                              .filter(field -> !isStoredFormOf(table.resource(), field))
+                              .toList()))
               .orElse(table);
       Route route = planner.ofChanges(conformed).lead();
       Predicate<String> compared =
@@ -249,6 +252,25 @@ final class ReadBack implements AutoCloseable {
                     ? ColumnType.TEXT.field(field.getName(), true)
                     : field)
         .toList();
+  }
+
+  /**
+   * Whether a column is how a destination keeps the source's type, which it lacks or reads back as
+   * another. The values are then compared in the source's.
+   */
+  private static boolean isStoredFormOf(Resource source, Field stored) {
+    ColumnType theirs = ColumnType.of(stored);
+    return source.fields().stream()
+        .filter(own -> own.getName().equalsIgnoreCase(stored.getName()))
+        .anyMatch(
+            own ->
+                switch (ColumnType.of(own)) {
+                  case BOOLEAN -> CellHashes.isWhole(theirs);
+                  case INSTANT -> theirs == ColumnType.TIMESTAMP;
+                  case TIME ->
+                      FieldNote.anyType(stored).filter(type -> type.startsWith("time")).isPresent();
+                  default -> false;
+                });
   }
 
   private static Stream<String> spellings(TableName name) {
