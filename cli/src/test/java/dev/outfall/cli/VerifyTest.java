@@ -4,11 +4,13 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.Run;
 import dev.outfall.engine.Verification;
 import dev.outfall.fixtures.DuckDb;
+import dev.outfall.fixtures.MysqlServer;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -221,6 +223,23 @@ class VerifyTest extends CommandCase {
     pipeline.get().reset(true);
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"iceberg:wh", "postgresql"})
+  void aCapturedRowThatIsSoftDeletedCountsAsAbsent(String place) {
+    Database source = Database.Kind.POSTGRESQL.create(folder);
+    source.sql("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2)");
+    String to = address(place);
+    Pipeline.from(source.address()).to(to).where("id < 0").run();
+    Pipeline pipeline = Pipeline.from(source.address()).to(to).read(ReadMode.CDC).softDelete();
+    pipeline.run();
+    source.sql("DELETE FROM t WHERE id = 1");
+    pipeline.run();
+
+    assertThat(pipeline.verify().isSame()).isTrue();
+    assertThat(Pipeline.from(source.address()).to(to).verify().extra()).isEqualTo(1);
+    pipeline.reset(true);
+  }
+
   @Test
   void whatCannotBeComparedIsRefusedAndAMissingTableIsAllMissing() throws IOException {
     file("t.csv", "id\n1\n2\n");
@@ -292,9 +311,68 @@ class VerifyTest extends CommandCase {
         .containsExactly(1L, 0L, 0L);
   }
 
+  /** The second file's Base64 looks like a boolean, and the third spells bytes as psql does. */
+  @ParameterizedTest
+  @ValueSource(strings = {"lake/", "iceberg:wh", "sqlite:x.db", "postgresql", "mysql"})
+  void textGoesIntoAColumnOfBytesOnlyByACast(String place) throws IOException {
+    sql("s.db", "CREATE TABLE t (id INT, v BLOB); INSERT INTO t VALUES (1, NULL)");
+    file("1.csv", "id,v\n2,AP8=\n");
+    file("2.csv", "id,v\n3,TRUE\n");
+    file("3.csv", "id,v\n4,\\x5c00\n");
+    String to = address(place);
+    Pipeline original = Pipeline.from(address("sqlite:s.db")).to(to);
+    original.run();
+
+    for (String name : List.of("/1.csv", "/2.csv", "/3.csv")) {
+      Pipeline load = Pipeline.from(folder + name).to(to).into("t").write(WriteMode.APPEND);
+      assertThatThrownBy(load::run).hasMessageContaining("--cast v=binary");
+      load.cast("v", "binary").run();
+    }
+
+    sql("s.db", "INSERT INTO t VALUES (2, X'00FF'), (3, X'4D1504'), (4, X'5C00')");
+    assertThat(original.verify().isSame()).isTrue();
+    file("t.csv", "id,v\n1,\n2,AP8=\n3,TRUE\n4,XAA=\n");
+    Pipeline exported = Pipeline.from(folder + "/t.csv").to(to).key("id");
+    assertThat(exported.verify().isSame()).isTrue();
+    sql("s.db", "UPDATE t SET v = CAST('AP8=' AS BLOB) WHERE id = 2");
+    original.write(WriteMode.REPLACE).run();
+    assertThat(exported.verify().changed()).isEqualTo(1);
+  }
+
+  @Test
+  void replacingAColumnOfBytesByTextBringsAWarning() throws IOException {
+    file("t.csv", "v\nAP8=\n");
+    Supplier<Pipeline> load =
+        () -> Pipeline.from(folder + "/t.csv").to(address("iceberg:wh")).write(WriteMode.REPLACE);
+
+    assertThat(load.get().cast("v", "binary").run().warnings()).isEmpty();
+    assertThat(load.get().run().warnings()).singleElement().asString().contains("--cast v=binary");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"lake/", "iceberg:wh", "sqlite:x.db", "postgresql", "mysql"})
+  void aTableThatWasMadeFromTextIsVerifiedWithoutAWarning(String place) throws IOException {
+    file(
+        "t.csv",
+        """
+        at,wall,day,clock,flag,exact,ratio
+        2024-01-01T10:00:00+02:00,2024-01-01 10:00:00,2024-01-01,12:30,TRUE,0.12345678901234567890,1.50
+        2024-06-01T00:00:00.5Z,2024-01-01T10:00:00.25,2024-02-29,23:59:59.5,false,1000,2
+        """);
+    Pipeline pipeline = Pipeline.from(folder + "/t.csv").to(address(place));
+    pipeline.run();
+
+    Verification found = pipeline.verify();
+
+    assertThat(found.tables().get(0).first()).isEmpty();
+    assertThat(found.warnings()).isEmpty();
+  }
+
   private String address(String place) {
-    return place.equals("postgresql")
-        ? Database.Kind.POSTGRESQL.create(folder).address()
-        : place.replaceFirst("^(sqlite:|iceberg:)?", "$1" + folder + "/");
+    return switch (place) {
+      case "postgresql" -> Database.Kind.POSTGRESQL.create(folder).address();
+      case "mysql" -> Database.on(MysqlServer.shared(MysqlServer.Flavour.MARIADB)).address();
+      default -> place.replaceFirst("^(sqlite:|iceberg:)?", "$1" + folder + "/");
+    };
   }
 }

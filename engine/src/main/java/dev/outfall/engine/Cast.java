@@ -10,6 +10,7 @@ import dev.outfall.api.Special;
 import dev.outfall.api.internal.PlainJson;
 import java.math.BigDecimal;
 import java.math.MathContext;
+import java.nio.ByteBuffer;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -21,6 +22,9 @@ import java.time.temporal.ChronoField;
 import java.time.temporal.ChronoUnit;
 import java.time.temporal.TemporalAccessor;
 import java.util.Base64;
+import java.util.EnumSet;
+import java.util.HexFormat;
+import java.util.Set;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.ObjIntConsumer;
@@ -34,6 +38,9 @@ final class Cast {
   private static final Pattern PLAIN_NUMBER =
       Pattern.compile("-?(0|[1-9][0-9]*)(\\.[0-9]+)?([eE][-+]?[0-9]{1,4})?");
   private static final Pattern NOT_FINITE = Pattern.compile("NaN|-?Infinity");
+  private static final Set<ColumnType> FOR_BYTES =
+      EnumSet.of(ColumnType.BINARY, ColumnType.TEXT, ColumnType.JSON, ColumnType.UUID);
+  private static final int UUID_BYTES = 16;
 
   private Cast() {}
 
@@ -72,6 +79,8 @@ final class Cast {
       }
     }
     try {
+      // Base64 that happens to spell a number or a boolean is none.
+      require(!(value instanceof byte[]) || FOR_BYTES.contains(type));
       return switch (type) {
         case BOOLEAN -> text.equals("1") || (!text.equals("0") && Option.flag("", "").parse(text));
         case INT16, INT32, INT64, DECIMAL -> exact(value, text);
@@ -90,8 +99,8 @@ final class Cast {
             value instanceof String
                 ? text
                 : value instanceof LetterReader.Digits ? text : PlainJson.of(value);
-        case BINARY -> value instanceof byte[] ? value : Base64.getDecoder().decode(text);
-        case UUID -> uuid(text);
+        case BINARY -> bytes(value, text);
+        case UUID -> value instanceof byte[] bytes ? uuid(bytes) : uuid(text);
         case DATE -> day(moment(text));
         case TIME -> LocalTime.parse(text);
         case TIMESTAMP -> LocalDateTime.ofInstant(moment(text), ZoneOffset.UTC);
@@ -134,6 +143,28 @@ final class Cast {
                     .compareTo(wanted)
                 == 0);
     return found;
+  }
+
+  /** Text is Base64, or PostgreSQL's hexadecimal form, which no Base64 looks like. */
+  private static byte[] bytes(Object value, String text) {
+    if (value instanceof byte[] bytes) {
+      return bytes;
+    } else if (value instanceof UUID id) {
+      return ByteBuffer.allocate(UUID_BYTES)
+          .putLong(id.getMostSignificantBits())
+          .putLong(id.getLeastSignificantBits())
+          .array();
+    }
+    require(value instanceof String);
+    return text.startsWith("\\x")
+        ? HexFormat.of().parseHex(text, 2, text.length())
+        : Base64.getDecoder().decode(text);
+  }
+
+  private static UUID uuid(byte[] bytes) {
+    require(bytes.length == UUID_BYTES);
+    ByteBuffer halves = ByteBuffer.wrap(bytes);
+    return new UUID(halves.getLong(), halves.getLong());
   }
 
   private static UUID uuid(String text) {

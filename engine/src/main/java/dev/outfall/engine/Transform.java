@@ -14,6 +14,7 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.source.SourceTable;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -131,8 +132,8 @@ final class Transform {
   }
 
   /**
-   * Returns a table that does not infer a type for a column which is only cast to text, so that 1e3
-   * stays as it was written.
+   * Returns a table that does not infer a type for a column which is only cast to text or bytes, so
+   * that 1e3 stays as it was written.
    */
   SourceTable keepingText(SourceTable table) {
     List<Field> texts =
@@ -140,7 +141,8 @@ final class Transform {
             .filter(
                 each ->
                     each.way() == Projection.Way.CAST
-                        && ColumnType.of(each.field()) == ColumnType.TEXT)
+                        && EnumSet.of(ColumnType.TEXT, ColumnType.BINARY)
+                            .contains(ColumnType.of(each.field())))
             .map(Projection.Output::index)
             .filter(
                 index -> index != marker && filter.filter(own -> own.columns.get(index)).isEmpty())

@@ -94,6 +94,7 @@ class TransformTest {
       rename  | owed=id              | two columns are named "id"
       cast    | id=blob              | it takes one of boolean
       cast    | owed=int32           | cannot hold 1.50 without changing it
+      cast    | id=binary            | is BINARY and cannot hold "1"
       cast    | id=date              | is DATE and cannot hold "1"
       """)
   void aMistakeIsRefusedByItsCause(String flag, String value, String message) {
@@ -151,6 +152,8 @@ class TransformTest {
     "1-1-1-1-1, uuid",
     "2024-01-01 10:00, date",
     "{, json",
+    "a b, binary",
+    "\\x0, binary",
     "maybe, boolean"
   })
   void aCastThatWouldChangeAValueMakesABadRow(String value, String type) {

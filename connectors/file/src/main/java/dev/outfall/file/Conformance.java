@@ -3,6 +3,7 @@ package dev.outfall.file;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ColumnType;
+import dev.outfall.api.internal.ByteColumns;
 import dev.outfall.file.TypedColumn.Origin;
 import dev.outfall.formats.text.CellParser;
 import dev.outfall.formats.text.ColumnProfile;
@@ -56,8 +57,14 @@ final class Conformance {
   private void propose(TypedColumn guessed, Field existing) {
     String name = guessed.name();
     ColumnType type = ColumnType.find(existing).orElse(null);
-    // Hex and plain words can be valid Base64 too, so only the user may say that text is that.
-    if (type == null || type == ColumnType.BINARY) {
+    ColumnProfile profile = survey.profiles().get(name);
+    if (type == null) {
+      return;
+    } else if (type == ColumnType.BINARY) {
+      // Hex and plain words can be valid Base64 too, so only the user may say that text is that.
+      if (profile != null && !profile.isEmpty()) {
+        warnOfBytes(guessed);
+      }
       return;
     }
     Field field =
@@ -66,10 +73,22 @@ final class Conformance {
             : type.field(name, true);
     TypedColumn column = new TypedColumn(field, Origin.DESTINATION, guessed.notation());
     adopted.put(name, column);
-    ColumnProfile profile = survey.profiles().get(name);
     if (profile != null && !profile.surelyFits(field)) {
       trials.put(name, new Trial(column, column.parser(survey.conventions())));
     }
+  }
+
+  /** A sink refuses such values, unless it replaces the column along with the rows. */
+  private void warnOfBytes(TypedColumn column) {
+    survey
+        .inputs()
+        .get(0)
+        .input()
+        .warn(
+            "column %s is not read as bytes, which the destination's is for. %s."
+                .formatted(
+                    Row.show(column.name()),
+                    ByteColumns.remedy(column.field(), true).orElseThrow()));
   }
 
   private void tryOn(Survey.Seen seen, RowReader reader) throws IOException {

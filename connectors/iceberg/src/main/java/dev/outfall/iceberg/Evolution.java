@@ -3,6 +3,7 @@ package dev.outfall.iceberg;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Widening;
+import dev.outfall.api.internal.ByteColumns;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import java.nio.ByteBuffer;
@@ -167,16 +168,20 @@ final class Evolution {
                 ErrorCode.CONFLICT,
                 "column \"%s\" is %s in the table, and %s in the new rows"
                     .formatted(column.name(), column.type(), type))
-            .hint(
-                "Write to another table with --into"
-                    + (TypeMap.isWritable(column)
-                        ? ", or start afresh with --write replace."
-                        : "."));
+            .hint(remedy(column, field) + ".");
       }
     }
     if (mayChange && field.isNullable()) {
       relax(column);
     }
+  }
+
+  private static String remedy(NestedField column, Field field) {
+    String elsewhere = "Write to another table with --into";
+    return TypeMap.isWritable(column)
+        ? ByteColumns.remedy(field, column.type().equals(Types.BinaryType.get()))
+            .orElse(elsewhere + ", or start afresh with --write replace")
+        : elsewhere;
   }
 
   /** A column that the resource lacks stays, and new rows have no value in it. */

@@ -2,7 +2,9 @@ package dev.outfall.mysql;
 
 import dev.outfall.api.Column;
 import dev.outfall.api.ColumnType;
+import dev.outfall.api.internal.ByteColumns;
 import dev.outfall.api.sink.EncodedBuffer;
+import java.util.Optional;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /**
@@ -32,6 +34,14 @@ interface CellWriter {
    */
   static CellWriter of(Field field, Declared type, boolean mariadb, Runnable signLost) {
     ColumnType from = ColumnType.of(field);
+    boolean packedUuid = from == ColumnType.UUID && type.is(Kind.BINARY) && type.number(0) == 16;
+    Optional<String> remedy = ByteColumns.remedy(field, type.kind().family == Kind.Family.BYTES);
+    if (remedy.isPresent() && !packedUuid) {
+      String fault = from == ColumnType.BINARY ? "takes no bytes. " : "takes only bytes. ";
+      return (column, row, out) -> {
+        throw new Unfit(fault + remedy.get());
+      };
+    }
     return switch (type.family()) {
       case INTEGER, DECIMAL -> NumberCells.exact(field, type);
       case YEAR -> NumberCells::year;
@@ -39,7 +49,7 @@ interface CellWriter {
       case FLOAT -> NumberCells.approximate(from, type, mariadb, signLost);
       case MOMENT -> TimeCells.moment(from, type);
       case TIME -> TimeCells.time(from, type);
-      case BYTES, OPAQUE -> StringCells.bytes(from, type);
+      case BYTES, OPAQUE -> StringCells.bytes(type);
       case TEXT, PRINTED -> StringCells.text(type);
       case LABELS -> StringCells.labels(type);
       case JSON -> StringCells::json;

@@ -125,7 +125,7 @@ final class NumberCells {
       return column.getBoolean(row) ? BigDecimal.ONE : BigDecimal.ZERO;
     }
     try {
-      return new BigDecimal(column.type() == ColumnType.BINARY ? "" : ValueText.of(column, row));
+      return new BigDecimal(ValueText.of(column, row));
     } catch (NumberFormatException e) {
       throw noSuchValue(column, row);
     }

@@ -8,7 +8,6 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import dev.outfall.api.Column;
-import dev.outfall.api.ColumnType;
 import dev.outfall.api.sink.EncodedBuffer;
 import dev.outfall.formats.ValueText;
 import java.io.IOException;
@@ -37,9 +36,7 @@ final class StringCells {
     boolean cp932 = type.charset().equals("cp932");
     return (column, row, out) -> {
       int start = out.size();
-      if (column.type() == ColumnType.BINARY) {
-        throw new Unfit("holds bytes, not text");
-      } else if (cp932 && ValueText.of(column, row).indexOf(ALTERED_IN_CP932) >= 0) {
+      if (cp932 && ValueText.of(column, row).indexOf(ALTERED_IN_CP932) >= 0) {
         throw new Unfit("holds a character that cp932 lacks");
       }
       ValueText.write(column, row, out);
@@ -119,15 +116,11 @@ final class StringCells {
     escape(out, start);
   }
 
-  static CellWriter bytes(ColumnType from, Declared type) {
+  static CellWriter bytes(Declared type) {
     int fixed = type.is(Kind.BINARY) ? type.number(0) : -1;
     return (column, row, out) -> {
       int start = out.size();
-      if (from == ColumnType.BINARY || (from == ColumnType.UUID && fixed == 16)) {
-        out.put(column, row);
-      } else {
-        ValueText.write(column, row, out);
-      }
+      out.put(column, row);
       int length = out.size() - start;
       if (length < fixed) {
         throw new Unfit("is shorter than the type, and would be padded");

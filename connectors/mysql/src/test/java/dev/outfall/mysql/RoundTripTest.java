@@ -2,6 +2,7 @@ package dev.outfall.mysql;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.ReadMode;
@@ -141,16 +142,36 @@ class RoundTripTest {
   }
 
   @Test
-  void textInAColumnOfBytesIsVerifiedAsItsUtf8() {
+  void textAndBytesTakeEachOthersPlaceOnlyByACast() {
     connect(Flavour.MARIADB, Flavour.MARIADB);
     from.sql(
-        "create table t (id int primary key, v text); insert into t values (1, 'AP8='), (2, 'é')");
-    to.sql("create table t (id int primary key, v blob)");
-    copy().run();
-    assertSame("select hex(v) from t order by id");
-    assertThat(copy().verify().isSame()).isTrue();
-    to.sql("update t set v = from_base64(v) where id = 1");
-    assertThat(copy().verify().changed()).isEqualTo(1);
+        "create table t (v text, b blob, u uuid); insert into t values ('AP8=', x'00ff', uuid())");
+    to.sql("create table t (v blob, b text, u binary(16))");
+
+    assertThatThrownBy(copy().cast("b", "text")::run).hasMessageContaining("--cast v=binary");
+    assertThatThrownBy(copy().cast("v", "binary")::run).hasMessageContaining("--cast b=text");
+    Pipeline both = copy().cast("v", "binary").cast("b", "text");
+    both.run();
+
+    assertThat(to.sql("select hex(v), b, lower(hex(u)) from t"))
+        .isEqualTo(from.sql("select '00FF', 'AP8=', replace(u, '-', '') from t"));
+    assertThat(both.verify().isSame()).isTrue();
+    to.sql("update t set v = 'AP8='");
+    assertThat(copy().verify().isSame()).isFalse();
+  }
+
+  @Test
+  void aKeyThatChangesOnlyInCaseLeavesItsOldRowMarked() {
+    connect(Flavour.MARIADB, Flavour.MARIADB);
+    from.sql(
+        "create table t (k varchar(9) collate utf8mb4_general_ci primary key); insert into t values ('a')");
+    capture().softDelete().run();
+
+    from.sql("update t set k = 'A'");
+    capture().softDelete().run();
+
+    assertThat(to.sql("select k, _deleted_at is null from t order by k").lines())
+        .containsExactly("A\t1", "a\t0");
   }
 
   @Test

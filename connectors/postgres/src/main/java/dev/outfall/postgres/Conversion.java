@@ -1,6 +1,7 @@
 package dev.outfall.postgres;
 
 import dev.outfall.api.ColumnType;
+import dev.outfall.api.internal.ByteColumns;
 import dev.outfall.jdbc.Sql;
 import java.util.List;
 import java.util.Optional;
@@ -12,9 +13,14 @@ import org.apache.arrow.vector.types.pojo.Field;
  *
  * @param value SQL over the staging table
  * @param unchanged SQL that is false, or fails, for a value that the cast would alter
+ * @param remedy present if only one side is for bytes, so that nothing but NULL passes
  */
 record Conversion(
-    String source, Relation.Attribute column, String value, Optional<String> unchanged) {
+    String source,
+    Relation.Attribute column,
+    String value,
+    Optional<String> unchanged,
+    Optional<String> remedy) {
 
   private static final List<String> WIDENING = List.of("smallint", "integer", "bigint", "numeric");
   private static final String WHOLE_MICROSECONDS = " !~ '\\.\\d{6}\\d*[1-9]'";
@@ -22,6 +28,11 @@ record Conversion(
       " !~* '\\.\\d*[1-9]0*\\s*(us|micro)|\\.\\d{3}\\d*[1-9]0*\\s*(ms|millis)'";
   // Only ISO 8601, as the server would guess the order of day and month in anything else.
   private static final String ISO_DATE = " ~* '^\\s*(\\d{4,}[-/]?\\d\\d?[-/]?\\d|-?infinity)'";
+
+  private Conversion(
+      String source, Relation.Attribute column, String value, Optional<String> unchanged) {
+    this(source, column, value, unchanged, Optional.empty());
+  }
 
   static Conversion of(Field field, String staged, Relation.Attribute column) {
     String name = field.getName();
@@ -32,6 +43,11 @@ record Conversion(
     }
     // By way of text, which holds every digit and which every type can read.
     String text = Sql.quote(name) + "::text";
+    Optional<String> remedy = ByteColumns.remedy(field, type.base().equals("bytea"));
+    if (remedy.isPresent()) {
+      return new Conversion(
+          name, column, cast(text, type), Optional.of(Sql.quote(name) + " IS NULL"), remedy);
+    }
     Optional<String> original = PgTypes.TYPE.of(field);
     boolean sameBuiltIn =
         original.equals(Optional.of(type.name())) && TypeDefinition.of(field).isEmpty();

@@ -71,7 +71,7 @@ final class ValueCheck {
             conversion.column().name(),
             conversion.column().type().name(),
             shown(conversion.source(), row),
-            why);
+            conversion.remedy().map(remedy -> why + ". " + remedy).orElse(why));
   }
 
   private Optional<String> fault(List<Conversion> conversions, String rows) {

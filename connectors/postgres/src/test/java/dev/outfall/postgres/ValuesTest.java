@@ -122,6 +122,15 @@ class ValuesTest extends WithDatabases {
   }
 
   @Test
+  void bytesGoIntoAColumnOfTextOnlyByACast() {
+    from.sql("create table v as select '\\x00ff'::bytea x, null::text y");
+    to.sql("create domain d as bytea; create table v (x text, y d)");
+    assertThat(refused(copy())).hasMessageContaining("--cast x=text");
+    copy().cast("x", "text").run();
+    assertThat(to.sql("select x, y is null from v")).isEqualTo("AP8=|t");
+  }
+
+  @Test
   void settingsOfEitherDatabaseDoNotChangeValues() {
     from.sql(
         """

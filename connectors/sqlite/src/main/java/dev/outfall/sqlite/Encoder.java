@@ -6,7 +6,9 @@ import static java.util.Objects.requireNonNull;
 import dev.outfall.api.Batch;
 import dev.outfall.api.Column;
 import dev.outfall.api.ColumnType;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.Special;
+import dev.outfall.api.internal.ByteColumns;
 import dev.outfall.formats.ValueText;
 import dev.outfall.sqlite.StoredTable.StoredColumn;
 import java.math.BigDecimal;
@@ -38,6 +40,8 @@ final class Encoder {
   private final Consumer<String> warnings;
   private final AtomicBoolean warned = new AtomicBoolean();
   private final boolean plainText;
+  // Set if the column is for bytes and the values are none.
+  private final @Nullable String remedy;
   private final long[] days;
   private final byte[] @Nullable [] dayTexts;
 
@@ -56,9 +60,20 @@ final class Encoder {
     dayTexts = new byte[days.length][];
     String note = StorageClass.MERGED.of(field).orElse("");
     merged = Stream.of(StorageClass.values()).filter(kind -> note.contains(kind.name())).toList();
+    // Another SQLite's column of bytes may hold anything, and each value keeps its storage class.
+    boolean alike =
+        merged.contains(StorageClass.BLOB)
+            || Types.DECLARED.of(field).filter(Types::isForBytes).isPresent();
+    remedy =
+        Types.isForBytes(target.declared()) && !alike
+            ? ByteColumns.remedy(field, true).orElse(null)
+            : null;
     plainText =
-        (ColumnType.of(field) == ColumnType.TEXT && affinity == Affinity.TEXT && merged.isEmpty())
-            || (ColumnType.of(field) == ColumnType.DATE && !rowId);
+        remedy == null
+            && ((ColumnType.of(field) == ColumnType.TEXT
+                    && affinity == Affinity.TEXT
+                    && merged.isEmpty())
+                || (ColumnType.of(field) == ColumnType.DATE && !rowId));
   }
 
   String name() {
@@ -122,6 +137,9 @@ final class Encoder {
   }
 
   private Object value(Batch batch, Column column, int row) {
+    if (remedy != null) {
+      throw notBytes(batch, row);
+    }
     Special special = column.special(row);
     Object value =
         special != null
@@ -149,6 +167,15 @@ final class Encoder {
           .hint("Declare that column TEXT, or write to a new table with --into.");
     }
     return value;
+  }
+
+  private OutfallException notBytes(Batch batch, int row) {
+    return batch
+        .badRow(
+            row,
+            "column \"%s\" is declared %s, and takes only bytes"
+                .formatted(name(), target.declared()))
+        .hint(remedy + ".");
   }
 
   private byte[] date(Column column, int row) {

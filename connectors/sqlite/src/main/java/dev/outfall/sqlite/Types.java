@@ -39,6 +39,8 @@ final class Types {
           names(ColumnType.TIME, "TIME"),
           names(ColumnType.TIMESTAMP, "DATETIME", "TIMESTAMP"),
           names(ColumnType.INSTANT, "TIMESTAMPTZ"));
+  private static final Pattern BYTES =
+      Pattern.compile("(?i)(\\w*blob|(var)?binary|bytea) ?(\\(.*\\))?");
   private static final Pattern SHAPE =
       Pattern.compile("(\\w+) ?(?:\\( ?([0-9]{1,7}) ?(?:, ?([0-9]{1,7}) ?)?\\))?");
 
@@ -59,6 +61,11 @@ final class Types {
     Field field = named.get().field(name, nullable);
     boolean bounded = named.get() == ColumnType.TEXT && size > 0;
     return Optional.of(bounded ? FieldNote.MAX_LENGTH.on(field, Integer.toString(size)) : field);
+  }
+
+  /** Also knows other systems' names, which a schema that was ported keeps. */
+  static boolean isForBytes(String declared) {
+    return BYTES.matcher(declared).matches();
   }
 
   /** Returns the SQL for the type of a new column. */

@@ -4,6 +4,7 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Widening;
+import dev.outfall.api.internal.ByteColumns;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -63,7 +64,11 @@ final class Schemas {
             ErrorCode.CONFLICT,
             "column \"%s\" is %s in the table, and %s in the new rows"
                 .formatted(old.getName(), typeOf(old), typeOf(now)))
-        .hint("Write to another table with --into, or start afresh with --write replace.");
+        .hint(
+            ByteColumns.remedy(now, ColumnType.of(old) == ColumnType.BINARY)
+                    .orElse(
+                        "Write to another table with --into, or start afresh with --write replace")
+                + ".");
   }
 
   private static String typeOf(Field field) {

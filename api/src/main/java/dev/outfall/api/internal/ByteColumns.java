@@ -1,0 +1,28 @@
+package dev.outfall.api.internal;
+
+import dev.outfall.api.ColumnType;
+import java.util.Optional;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * Keeps bytes apart from all other values. Text may be Base64, hexadecimal or words, and only the
+ * user knows which, so no sink turns one into the other.
+ */
+@Internal
+public final class ByteColumns {
+  private ByteColumns() {}
+
+  /**
+   * Returns what the user can do, as a sentence without its full stop, if only one of a field and
+   * its column is for bytes.
+   */
+  public static Optional<String> remedy(Field sent, boolean columnHoldsBytes) {
+    if ((ColumnType.of(sent) == ColumnType.BINARY) == columnHoldsBytes) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        columnHoldsBytes
+            ? "If the values are Base64, decode them with --cast " + sent.getName() + "=binary"
+            : "To store the bytes as Base64, add --cast " + sent.getName() + "=text");
+  }
+}
