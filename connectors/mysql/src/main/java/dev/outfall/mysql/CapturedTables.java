@@ -8,6 +8,7 @@ import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.source.ChangeLog;
 import dev.outfall.api.source.Selection;
 import dev.outfall.jdbc.Logs;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -20,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 /** Hands each change in the log to its table, and notices tables that come and go. */
 final class CapturedTables {
   private static final int ID_BYTES = 6;
+  private static final long FIRST_PAUSE = Duration.ofMillis(100).toNanos();
+  private static final long LONGEST_PAUSE = Duration.ofMinutes(5).toNanos();
 
   private final BinlogFeed.Attachment attached;
   private final MysqlSession session;
@@ -32,7 +35,9 @@ final class CapturedTables {
   // One that this transaction has changed.
   private @Nullable CapturedTable changed;
   // One may have been created between the listing and the start of the stream.
-  private boolean mayHaveNew = true;
+  private long nextLook = System.nanoTime();
+  // The log may show a table before the catalog does, so looks follow DDL at growing pauses.
+  private long pause = FIRST_PAUSE;
 
   CapturedTables(BinlogFeed.Attachment attached, BinlogProgress progress, ChangeLog log) {
     this.attached = attached;
@@ -123,15 +128,17 @@ final class CapturedTables {
   /** Comes after DDL that may have made a table. */
   void lookForNew() {
     byName.values().forEach(CapturedTable::refuseSuccessor);
-    mayHaveNew = true;
+    nextLook = System.nanoTime();
+    pause = FIRST_PAUSE;
   }
 
   /** Whether the selection has come to cover a table that can be captured and is not. */
   boolean foundNew() {
-    if (!mayHaveNew) {
+    if (pause > LONGEST_PAUSE || System.nanoTime() - nextLook < 0) {
       return false;
     }
-    mayHaveNew = false;
+    nextLook = System.nanoTime() + pause;
+    pause *= 2;
     Selection own = attached.context().selection();
     Catalog catalog = new Catalog(session);
     // Lenient, since the name of a dropped table matches nothing.

@@ -150,8 +150,13 @@ class CaptureTest extends SourceCase {
     from.sql(TABLE);
     Run run = follow(capture());
     awaitSame(run, "t");
+    // The delay makes the log show the table well before the catalog does.
     from.sql(
-        "create table u (id int primary key) select id from t; insert into u values (5); delete from t where id = 1");
+        """
+        set /*!80000 global binlog_group_commit_sync_delay = 300000, */ @none = 0;
+        create table u (id int primary key) select id from t;
+        set /*!80000 global binlog_group_commit_sync_delay = 0, */ @none = 0;
+        insert into u values (5); delete from t where id = 1""");
     awaitSame(run, "u");
     awaitSame(run, "t");
     from.sql("drop table u; insert into t values (3, 'c')");
