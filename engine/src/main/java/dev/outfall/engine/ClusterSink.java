@@ -2,7 +2,6 @@ package dev.outfall.engine;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.outfall.api.Address;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
@@ -19,21 +18,14 @@ import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
-import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceTable;
 import java.io.Serializable;
-import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * A sink as a runner on a cluster drives it: many writers, and one committer. It is for those who
@@ -48,17 +40,7 @@ public final class ClusterSink<T> implements Serializable {
    * The options, apart from {@code to.2} and so on, and those that begin with {@code sink.} or
    * {@code dead-letter.}.
    */
-  public static final List<String> OPTIONS =
-      Stream.concat(
-              Stream.of("to"),
-              Flag.all().stream()
-                  .filter(
-                      flag ->
-                          flag.scope() != Flag.Scope.PROCESS && !flag.name().endsWith("-option"))
-                  .map(Flag::name))
-          .toList();
-
-  private static final Pattern FURTHER = Pattern.compile("to\\.[2-9]");
+  public static final List<String> OPTIONS = ClusterOptions.NAMES;
 
   private static final long serialVersionUID = 1L;
 
@@ -128,7 +110,11 @@ public final class ClusterSink<T> implements Serializable {
   public static <T> ClusterSink<T> of(
       Map<String, String> options, ElementConverter<T> converter, DestinationResolver<T> resolver) {
     return new ClusterSink<>(
-        Connectors.sinkFactory(address(options)), options, converter, resolver, false);
+        Connectors.sinkFactory(ClusterOptions.address(options)),
+        options,
+        converter,
+        resolver,
+        false);
   }
 
   /** Takes what a connector's builder made, and further options. */
@@ -143,30 +129,7 @@ public final class ClusterSink<T> implements Serializable {
   /** Returns the options with a mode: the user's, else the first of these that can be used. */
   public static Map<String, String> withMode(
       Map<String, String> options, boolean hasKey, WriteMode... preferred) {
-    Set<WriteMode> modes = EnumSet.allOf(WriteMode.class);
-    for (Target target :
-        pipeline(Connectors.sinkFactory(address(options)), options).job(ReadMode.FULL).targets()) {
-      modes.retainAll(target.capabilities().modes());
-      target.sinks().first.close();
-    }
-    boolean deletes = options.containsKey("deleted-column");
-    boolean keyed = deletes || options.containsKey("version-column");
-    List<WriteMode> usable =
-        Stream.of(preferred)
-            .filter(modes::contains)
-            .filter(mode -> mode.needsKey() || !keyed)
-            .toList();
-    Optional<WriteMode> chosen =
-        usable.stream()
-            .filter(mode -> hasKey || !mode.needsKey())
-            .findFirst()
-            .or(usable.stream()::findFirst);
-    Map<String, String> all = new HashMap<>(options);
-    all.putIfAbsent(
-        "write",
-        (deletes ? WriteMode.MERGE : chosen.orElse(keyed ? WriteMode.UPSERT : preferred[0]))
-            .toString());
-    return all;
+    return ClusterOptions.withMode(options, hasKey, preferred);
   }
 
   /** Returns the mode that the option {@code write} names. */
@@ -240,11 +203,12 @@ public final class ClusterSink<T> implements Serializable {
   /** Names the destination, without secrets. */
   @Override
   public String toString() {
-    return address(options).toString();
+    return ClusterOptions.address(options).toString();
   }
 
   Job job() {
-    return pipeline(factory, options).job(streaming ? ReadMode.INCREMENTAL : ReadMode.FULL);
+    return ClusterOptions.pipeline(factory, options)
+        .job(streaming ? ReadMode.INCREMENTAL : ReadMode.FULL);
   }
 
   Flow flow(Job job, RunState state) {
@@ -254,40 +218,6 @@ public final class ClusterSink<T> implements Serializable {
     Flow flow = planner.ofChanges(table);
     Placement.refuseReserved(flow.lead().to.name());
     return flow;
-  }
-
-  private static Pipeline pipeline(SinkFactory factory, Map<String, String> options) {
-    Supplier<Source> runner = () -> context -> List.of();
-    Pipeline pipeline = Pipeline.from(runner).to(factory, address(options));
-    List<SinkFactory> factories = new ArrayList<>(List.of(factory));
-    new TreeMap<>(options)
-        .forEach(
-            (option, value) -> {
-              if (FURTHER.matcher(option).matches()) {
-                pipeline.alsoTo(value);
-                factories.add(Connectors.sinkFactory(new Address(value)));
-              } else if (!OPTIONS.contains(option)
-                  && !option.startsWith("sink.")
-                  && !option.startsWith("dead-letter.")) {
-                throw Flag.unknown(option, OPTIONS);
-              } else if (!option.equals("to")) {
-                pipeline.set(option, value);
-              }
-            });
-    for (int i = 0; i < factories.size(); i++) {
-      String own = (i + 1) + ":";
-      factories
-          .get(i)
-          .clusterDefaults()
-          .forEach(
-              (option, value) -> {
-                if (!options.containsKey("sink." + option)
-                    && !options.containsKey("sink." + own + option)) {
-                  pipeline.sinkOption(own + option, value);
-                }
-              });
-    }
-    return pipeline;
   }
 
   private static void checkLetters(Job job) {
@@ -320,14 +250,5 @@ public final class ClusterSink<T> implements Serializable {
                   .hint(
                       "Write to a folder or to PostgreSQL, and copy from there with outfall run."));
     }
-  }
-
-  private static Address address(Map<String, String> options) {
-    String to = options.getOrDefault("to", "");
-    if (to.isBlank()) {
-      throw new OutfallException(ErrorCode.USAGE, "the option to is not set")
-          .hint("Give it the destination's address, such as postgresql://me@host/shop.");
-    }
-    return new Address(to);
   }
 }

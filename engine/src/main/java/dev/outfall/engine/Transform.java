@@ -53,10 +53,7 @@ final class Transform {
   final int marker;
 
   private final boolean plain;
-  private final boolean deletes;
-  // What the filter asks of the key and the routing columns, which no captured update changes.
-  private final Optional<Filter> lasting;
-
+  private final Optional<Sieve> sieve;
   // The output's columns that say which row a delete is of, and where.
   private final BitSet deciding = new BitSet();
 
@@ -106,8 +103,6 @@ final class Transform {
     output.fields().forEach(ColumnType::of);
     plain = projection.isPlain() && filter.isEmpty() && marker < 0;
     input = plain ? output : source.withName(destination);
-    deletes =
-        !key.isEmpty() && (job.captures() || writing.mode().equals(Optional.of(WriteMode.MERGE)));
     Stream.of(key, writing.routingColumns(), writing.versionColumn().stream().toList())
         .flatMap(List::stream)
         .mapToInt(name -> output.indexOf(projection.resolve(name)))
@@ -115,20 +110,15 @@ final class Transform {
         .forEach(deciding::set);
     List<Integer> identity =
         deciding.stream().mapToObj(i -> projection.outputs.get(i).index()).toList();
-    List<Condition> fixed =
-        conditions.values().stream()
-            .flatMap(Transform::conjuncts)
-            .filter(
-                part ->
-                    part.columns()
-                        .allMatch(
-                            name ->
-                                identity.contains(ColumnNames.find(source, name).orElseThrow())))
-            .toList();
-    lasting =
-        fixed.isEmpty() || !job.captures()
-            ? Optional.empty()
-            : Optional.of(new Filter(new Condition.Junction(true, fixed), source));
+    Sieve.Leaving leaving =
+        key.isEmpty()
+            ? Sieve.Leaving.NOTHING
+            : job.captures() || writing.mode().equals(Optional.of(WriteMode.MERGE))
+                ? Sieve.Leaving.UPDATES_AND_DELETES
+                : Sieve.Leaving.DELETES;
+    Optional<Filter> lasting =
+        job.captures() ? Sieve.askedOf(identity, conditions.values(), source) : Optional.empty();
+    sieve = filter.map(test -> new Sieve(test, lasting, leaving, marker >= 0));
   }
 
   /**
@@ -201,8 +191,8 @@ final class Transform {
         new ArrayList<>(
             marker < 0 ? operations : DeletedMarks.apply(batch.columns().get(marker), operations));
     BitSet leaving = new BitSet();
-    if (filter.isPresent()) {
-      sift(batch, filter.get(), operations, dropped, leaving);
+    if (sieve.isPresent()) {
+      sieve.get().sift(batch, operations, dropped, leaving);
     }
     Map<Integer, OutfallException> bad = new TreeMap<>();
     List<Column> made = new ArrayList<>();
@@ -248,34 +238,6 @@ final class Transform {
     }
   }
 
-  /** An update that leaves the filter becomes a delete, which shows none of its other values. */
-  private void sift(
-      Batch batch, Filter test, List<Operation> operations, BitSet dropped, BitSet leaving) {
-    BitSet matching = test.matching(batch);
-    BitSet mayBeThere = lasting.map(own -> own.matching(batch)).orElse(null);
-    for (int row = matching.nextClearBit(0);
-        row < batch.rowCount();
-        row = matching.nextClearBit(row + 1)) {
-      Operation operation = operations.isEmpty() ? Operation.SNAPSHOT : operations.get(row);
-      int at = row;
-      // A delete may carry only its key, and a marked row its last state, so either may be of a row
-      // that is there.
-      boolean unsure =
-          operation == Operation.DELETE
-              && !output.key().isEmpty()
-              && (marker >= 0
-                  || test.columns.stream()
-                      .anyMatch(index -> batch.columns().get(index).isNull(at)));
-      if ((unsure || (operation == Operation.UPDATE && deletes))
-          && (mayBeThere == null || mayBeThere.get(row))) {
-        operations.set(row, Operation.DELETE);
-        leaving.set(row);
-      } else if (operation != Operation.TRUNCATE) {
-        dropped.set(row);
-      }
-    }
-  }
-
   private Changes beside(
       Batch batch, List<Operation> operations, List<Column> made, BufferAllocator allocator) {
     Changes old = batch.changes().orElseGet(() -> Changes.of(List.of()));
@@ -306,12 +268,6 @@ final class Transform {
       }
       return out.finish();
     }
-  }
-
-  private static Stream<Condition> conjuncts(Condition condition) {
-    return condition instanceof Condition.Junction junction && junction.all()
-        ? junction.parts().stream().flatMap(Transform::conjuncts)
-        : Stream.of(condition);
   }
 
   private static Column blank(Column column, BitSet rows, BufferAllocator allocator) {

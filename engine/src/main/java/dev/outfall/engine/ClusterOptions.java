@@ -1,0 +1,108 @@
+package dev.outfall.engine;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.source.Source;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Reads a cluster job's options, which are the flags without their dashes. */
+final class ClusterOptions {
+  static final List<String> NAMES =
+      Stream.concat(
+              Stream.of("to"),
+              Flag.all().stream()
+                  .filter(
+                      flag ->
+                          flag.scope() != Flag.Scope.PROCESS && !flag.name().endsWith("-option"))
+                  .map(Flag::name))
+          .toList();
+
+  private static final Pattern FURTHER = Pattern.compile("to\\.[2-9]");
+
+  private ClusterOptions() {}
+
+  static Address address(Map<String, String> options) {
+    String to = options.getOrDefault("to", "");
+    if (to.isBlank()) {
+      throw new OutfallException(ErrorCode.USAGE, "the option to is not set")
+          .hint("Give it the destination's address, such as postgresql://me@host/shop.");
+    }
+    return new Address(to);
+  }
+
+  static Pipeline pipeline(SinkFactory factory, Map<String, String> options) {
+    Supplier<Source> runner = () -> context -> List.of();
+    Pipeline pipeline = Pipeline.from(runner).to(factory, address(options));
+    List<SinkFactory> factories = new ArrayList<>(List.of(factory));
+    new TreeMap<>(options)
+        .forEach(
+            (option, value) -> {
+              if (FURTHER.matcher(option).matches()) {
+                pipeline.alsoTo(value);
+                factories.add(Connectors.sinkFactory(new Address(value)));
+              } else if (!NAMES.contains(option)
+                  && !option.startsWith("sink.")
+                  && !option.startsWith("dead-letter.")) {
+                throw Flag.unknown(option, NAMES);
+              } else if (!option.equals("to")) {
+                pipeline.set(option, value);
+              }
+            });
+    for (int i = 0; i < factories.size(); i++) {
+      String own = (i + 1) + ":";
+      factories
+          .get(i)
+          .clusterDefaults()
+          .forEach(
+              (option, value) -> {
+                if (!options.containsKey("sink." + option)
+                    && !options.containsKey("sink." + own + option)) {
+                  pipeline.sinkOption(own + option, value);
+                }
+              });
+    }
+    return pipeline;
+  }
+
+  /** See {@link ClusterSink#withMode}. */
+  static Map<String, String> withMode(
+      Map<String, String> options, boolean hasKey, WriteMode... preferred) {
+    Set<WriteMode> modes = EnumSet.allOf(WriteMode.class);
+    for (Target target :
+        pipeline(Connectors.sinkFactory(address(options)), options).job(ReadMode.FULL).targets()) {
+      modes.retainAll(target.capabilities().modes());
+      target.sinks().first.close();
+    }
+    boolean deletes = options.containsKey("deleted-column");
+    boolean keyed = deletes || options.containsKey("version-column");
+    List<WriteMode> usable =
+        Stream.of(preferred)
+            .filter(modes::contains)
+            .filter(mode -> mode.needsKey() || !keyed)
+            .toList();
+    Optional<WriteMode> chosen =
+        usable.stream()
+            .filter(mode -> hasKey || !mode.needsKey())
+            .findFirst()
+            .or(usable.stream()::findFirst);
+    Map<String, String> all = new HashMap<>(options);
+    all.putIfAbsent(
+        "write",
+        (deletes ? WriteMode.MERGE : chosen.orElse(keyed ? WriteMode.UPSERT : preferred[0]))
+            .toString());
+    return all;
+  }
+}
