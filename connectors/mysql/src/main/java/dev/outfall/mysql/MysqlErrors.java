@@ -3,7 +3,7 @@ package dev.outfall.mysql;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.jdbc.Causes;
-import java.net.UnknownHostException;
+import dev.outfall.jdbc.Unreachable;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
@@ -133,15 +133,8 @@ final class MysqlErrors {
         || message.matches(".*(SSL|[Cc]ertificate).*")) {
       return denied("TLS with " + place + " failed (" + Causes.rootMessage(e) + ")", e)
           .hint("Check ssl-mode, and that ssl-ca names the root of the server's certificate.");
-    } else if (Causes.include(e, UnknownHostException.class)) {
-      return new OutfallException(ErrorCode.UNAVAILABLE, "the host " + place + " is not known", e)
-          .hint("Check its spelling.");
     }
-    return new OutfallException(
-            ErrorCode.UNAVAILABLE,
-            "no server answers at " + place + " (" + Causes.rootMessage(e) + ")",
-            e)
-        .hint("Check that it is running, and the host and port.");
+    return Unreachable.at(place, e);
   }
 
   static boolean lacksTls(SQLException e) {

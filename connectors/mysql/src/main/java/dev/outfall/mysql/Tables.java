@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
 import dev.outfall.api.ColumnBuilder;
-import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
@@ -14,6 +13,7 @@ import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.jdbc.KeyRefusals;
 import dev.outfall.jdbc.SessionPool;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -187,8 +187,7 @@ final class Tables {
   private StoredTable create(
       MysqlSession sql, TableName name, WritePolicy policy, TableDefinition definition) {
     if (policy.mode() == WriteMode.DELETE) {
-      throw new OutfallException(ErrorCode.NOT_FOUND, "there is no such table to delete from")
-          .hint("Name the table with --into.");
+      throw KeyRefusals.noTableToDeleteFrom();
     }
     String stage = created.create(sql, name.toString(), definition);
     stages.put(name, stage);

@@ -8,6 +8,7 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.ColumnMatch;
+import dev.outfall.jdbc.KeyRefusals;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -89,16 +90,14 @@ final class Target {
     }
     Set<String> columns = key.stream().map(pair -> pair.column.name()).collect(Collectors.toSet());
     if (!key.isEmpty() && !table.indexes().contains(columns)) {
-      throw new OutfallException(
-              ErrorCode.CONFLICT,
-              policy.mode() + " needs a unique index on the key, and the table has none")
-          .hint(
-              "Run: ALTER TABLE %s ADD UNIQUE (%s);"
-                  .formatted(
-                      StoredTable.backticked(table.name()),
-                      key.stream()
-                          .map(pair -> StoredTable.backticked(pair.column.name()))
-                          .collect(joining(", "))));
+      throw KeyRefusals.noUniqueIndex(
+          policy.mode(),
+          "ALTER TABLE %s ADD UNIQUE (%s)"
+              .formatted(
+                  StoredTable.backticked(table.name()),
+                  key.stream()
+                      .map(pair -> StoredTable.backticked(pair.column.name()))
+                      .collect(joining(", "))));
     }
     for (StoredTable.Attribute column : table.columns()) {
       boolean fillsItself =
@@ -131,12 +130,6 @@ final class Target {
     return pairs.stream()
         .filter(pair -> pair.field == resource.indexOf(field))
         .findFirst()
-        .orElseThrow(
-            () ->
-                new OutfallException(
-                    ErrorCode.UNSUPPORTED,
-                    "column \""
-                        + field
-                        + "\" is generated there, so rows cannot be matched by it"));
+        .orElseThrow(() -> KeyRefusals.generated(field));
   }
 }

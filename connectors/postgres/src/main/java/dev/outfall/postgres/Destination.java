@@ -9,6 +9,7 @@ import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.ColumnMatch;
+import dev.outfall.jdbc.KeyRefusals;
 import dev.outfall.jdbc.Sql;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -160,8 +161,7 @@ final class Destination {
     if (existing.isPresent()) {
       checkExisting(target, existing.get());
     } else if (policy.mode() == WriteMode.DELETE) {
-      throw new OutfallException(ErrorCode.NOT_FOUND, "there is no such table to delete from")
-          .hint("Name the table with --into.");
+      throw KeyRefusals.noTableToDeleteFrom();
     } else {
       session().trying(() -> new NewTables(session(), List.of()).rehearse(target));
     }
@@ -226,7 +226,7 @@ final class Destination {
     }
     ColumnMatch.toExisting(target.needed(), columns);
     if (target.keyed() && !target.resource().key().isEmpty()) {
-      KeyedWrite.requireUniqueIndex(session(), target, table);
+      KeyedGuards.requireUniqueIndex(session(), target, table);
     }
     for (String right : rightsFor(target.policy())) {
       requireRight(session(), table, right);

@@ -3,7 +3,7 @@ package dev.outfall.postgres;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.jdbc.Causes;
-import java.net.UnknownHostException;
+import dev.outfall.jdbc.Unreachable;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.Optional;
@@ -84,21 +84,14 @@ final class PgErrors {
               "the TLS certificate of " + place + " is for another host",
               e)
           .hint("With sslmode=verify-full, connect by the name that the certificate gives.");
-    } else if (causedBy(e, SSLException.class) || message.contains("SSL")) {
+    } else if (Causes.include(e, SSLException.class) || message.contains("SSL")) {
       return new OutfallException(
               ErrorCode.ACCESS_DENIED,
               "TLS with " + place + " failed (" + Causes.rootMessage(e) + ")",
               e)
           .hint("Check sslmode, and that sslrootcert names the root of the server's certificate.");
-    } else if (causedBy(e, UnknownHostException.class)) {
-      return new OutfallException(ErrorCode.UNAVAILABLE, "the host " + place + " is not known", e)
-          .hint("Check its spelling.");
     }
-    return new OutfallException(
-            ErrorCode.UNAVAILABLE,
-            "no server answers at " + place + " (" + Causes.rootMessage(e) + ")",
-            e)
-        .hint("Check that it is running, and the host and port.");
+    return Unreachable.at(place, e);
   }
 
   static OutfallException poolExhausted(Throwable cause) {
@@ -133,10 +126,6 @@ final class PgErrors {
   /** Returns the SQLSTATE that the server gave, or nothing. */
   static String state(Throwable error) {
     return serverMessage(error).map(ServerErrorMessage::getSQLState).orElse("");
-  }
-
-  static boolean causedBy(Throwable error, Class<? extends Throwable> kind) {
-    return Causes.include(error, kind);
   }
 
   private static Optional<String> hint(String state, String message) {

@@ -2,6 +2,7 @@ package dev.outfall.postgres;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.Causes;
 import dev.outfall.jdbc.Session;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
@@ -56,7 +57,7 @@ final class PgSession extends Session {
     try {
       execute("BEGIN ISOLATION LEVEL " + mode);
     } catch (OutfallException e) {
-      throw PgErrors.causedBy(e, SocketTimeoutException.class) ? PgErrors.poolExhausted(e) : e;
+      throw Causes.include(e, SocketTimeoutException.class) ? PgErrors.poolExhausted(e) : e;
     }
     setNetworkTimeout(0);
     execute(settings());

@@ -57,7 +57,7 @@ final class Rehearsal {
             .map(write -> Stream.concat(write.changes().stream(), write.marks().stream()).toList())
             .orElse(List.of(new TableChanges.Step(ranged, insert, OptionalLong.empty())));
     // A trigger may skip a row without a word.
-    Optional<String> skipped = keyed.isPresent() ? keyed.get().skipped(session) : Optional.empty();
+    Optional<String> skipped = keyed.flatMap(write -> new KeyedGuards(session, write).skipped());
     Places places = Places.of(session, fill.load().stage().sql());
     Bisection.Attempt attempt =
         (from, to) ->

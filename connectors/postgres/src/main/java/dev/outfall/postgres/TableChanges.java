@@ -137,7 +137,7 @@ final class TableChanges {
       throw e;
     }
     run(steps(keyed, KeyedWrite::marks, List.of()), tied);
-    keyed.forEach(write -> write.checkArrival(session));
+    keyed.forEach(write -> new KeyedGuards(session, write).checkArrival());
   }
 
   /** Whether the value that a foreign key points at can pass from one row to another. */
@@ -163,15 +163,16 @@ final class TableChanges {
 
   private KeyedWrite guarded(Fill fill, List<ForeignKey> keys, List<ForeignKey> acting) {
     KeyedWrite write = new KeyedWrite(session, fill, fill.load().keyed().orElseThrow());
-    write.guardIdentities(session);
+    KeyedGuards guards = new KeyedGuards(session, write);
+    guards.guardIdentities();
     for (ForeignKey key : keys) {
       if (!key.parent().equals(fill.table().name())) {
         continue;
       }
       if (!fills.containsKey(key.child())) {
-        write.guard(session, key, mayMove(key) && !acting.contains(key));
+        guards.guard(key, mayMove(key) && !acting.contains(key));
       } else if (mayMove(key) && acting.contains(key)) {
-        write.guardMoves(session, key);
+        guards.guardMoves(key);
       }
     }
     return write;

@@ -17,6 +17,7 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Bisection;
 import dev.outfall.jdbc.ColumnMatch;
+import dev.outfall.jdbc.KeyRefusals;
 import dev.outfall.jdbc.Sql;
 import java.sql.PreparedStatement;
 import java.util.Arrays;
@@ -252,8 +253,7 @@ final class Tables {
 
   private StoredTable create(Resource resource, WritePolicy policy) {
     if (policy.mode() == WriteMode.DELETE) {
-      throw new OutfallException(ErrorCode.NOT_FOUND, "there is no such table to delete from")
-          .hint("Name the table with --into.");
+      throw KeyRefusals.noTableToDeleteFrom();
     }
     if (resource.fields().isEmpty()) {
       throw new OutfallException(
