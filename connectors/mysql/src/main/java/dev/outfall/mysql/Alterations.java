@@ -70,8 +70,8 @@ final class Alterations {
             .filter(column -> !column.generated())
             .filter(
                 c ->
-                    c.type().family() != Declared.Family.JSON
-                        && c.type().family() != Declared.Family.OPAQUE)
+                    c.type().family() != Kind.Family.JSON
+                        && c.type().family() != Kind.Family.OPAQUE)
             .filter(column -> !isString(column.type()) || column.type().bytes() > 0)
             .limit(INDEXED_COLUMNS)
             .map(Alterations::indexed)
@@ -87,7 +87,7 @@ final class Alterations {
   }
 
   private static boolean isString(Declared type) {
-    return type.family() == Declared.Family.TEXT || type.family() == Declared.Family.BYTES;
+    return type.family() == Kind.Family.TEXT || type.family() == Kind.Family.BYTES;
   }
 
   private Optional<StoredTable.Attribute> plain(String column) {
@@ -108,7 +108,7 @@ final class Alterations {
     }
     return Optional.of(keepingCollation(now, types.natural(field)))
         .filter(type -> now.family() == wanted.family() && type.holds(now))
-        .filter(type -> !column.counts() || type.family() == Declared.Family.INTEGER);
+        .filter(type -> !column.counts() || type.family() == Kind.Family.INTEGER);
   }
 
   private static Declared keepingCollation(Declared now, Declared type) {

@@ -6,11 +6,11 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.sink.Diverged;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Sql;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Applies one batch to its table, within the session's transaction. */
 final class BatchWrite {
@@ -63,21 +63,38 @@ final class BatchWrite {
   }
 
   private void write(byte[] bytes) {
-    List<WriteSession.Slot> slots = new ArrayList<>();
-    target.pairs.forEach(pair -> slots.add(WriteSession.Slot.of(pair.sql(), pair.column().type())));
     if (!lines.extended) {
+      List<WriteSession.Slot> slots = slots();
       session.sifting(lines, (from, to) -> session.load(table, slots, lines, bytes, from, to));
-      return;
-    } else if (target.seemsFresh.get() && lines.gone.isEmpty() && lines.unsent.isEmpty()) {
-      slots.addAll(List.of(WriteSession.Slot.SKIPPED, WriteSession.Slot.SKIPPED));
-      if (session
-          .attempt(() -> session.load(table, slots, lines, bytes, 0, lines.count()))
-          .isEmpty()) {
-        return;
-      }
-      target.seemsFresh.set(false);
+    } else if (!appendsAsFresh(bytes)) {
+      writeThrough(new Scratch(session, lines, bytes));
     }
-    Scratch scratch = new Scratch(session, lines, bytes);
+  }
+
+  /** Tries keyed rows as an append, and says whether that wrote them. */
+  private boolean appendsAsFresh(byte[] bytes) {
+    if (!target.seemsFresh.get() || !lines.gone.isEmpty() || !lines.unsent.isEmpty()) {
+      return false;
+    }
+    List<WriteSession.Slot> slots = slots(WriteSession.Slot.SKIPPED, WriteSession.Slot.SKIPPED);
+    if (session
+        .attempt(() -> session.load(table, slots, lines, bytes, 0, lines.count()))
+        .isEmpty()) {
+      return true;
+    }
+    target.seemsFresh.set(false);
+    return false;
+  }
+
+  private List<WriteSession.Slot> slots(WriteSession.Slot... more) {
+    return Stream.concat(
+            target.pairs.stream()
+                .map(pair -> WriteSession.Slot.of(pair.sql(), pair.column().type())),
+            Stream.of(more))
+        .toList();
+  }
+
+  private void writeThrough(Scratch scratch) {
     boolean deletes = !lines.gone.isEmpty();
     boolean writes = lines.gone.cardinality() < lines.count();
     if (target.key.isEmpty()) {

@@ -76,7 +76,7 @@ final class BinlogDecoder {
       // The log leaves out the zeros that pad it.
       case BINARY -> putPadded(Arrays.copyOf(in.take(length), sent.size()));
       default -> {
-        if (sent.kind().family == Kind.Family.BYTES) {
+        if (sent.kind().holdsBytes()) {
           to.out.putBytes(in.bytes, in.at, length);
         } else {
           to.text(in.bytes, in.at, length);

@@ -117,7 +117,7 @@ final class BinlogFeed implements ChangeFeed {
   public Optional<Baseline> snapshot() {
     Attachment attached = requireNonNull(attachment);
     MysqlSession session = attached.session;
-    List<Catalog.Listed> fresh =
+    List<Listed> fresh =
         tables.stream()
             .map(Catalog.Table::listed)
             .filter(t -> !positions.containsKey(t.name()))

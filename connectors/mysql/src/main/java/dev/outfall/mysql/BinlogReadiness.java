@@ -103,7 +103,7 @@ record BinlogReadiness(MysqlSession session, BinlogOptions options) {
         .hint("Run again once XA RECOVER lists none.");
   }
 
-  private void ofTable(Catalog.Listed table, Optional<String> cascade) {
+  private void ofTable(Listed table, Optional<String> cascade) {
     if (!table.isTable() || table.isVersioned()) {
       throw new OutfallException(
               ErrorCode.UNSUPPORTED,

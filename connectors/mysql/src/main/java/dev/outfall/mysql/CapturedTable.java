@@ -175,7 +175,7 @@ final class CapturedTable {
                   case JSON -> sent.kind() == Kind.JSON || sent.kind() == Kind.LONGTEXT;
                   case UUID, INET4, INET6 ->
                       sent.equals(MysqlType.of(Kind.BINARY, column.type().kind().width));
-                  case VECTOR -> sent.kind().family == Kind.Family.BYTES;
+                  case VECTOR -> sent.kind().holdsBytes();
                   default -> column.type().covers(sent);
                 })
         .findFirst();

@@ -35,7 +35,7 @@ interface CellWriter {
   static CellWriter of(Field field, Declared type, boolean mariadb, Runnable signLost) {
     ColumnType from = ColumnType.of(field);
     boolean packedUuid = from == ColumnType.UUID && type.is(Kind.BINARY) && type.number(0) == 16;
-    Optional<String> remedy = ByteColumns.remedy(field, type.kind().family == Kind.Family.BYTES);
+    Optional<String> remedy = ByteColumns.remedy(field, type.kind().holdsBytes());
     if (remedy.isPresent() && !packedUuid) {
       String fault = from == ColumnType.BINARY ? "takes no bytes. " : "takes only bytes. ";
       return (column, row, out) -> {

@@ -87,9 +87,7 @@ record ColumnDefinition(MysqlColumn column, List<Tokens.Token> words) {
   }
 
   private static String implied(MysqlType type) {
-    return type.kind() == Kind.ENUM
-        ? type.labels().get(0)
-        : type.kind().family == Kind.Family.TEXT ? "" : "0";
+    return type.kind() == Kind.ENUM ? type.labels().get(0) : type.kind().collates() ? "" : "0";
   }
 
   private String constant(int at) throws NotConstant {
@@ -102,7 +100,7 @@ record ColumnDefinition(MysqlColumn column, List<Tokens.Token> words) {
     int digits = first.is("-", "+") ? at + 1 : at;
     int end = digits + (word(digits + 1).is(".") ? 3 : 1);
     String number = IntStream.range(at, end).mapToObj(i -> word(i).text()).collect(joining());
-    if (!NUMBER.matcher(number).matches() || column.type().kind().family == Kind.Family.TEXT) {
+    if (!NUMBER.matcher(number).matches() || column.type().kind().collates()) {
       throw new NotConstant();
     }
     return number;
@@ -118,7 +116,7 @@ record ColumnDefinition(MysqlColumn column, List<Tokens.Token> words) {
       } else if ((kind == Kind.DOUBLE || kind == Kind.FLOAT)
           && text.matches("0|-?[1-9][0-9]{0,5}")) {
         return kind == Kind.FLOAT ? (Object) Float.valueOf(text) : (Object) Double.valueOf(text);
-      } else if (kind.family == Kind.Family.TEXT
+      } else if (kind.collates()
           && PLAIN.matcher(text).matches()
           && (!kind.hasLabels() || type.labels().contains(text))) {
         return text;

@@ -33,7 +33,7 @@ record CursorRows(TableRows rows, MysqlColumn cursor) implements CursorTable.Dia
     int place = resource.indexOf(cursor.name());
     int[] columns = hashed.stream().mapToInt(resource::indexOf).toArray();
     // Only the server knows which texts are equal. Ranking costs it a copy of all rows, though.
-    boolean collated = cursor.type().kind().family == Kind.Family.TEXT;
+    boolean collated = cursor.type().kind().collates();
     String rank = ", DENSE_RANK() OVER (ORDER BY " + CursorTable.column(cursor.name()) + ")";
     Ranks ranks = new Ranks(rows.forms(), place);
     rows.select(
@@ -88,7 +88,7 @@ record CursorRows(TableRows rows, MysqlColumn cursor) implements CursorTable.Dia
   private long add(long hash, MysqlType type, Packet in, int length) {
     if (type.kind().family == Kind.Family.INTEGER) {
       return StableHash.add(hash, type.unsigned() ? in.unsigned(length) : in.signed(length));
-    } else if (type.kind().family == Kind.Family.TEXT && !type.collation().startsWith("utf8")) {
+    } else if (type.kind().collates() && !type.collation().startsWith("utf8")) {
       String text = rows.forms().charsets.text(in.take(length), type.charset());
       return StableHash.add(hash, text.getBytes(UTF_8));
     }

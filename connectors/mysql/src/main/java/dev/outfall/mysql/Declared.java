@@ -25,23 +25,6 @@ record Declared(
     String sign,
     String collation) {
 
-  /** The types whose values are checked and written alike. */
-  enum Family {
-    INTEGER,
-    YEAR,
-    BIT,
-    DECIMAL,
-    FLOAT,
-    TEXT,
-    LABELS,
-    JSON,
-    BYTES,
-    OPAQUE,
-    MOMENT,
-    TIME,
-    PRINTED
-  }
-
   /** Reads a type, and leaves what follows it. It is empty for one that is not known here. */
   static Optional<Declared> read(Tokens sql) {
     Tokens.Token name = sql.next();
@@ -93,22 +76,8 @@ record Declared(
     return new Declared(kind, kind.toString(), List.of(numbers), List.of(), "", "");
   }
 
-  Family family() {
-    return switch (kind) {
-      case TINYINT, SMALLINT, MEDIUMINT, INT, BIGINT -> Family.INTEGER;
-      case YEAR -> Family.YEAR;
-      case BIT -> Family.BIT;
-      case DECIMAL -> Family.DECIMAL;
-      case FLOAT, DOUBLE -> Family.FLOAT;
-      case CHAR, VARCHAR, TINYTEXT, TEXT, MEDIUMTEXT, LONGTEXT -> Family.TEXT;
-      case ENUM, SET -> Family.LABELS;
-      case JSON -> Family.JSON;
-      case BINARY, VARBINARY, TINYBLOB, BLOB, MEDIUMBLOB, LONGBLOB -> Family.BYTES;
-      case GEOMETRY, VECTOR -> Family.OPAQUE;
-      case DATE, DATETIME, TIMESTAMP -> Family.MOMENT;
-      case TIME -> Family.TIME;
-      case UUID, INET4, INET6 -> Family.PRINTED;
-    };
+  Kind.Family family() {
+    return kind.family;
   }
 
   boolean is(Kind other) {
@@ -117,12 +86,12 @@ record Declared(
 
   /** Whether it compares under a collation. */
   boolean collates() {
-    return kind.family == Kind.Family.TEXT;
+    return kind.collates();
   }
 
   /** Whether its values lie outside the row, so that an index takes only their beginning. */
   boolean isLarge() {
-    return (family() == Family.TEXT || family() == Family.BYTES) && !kind.hasLength();
+    return (family() == Kind.Family.TEXT || family() == Kind.Family.BYTES) && !kind.hasLength();
   }
 
   /** Whether a label may differ from the catalog's, which has "?" for a character of four bytes. */
@@ -157,14 +126,14 @@ record Declared(
   /** Whether it holds every value of another type, as far as can be told. */
   boolean holds(Declared other) {
     if (family() != other.family()) {
-      boolean whole = other.family() == Family.INTEGER;
+      boolean whole = other.family() == Kind.Family.INTEGER;
       return switch (family()) {
         case DECIMAL ->
             whole && number(0) - number(1) >= Math.ceil(other.valueBits() * Math.log10(2));
         case FLOAT -> whole && is(Kind.DOUBLE) && numbers.isEmpty() && other.valueBits() <= 53;
         case TEXT ->
             isLarge()
-                ? other.family() == Family.DECIMAL || whole || other.collates()
+                ? other.family() == Kind.Family.DECIMAL || whole || other.collates()
                 : other.is(Kind.ENUM)
                     && other.labels.stream().allMatch(label -> label.length() <= number(0));
         default -> false;

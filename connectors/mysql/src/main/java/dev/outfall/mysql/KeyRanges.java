@@ -20,7 +20,7 @@ final class KeyRanges {
   private KeyRanges() {}
 
   /** Returns about how many rows of an ordinary size the table amounts to. */
-  static long worth(Catalog.Listed table) {
+  static long worth(Listed table) {
     return Math.max(table.rows(), table.bytes() / BYTES_WORTH_A_ROW);
   }
 

@@ -14,23 +14,23 @@ enum Kind {
   MEDIUMINT(Family.INTEGER, 3, "int3", "middleint"),
   INT(Family.INTEGER, 4, "int4", "integer"),
   BIGINT(Family.INTEGER, 8, "int8"),
-  DECIMAL(Family.OWN, 0, "dec", "numeric", "fixed"),
-  FLOAT(Family.OWN, 4, "float4"),
-  DOUBLE(Family.OWN, 8, "float8"),
-  BIT(Family.OWN, 0),
-  YEAR(Family.OWN, 1),
-  DATE(Family.OWN, 0),
-  DATETIME(Family.CLOCK, 0),
-  TIMESTAMP(Family.CLOCK, 0),
-  TIME(Family.CLOCK, 0),
+  DECIMAL(Family.DECIMAL, 0, "dec", "numeric", "fixed"),
+  FLOAT(Family.FLOAT, 4, "float4"),
+  DOUBLE(Family.FLOAT, 8, "float8"),
+  BIT(Family.BIT, 0),
+  YEAR(Family.YEAR, 1),
+  DATE(Family.MOMENT, 0),
+  DATETIME(Family.MOMENT, 0),
+  TIMESTAMP(Family.MOMENT, 0),
+  TIME(Family.TIME, 0),
   CHAR(Family.TEXT, 0),
   VARCHAR(Family.TEXT, 0),
   TINYTEXT(Family.TEXT, 1),
   TEXT(Family.TEXT, 2),
   MEDIUMTEXT(Family.TEXT, 3),
   LONGTEXT(Family.TEXT, 4),
-  ENUM(Family.TEXT, 0),
-  SET(Family.TEXT, 0),
+  ENUM(Family.LABELS, 0),
+  SET(Family.LABELS, 0),
   BINARY(Family.BYTES, 0),
   VARBINARY(Family.BYTES, 0),
   TINYBLOB(Family.BYTES, 1),
@@ -38,7 +38,7 @@ enum Kind {
   MEDIUMBLOB(Family.BYTES, 3),
   LONGBLOB(Family.BYTES, 4),
   GEOMETRY(
-      Family.BYTES,
+      Family.OPAQUE,
       4,
       "point",
       "linestring",
@@ -48,20 +48,29 @@ enum Kind {
       "multipolygon",
       "geometrycollection",
       "geomcollection"),
-  VECTOR(Family.BYTES, 4),
-  JSON(Family.OWN, 0),
-  UUID(Family.OWN, 16),
-  INET4(Family.OWN, 4),
-  INET6(Family.OWN, 16);
+  VECTOR(Family.OPAQUE, 4),
+  JSON(Family.JSON, 0),
+  UUID(Family.PRINTED, 16),
+  INET4(Family.PRINTED, 4),
+  INET6(Family.PRINTED, 16);
 
+  /** The kinds whose values are checked and written alike. */
   enum Family {
     INTEGER,
-    /** Its size is the digits of a second's fraction. */
-    CLOCK,
-    /** It has a collation. */
+    YEAR,
+    BIT,
+    DECIMAL,
+    FLOAT,
     TEXT,
+    LABELS,
+    JSON,
     BYTES,
-    OWN
+    /** Bytes in a format of the server's own. */
+    OPAQUE,
+    MOMENT,
+    TIME,
+    /** Stored as bytes, and read and written as text. */
+    PRINTED
   }
 
   private static final Map<String, Kind> BY_NAME = new HashMap<>();
@@ -100,11 +109,20 @@ enum Kind {
   }
 
   boolean isDate() {
-    return this == DATE || this == DATETIME || this == TIMESTAMP;
+    return family == Family.MOMENT;
   }
 
   boolean hasLabels() {
-    return this == ENUM || this == SET;
+    return family == Family.LABELS;
+  }
+
+  /** Whether it compares under a collation. */
+  boolean collates() {
+    return family == Family.TEXT || hasLabels();
+  }
+
+  boolean holdsBytes() {
+    return family == Family.BYTES || family == Family.OPAQUE;
   }
 
   boolean hasLength() {

@@ -13,7 +13,7 @@ final class Literals {
   static String of(MysqlType type, String text) {
     return switch (type.kind().family) {
       case INTEGER -> new BigDecimal(text).toPlainString();
-      case BYTES -> "X'" + HexFormat.of().formatHex(HexFormat.of().parseHex(text)) + "'";
+      case BYTES, OPAQUE -> "X'" + HexFormat.of().formatHex(HexFormat.of().parseHex(text)) + "'";
       default ->
           switch (type.kind()) {
             case DECIMAL, YEAR, BIT -> new BigDecimal(text).toPlainString();
@@ -37,7 +37,7 @@ final class Literals {
       return type.unsigned()
           ? Long.toUnsignedString(in.unsigned(width))
           : Long.toString(in.signed(width));
-    } else if (type.kind().family == Kind.Family.BYTES) {
+    } else if (type.kind().holdsBytes()) {
       return HexFormat.of().formatHex(in.bytes, in.at, in.end);
     }
     Object value =

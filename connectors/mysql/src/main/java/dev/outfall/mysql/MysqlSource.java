@@ -71,8 +71,7 @@ final class MysqlSource implements ResumableSource, StreamingSource {
     try (MysqlSession session = server.connect()) {
       Catalog catalog = new Catalog(session);
       Optional<UserQuery> query = query(session, context);
-      List<Catalog.Listed> listed =
-          query.isPresent() ? List.of() : catalog.pick(context.selection());
+      List<Listed> listed = query.isPresent() ? List.of() : catalog.pick(context.selection());
       Map<TableName, CursorBound> bounds = bounds(session, query, catalog.describe(listed), resume);
       List<OpenTransaction> open = CursorBound.openTransactions(session);
       Snapshot snapshot = Snapshot.single(server, listed);
@@ -128,8 +127,8 @@ final class MysqlSource implements ResumableSource, StreamingSource {
     server.close();
   }
 
-  private Snapshot snapshot(List<Catalog.Listed> tables, SourceContext context) {
-    for (Catalog.Listed table : tables) {
+  private Snapshot snapshot(List<Listed> tables, SourceContext context) {
+    for (Listed table : tables) {
       if (table.isTable() && !table.hasSnapshots()) {
         context
             .warnings()

@@ -55,7 +55,7 @@ record MysqlType(
   }
 
   MysqlType collated(String name) {
-    String own = kind.family == Kind.Family.TEXT ? name : "";
+    String own = kind.collates() ? name : "";
     return new MysqlType(kind, size, scale, unsigned, labels, own);
   }
 
@@ -137,7 +137,7 @@ record MysqlType(
           case JSON -> ColumnType.JSON;
           case UUID -> ColumnType.UUID;
           // A TIME is a span of up to 838 hours either way, which no time of day holds.
-          default -> kind.family == Kind.Family.BYTES ? ColumnType.BINARY : ColumnType.TEXT;
+          default -> kind.holdsBytes() ? ColumnType.BINARY : ColumnType.TEXT;
         };
     return type.field(name, nullable);
   }
@@ -148,11 +148,12 @@ record MysqlType(
     int repertoire = List.of("utf8mb3", "utf8mb4").indexOf(charset()) + 1;
     return switch (kind.family) {
       case INTEGER -> "integer:" + (unsigned ? "0," + bits : (bits - 1) + "," + (bits - 1));
-      case TEXT ->
+      case TEXT, LABELS ->
           "text:%d,%d,%d"
               .formatted(length, repertoire, kind.hasLabels() ? labels.size() : Integer.MAX_VALUE);
-      case BYTES -> "bytes:" + length;
-      case CLOCK, OWN -> kind + ":" + (size - scale) + "," + scale;
+      case BYTES, OPAQUE -> "bytes:" + length;
+      case YEAR, BIT, DECIMAL, FLOAT, JSON, MOMENT, TIME, PRINTED ->
+          kind + ":" + (size - scale) + "," + scale;
     };
   }
 

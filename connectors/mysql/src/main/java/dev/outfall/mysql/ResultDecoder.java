@@ -95,7 +95,7 @@ final class ResultDecoder {
       case TIME -> putTime(result.value(column), to);
       case UUID -> to.out.put(UUID.fromString(result.value(column).text(length)));
       default -> {
-        if (type.kind().family == Kind.Family.BYTES && to.out.type() == ColumnType.BINARY) {
+        if (type.kind().holdsBytes() && to.out.type() == ColumnType.BINARY) {
           to.out.putBytes(row, at, length);
         } else {
           to.text(row, at, length);

@@ -44,7 +44,7 @@ final class SinkTypes {
     return MysqlType.NOTE
         .of(field)
         .flatMap(Declared::parse)
-        .filter(type -> mariadb || type.family() != Declared.Family.PRINTED)
+        .filter(type -> mariadb || type.family() != Kind.Family.PRINTED)
         .filter(
             type -> !type.is(Kind.VECTOR) && (!type.is(Kind.DECIMAL) || takesScale(type.number(1))))
         .map(type -> type.collates() ? type.collated(available(type)) : type);
@@ -88,7 +88,7 @@ final class SinkTypes {
   /** Returns what {@code plan} shows for a field that is stored as a type. */
   static Preview.Form form(Field field, Declared type) {
     ColumnType kind = ColumnType.of(field);
-    if (kind == ColumnType.BOOLEAN && type.family() == Declared.Family.INTEGER) {
+    if (kind == ColumnType.BOOLEAN && type.family() == Kind.Family.INTEGER) {
       return Preview.Form.of(type.bare(), "0 or 1");
     } else if (kind == ColumnType.INSTANT && type.is(Kind.DATETIME)) {
       return Preview.Form.of(type.bare(), "a time in UTC");

@@ -30,7 +30,7 @@ final class Snapshot {
   }
 
   /** Takes one for a single reader, which needs no lock. */
-  static Snapshot single(Server server, List<Catalog.Listed> tables) {
+  static Snapshot single(Server server, List<Listed> tables) {
     MysqlSession session = reader(server);
     begin(session);
     hold(session, tables);
@@ -38,7 +38,7 @@ final class Snapshot {
   }
 
   /** Runs a step while nothing changes the tables. */
-  static Snapshot locked(Server server, List<Catalog.Listed> listed, int readers, Runnable step) {
+  static Snapshot locked(Server server, List<Listed> listed, int readers, Runnable step) {
     List<MysqlSession> sessions = Stream.generate(() -> reader(server)).limit(readers).toList();
     Catalog catalog = new Catalog(sessions.get(0));
     try {
@@ -62,7 +62,7 @@ final class Snapshot {
   }
 
   /** Returns how many readers the tables are worth. */
-  static int readersFor(List<Catalog.Listed> tables, int parallelism) {
+  static int readersFor(List<Listed> tables, int parallelism) {
     long work = tables.stream().mapToLong(KeyRanges::worth).sum();
     return work < KeyRanges.LEAST_ROWS ? 1 : parallelism;
   }
@@ -114,7 +114,7 @@ final class Snapshot {
     session.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
   }
 
-  private static void lock(MysqlSession locker, List<Catalog.Listed> tables) {
+  private static void lock(MysqlSession locker, List<Listed> tables) {
     locker.execute("SET lock_wait_timeout = " + LOCK_SECONDS);
     try {
       locker.execute(
@@ -132,7 +132,7 @@ final class Snapshot {
   }
 
   /** Keeps DDL away until the transaction ends. */
-  private static void hold(MysqlSession session, List<Catalog.Listed> tables) {
+  private static void hold(MysqlSession session, List<Listed> tables) {
     for (int from = 0; from < tables.size(); from += TABLES_PER_STATEMENT) {
       session.execute(
           tables.stream()

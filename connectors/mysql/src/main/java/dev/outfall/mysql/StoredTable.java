@@ -3,8 +3,6 @@ package dev.outfall.mysql;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.jdbc.Sql;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -23,26 +21,6 @@ record StoredTable(
 
   /** The comment that marks a DATETIME whose values are instants. */
   static final String UTC = "UTC";
-
-  private static final String TABLE =
-      """
-      SELECT t.TABLE_NAME, t.TABLE_TYPE, t.ENGINE, e.TRANSACTIONS FROM information_schema.TABLES t
-      LEFT JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE
-      WHERE t.TABLE_SCHEMA = DATABASE() AND t.TABLE_NAME = ?""";
-  private static final String COLUMNS =
-      """
-      SELECT COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE = 'YES',
-        COLUMN_DEFAULT IS NOT NULL, EXTRA, COLUMN_COMMENT
-      FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = ?
-      ORDER BY ORDINAL_POSITION""";
-  private static final String INDEXES =
-      """
-      SELECT INDEX_NAME, NON_UNIQUE, COALESCE(COLUMN_NAME, '') FROM information_schema.STATISTICS
-      WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = ?""";
-  private static final String TRIGGERS =
-      """
-      SELECT 1 FROM information_schema.TRIGGERS
-      WHERE EVENT_OBJECT_SCHEMA = DATABASE() AND EVENT_OBJECT_TABLE = ? LIMIT 1""";
 
   /**
    * One column.
@@ -79,40 +57,13 @@ record StoredTable(
 
   /** Finds a table, and refuses one that no transaction can write. */
   static Optional<StoredTable> find(MysqlSession session, String name) {
-    for (String[] found :
-        session.query(
-            TABLE,
-            row ->
-                new String[] {
-                  row.getString(1), row.getString(2), row.getString(3), row.getString(4)
-                },
-            name)) {
-      if (!session.fold(found[0]).equals(session.fold(name))) {
-        continue;
-      } else if (!found[1].equals("BASE TABLE") && !found[1].equals("SYSTEM VERSIONED")) {
-        throw new OutfallException(
-                ErrorCode.CONFLICT, name + " is a " + found[1].toLowerCase(Locale.ROOT) + " there")
-            .hint("Write to an ordinary table with --into.");
-      } else if (!"YES".equals(found[3])) {
-        throw new OutfallException(
-                ErrorCode.UNSUPPORTED,
-                "its engine is " + found[2] + ", which cannot take back a run that fails")
-            .hint("Run: ALTER TABLE " + backticked(name) + " ENGINE=InnoDB;");
-      }
-      return Optional.of(
-          new StoredTable(
-              found[0],
-              session.query(COLUMNS, StoredTable::attribute, found[0]),
-              indexes(session, found[0]),
-              session.first(TRIGGERS, found[0]).isPresent()));
-    }
-    return Optional.empty();
+    InformationSchema schema = new InformationSchema(session);
+    return schema.named(name).map(table -> describe(schema, writable(table)));
   }
 
   /** Whether anything has this name. */
   static boolean exists(MysqlSession session, String name) {
-    return session.query(TABLE, row -> row.getString(1), name).stream()
-        .anyMatch(found -> session.fold(found).equals(session.fold(name)));
+    return new InformationSchema(session).named(name).isPresent();
   }
 
   /** Quotes a name for a hint, which the user runs under the server's own sql_mode. */
@@ -132,35 +83,57 @@ record StoredTable(
     return new StoredTable(other, columns, indexes, hasTriggers);
   }
 
-  private static List<Set<String>> indexes(MysqlSession session, String name) {
-    Map<String, Set<String>> indexes = new HashMap<>();
-    session.query(
-        INDEXES,
-        row -> {
-          Set<String> columns = indexes.computeIfAbsent(row.getString(1), key -> new HashSet<>());
-          return row.getInt(2) == 0 && columns.add(row.getString(3));
-        },
-        name);
-    return List.copyOf(indexes.values());
+  private static Listed writable(Listed table) {
+    String name = table.name().name();
+    if (!table.isTable()) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              name + " is a " + table.sort().toLowerCase(Locale.ROOT) + " there")
+          .hint("Write to an ordinary table with --into.");
+    } else if (!table.transactional()) {
+      throw new OutfallException(
+              ErrorCode.UNSUPPORTED,
+              "its engine is " + table.engine() + ", which cannot take back a run that fails")
+          .hint("Run: ALTER TABLE " + backticked(name) + " ENGINE=InnoDB;");
+    }
+    return table;
   }
 
-  private static Attribute attribute(ResultSet row) throws SQLException {
-    String name = row.getString(1);
-    String printed = row.getString(2);
+  private static StoredTable describe(InformationSchema schema, Listed table) {
+    List<Listed> only = List.of(table);
+    Map<String, Set<String>> indexes = new HashMap<>();
+    for (InformationSchema.IndexPart part :
+        schema.indexes(only).getOrDefault(table.name(), List.of())) {
+      Set<String> columns = indexes.computeIfAbsent(part.index(), unused -> new HashSet<>());
+      if (part.unique()) {
+        columns.add(part.column());
+      }
+    }
+    return new StoredTable(
+        table.name().name(),
+        schema.columns(only).getOrDefault(table.name(), List.of()).stream()
+            .map(StoredTable::attribute)
+            .toList(),
+        List.copyOf(indexes.values()),
+        schema.hasTriggers(table));
+  }
+
+  private static Attribute attribute(InformationSchema.Column column) {
     Declared type =
-        Declared.parse(printed)
+        Declared.parse(column.printed())
             .orElseThrow(
                 () ->
                     new OutfallException(
                         ErrorCode.UNSUPPORTED,
-                        "column \"%s\" has the unknown type %s there".formatted(name, printed)));
+                        "column \"%s\" has the unknown type %s there"
+                            .formatted(column.name(), column.printed())));
     return new Attribute(
-        name,
-        type.collated(String.valueOf(row.getString(3))),
-        printed,
-        row.getBoolean(4),
-        row.getBoolean(5),
-        row.getString(6).toLowerCase(Locale.ROOT),
-        UTC.equals(row.getString(7)));
+        column.name(),
+        type.collated(column.collation()),
+        column.printed(),
+        column.nullable(),
+        column.hasDefault(),
+        column.extra(),
+        UTC.equals(column.comment()));
   }
 }

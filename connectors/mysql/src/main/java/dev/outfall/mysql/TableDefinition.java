@@ -136,8 +136,7 @@ final class TableDefinition {
     List<Field> strings =
         key.stream()
             .map(name -> resource.fields().get(resource.indexOf(name)))
-            .filter(
-                f -> Set.of(Declared.Family.TEXT, Declared.Family.BYTES).contains(type(f).family()))
+            .filter(f -> Set.of(Kind.Family.TEXT, Kind.Family.BYTES).contains(type(f).family()))
             .sorted((a, b) -> Long.compare(type(a).bytes(), type(b).bytes()))
             .toList();
     long left = KEY_BYTES - (long) WIDEST_FIXED * (key.size() - strings.size());
