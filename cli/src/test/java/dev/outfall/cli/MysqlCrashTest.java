@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -136,15 +137,25 @@ class MysqlCrashTest extends CommandCase {
         "select count(*) from information_schema.tables where table_name like '%s' and table_schema in ('public', '"
             + pair.to.address().replaceFirst(".*/", "")
             + "')";
-    await(run, () -> !pair.to.sql(tables.formatted(first ? "%" : "moves")).equals("0"));
+    awaitCalmly(run, () -> !pair.to.sql(tables.formatted(first ? "%" : "moves")).equals("0"));
     if (!first) {
       String before = pair.to.sql(TOTALS);
-      await(
+      awaitCalmly(
           run,
           () -> {
             assertThat(pair.to.sql(BALANCED)).isEqualTo("0");
             return !pair.to.sql(TOTALS).equals(before);
           });
     }
+  }
+
+  /** Each look starts a client, which would take a core from the two runs. */
+  private void awaitCalmly(Process run, BooleanSupplier condition) throws IOException {
+    await(
+        run,
+        () -> {
+          LockSupport.parkNanos(200_000_000);
+          return condition.getAsBoolean();
+        });
   }
 }

@@ -6,7 +6,9 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.sink.Diverged;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Sql;
+import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
@@ -194,13 +196,19 @@ final class BatchWrite {
     String read =
         "SELECT %s INTO %s FROM %s WHERE %s = "
             .formatted(values, variables, Scratch.NAME, Scratch.LINE);
-    String delete = "DELETE FROM " + table + " WHERE " + equal + " LIMIT 1";
-    for (int line :
-        session.sql.query(
-            "SELECT %s FROM %s WHERE %s".formatted(Scratch.LINE, Scratch.NAME, Scratch.GONE),
-            row -> row.getInt(1))) {
-      session.sql.execute(read + line);
-      if (session.sql.execute(delete) != 1) {
+    String delete = "DELETE FROM " + table + " WHERE " + equal + " LIMIT ";
+    // Twins go together, since each DELETE steps over all that its transaction has removed.
+    Map<ByteBuffer, List<Integer>> twins =
+        session
+            .sql
+            .query(
+                "SELECT %s FROM %s WHERE %s".formatted(Scratch.LINE, Scratch.NAME, Scratch.GONE),
+                row -> row.getInt(1))
+            .stream()
+            .collect(Collectors.groupingBy(lines::values));
+    for (List<Integer> same : twins.values()) {
+      session.sql.execute(read + same.get(0));
+      if (session.sql.execute(delete + same.size()) != same.size()) {
         throw Diverged.noRowToDelete();
       }
     }

@@ -11,6 +11,7 @@ import dev.outfall.api.sink.Receipt;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.jdbc.Causes;
+import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
@@ -42,6 +43,7 @@ final class Lines {
   private final List<Column> columns;
   private final int[] rows;
   private final int[] starts;
+  private final int[] valuesEnds;
   private final Optional<SinkContext> tolerant;
   private int count;
   private int rejected;
@@ -56,6 +58,7 @@ final class Lines {
     columns = batch.columns();
     rows = new int[batch.rowCount()];
     starts = new int[batch.rowCount() + 1];
+    valuesEnds = new int[batch.rowCount()];
     boolean merges = target.policy.mode() == WriteMode.MERGE;
     truncates = merges && rows.length > 0 && batch.operation(0) == Operation.TRUNCATE;
     Changes changes = batch.changes().filter(c -> merges && c.unsent().isPresent()).orElse(null);
@@ -92,6 +95,11 @@ final class Lines {
     return starts[line];
   }
 
+  /** Returns the part of a line that holds the target's columns. */
+  ByteBuffer values(int line) {
+    return ByteBuffer.wrap(buffer.array(), starts[line], valuesEnds[line] - starts[line]);
+  }
+
   int row(int line) {
     return rows[line];
   }
@@ -125,6 +133,7 @@ final class Lines {
         put(pair, columns.get(pair.field()), row);
       }
     }
+    valuesEnds[count] = buffer.size();
     if (extended) {
       buffer.put(Integer.toString(count));
       buffer.putByte('\t');

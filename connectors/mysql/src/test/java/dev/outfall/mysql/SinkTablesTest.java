@@ -239,6 +239,8 @@ class SinkTablesTest extends SinkCase {
               resource, "iiii", twin.apply("É"), twin.apply("é "), twin.apply("é"), twin.apply("é"))
           .commit();
       steps.merge(resource, "d", twin.apply("é")).commit();
+      steps.merge(resource, "iii", twin.apply("é"), twin.apply("É"), twin.apply("é")).commit();
+      steps.merge(resource, "ddd", twin.apply("é"), twin.apply("É"), twin.apply("é")).commit();
       steps.merge(resource, "d", twin.apply("e"));
       assertThat(refused(steps::commit)).hasMessageContaining("is missing");
     }
