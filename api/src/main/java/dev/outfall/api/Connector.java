@@ -20,7 +20,10 @@ public interface Connector extends Serializable {
   /** Returns one sentence on what the connector does. */
   String help();
 
-  /** Returns a typical address. */
+  /**
+   * Returns a typical address. To list a sink's capabilities, {@code outfall connectors} creates
+   * one for it without options, and never opens it.
+   */
   String example();
 
   /** Returns one spelling, without secrets, for all addresses of one place. It connects nowhere. */

@@ -4,8 +4,10 @@ import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.Address;
 import dev.outfall.api.Connector;
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.Spelling;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Sink;
@@ -15,6 +17,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -55,11 +58,10 @@ final class ConnectorsCommand {
     lines.add(connector.name() + " (" + role(connector) + "): " + connector.help());
     lines.add("  Address: " + connector.example());
     if (connector instanceof SinkFactory factory) {
-      Capabilities can = capabilities(factory);
-      lines.add("  Write modes: " + String.join(", ", words(can.modes())));
-      List<String> promises = new ArrayList<>(List.of("durable " + Words.of(can.durability())));
-      promises.addAll(words(can.features()));
-      lines.add("  Capabilities: " + String.join(", ", promises).replace('_', ' '));
+      lines.add(
+          capabilities(factory)
+              .map(ConnectorsCommand::asText)
+              .orElse("  Write modes and capabilities: not known until its options are set"));
     }
     for (Option<?> option : connector.options()) {
       lines.add(
@@ -68,10 +70,21 @@ final class ConnectorsCommand {
                   role(connector),
                   option.name(),
                   option.type(),
-                  option.defaultText().map(text -> "; default " + text).orElse("")));
+                  option
+                      .defaultText()
+                      .map(text -> "; default " + (text.isEmpty() ? "empty" : text))
+                      .orElse("")));
       lines.add("      " + option.help());
     }
     return String.join("\n", lines);
+  }
+
+  private static String asText(Capabilities can) {
+    List<String> promises = new ArrayList<>(List.of("durable " + Words.of(can.durability())));
+    promises.addAll(words(can.features()));
+    return "  Write modes: %s\n  Capabilities: %s"
+        .formatted(
+            String.join(", ", words(can.modes())), String.join(", ", promises).replace('_', ' '));
   }
 
   private static Object asJson(Connector connector) {
@@ -84,10 +97,10 @@ final class ConnectorsCommand {
             "help", connector.help(),
             "options", connector.options().stream().map(ConnectorsCommand::optionAsJson).toList());
     if (connector instanceof SinkFactory factory) {
-      Capabilities can = capabilities(factory);
-      json.put("modes", words(can.modes()));
-      json.put("durability", Words.of(can.durability()));
-      json.put("features", words(can.features()));
+      Capabilities can = capabilities(factory).orElse(null);
+      json.put("modes", can == null ? null : words(can.modes()));
+      json.put("durability", can == null ? null : Words.of(can.durability()));
+      json.put("features", can == null ? null : words(can.features()));
     }
     return json;
   }
@@ -100,10 +113,16 @@ final class ConnectorsCommand {
         "help", option.help());
   }
 
-  static Capabilities capabilities(SinkFactory factory) {
+  /** Returns nothing for a sink that cannot be made without options. */
+  static Optional<Capabilities> capabilities(SinkFactory factory) {
     Options defaults = Options.of(factory.options(), Map.of());
     try (Sink sink = factory.create(new Address(factory.example()), defaults)) {
-      return sink.capabilities();
+      return Optional.of(sink.capabilities());
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.USAGE) {
+        throw e;
+      }
+      return Optional.empty();
     }
   }
 

@@ -6,11 +6,14 @@ import java.io.File;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.sql.Driver;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Enumeration;
 import java.util.List;
 import java.util.Objects;
+import java.util.ServiceConfigurationError;
+import java.util.ServiceLoader;
 import java.util.jar.JarFile;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +47,16 @@ final class Plugins extends ClassLoader {
           : super.findClass(name);
     }
 
+    /** DriverManager looks for drivers only once, and would find Outfall's alone. */
+    void registerDrivers() {
+      try {
+        // A driver registers itself as its class is initialized.
+        ServiceLoader.load(Driver.class, this).forEach(driver -> {});
+      } catch (ServiceConfigurationError e) {
+        // As DriverManager does: a shaded jar often lists a driver that it has renamed or left out.
+      }
+    }
+
     @Override
     public @Nullable URL getResource(String name) {
       URL own = super.getResource(name);
@@ -72,9 +85,10 @@ final class Plugins extends ClassLoader {
     }
     groups.removeIf(List::isEmpty);
     if (!groups.isEmpty()) {
+      List<Plugin> plugins = groups.stream().map(Plugin::new).toList();
       // The run's threads inherit it.
-      Thread.currentThread()
-          .setContextClassLoader(new Plugins(groups.stream().map(Plugin::new).toList()));
+      Thread.currentThread().setContextClassLoader(new Plugins(plugins));
+      plugins.forEach(Plugin::registerDrivers);
     }
   }
 

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.io.TempDir;
@@ -31,6 +32,24 @@ abstract class CommandCase {
 
   Result outfall(String... arguments) throws Exception {
     return finish(start(arguments));
+  }
+
+  /** Compiles one class into a jar, which lists it as a provider of each service. */
+  void plugin(String jar, String name, String source, Class<?>... services) throws IOException {
+    file(name + ".java", source);
+    Path classes = folder.resolve(name);
+    Path lists = Files.createDirectories(classes.resolve("META-INF/services"));
+    for (Class<?> service : services) {
+      Files.writeString(lists.resolve(service.getName()), name);
+    }
+    String classPath = System.getProperty("java.class.path");
+    tool("javac", "-proc:none", "-cp", classPath, "-d", classes.toString(), classes + ".java");
+    tool("jar", "cf", folder.resolve(jar).toString(), "-C", classes.toString(), ".");
+  }
+
+  private static void tool(String name, String... arguments) {
+    assertThat(ToolProvider.findFirst(name).orElseThrow().run(System.out, System.err, arguments))
+        .isZero();
   }
 
   Process start(String... arguments) throws IOException {

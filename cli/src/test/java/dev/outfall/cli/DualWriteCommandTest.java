@@ -8,7 +8,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.spi.ToolProvider;
 import org.junit.jupiter.api.Test;
 
 class DualWriteCommandTest extends CommandCase {
@@ -16,17 +15,8 @@ class DualWriteCommandTest extends CommandCase {
   void theWriterOfTheDocsComesFromAPluginAndGetsWhatKafkaGets() throws Exception {
     String page =
         Files.readString(Path.of(System.getProperty("outfall.root"), "docs/dual-write.md"));
-    file("FolderWriter.java", page.replaceFirst("(?s).*?```java\n(import .*?)```.*", "$1"));
-    String classes = folder.resolve("classes").toString();
-    tool(
-        "javac",
-        "-proc:none",
-        "-cp",
-        System.getProperty("java.class.path"),
-        "-d",
-        classes,
-        folder + "/FolderWriter.java");
-    tool("jar", "cf", folder + "/writer.jar", "-C", classes, ".");
+    plugin(
+        "writer.jar", "FolderWriter", page.replaceFirst("(?s).*?```java\n(import .*?)```.*", "$1"));
     file("pushed.csv", "id,name\n1,Ada\n");
 
     Result result =
@@ -56,10 +46,5 @@ class DualWriteCommandTest extends CommandCase {
                       + HexFormat.of().formatHex(record.key().getBytes(UTF_8))))
           .hasContent(record.value());
     }
-  }
-
-  private static void tool(String name, String... arguments) {
-    assertThat(ToolProvider.findFirst(name).orElseThrow().run(System.out, System.err, arguments))
-        .isZero();
   }
 }

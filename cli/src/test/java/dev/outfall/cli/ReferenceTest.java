@@ -102,7 +102,7 @@ class ReferenceTest {
                     List.of(
                         "",
                         "Write modes: "
-                            + ConnectorsCommand.capabilities(factory).modes().stream()
+                            + ConnectorsCommand.capabilities(factory).orElseThrow().modes().stream()
                                 .map(mode -> code(mode.toString()))
                                 .collect(joining(", "))
                             + "."));

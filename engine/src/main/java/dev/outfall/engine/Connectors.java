@@ -92,7 +92,9 @@ public final class Connectors {
           .hint(
               factories.isEmpty()
                   ? "Put a connector on the class path."
-                  : Spelling.suggest(scheme, schemes) + "Addresses look like:  " + examples);
+                  : Spelling.suggest(scheme, schemes)
+                      + "Another connector needs --plugin. Addresses look like:  "
+                      + examples);
     }
     return found.get(0);
   }

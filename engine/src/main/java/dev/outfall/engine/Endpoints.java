@@ -66,6 +66,12 @@ record Endpoints(String source, String sink, boolean conceals) {
       return new OutfallException(ErrorCode.IO, "there is not enough memory", thrown)
           .hint("Lower --parallelism or --batch-bytes, or give the JVM more.");
     }
+    if (thrown instanceof NoClassDefFoundError
+        && thrown.getCause() instanceof ClassNotFoundException missing) {
+      return new OutfallException(
+              ErrorCode.USAGE, "the class " + missing.getMessage() + " is missing", thrown)
+          .hint("Add its jar with --plugin, or to the class path.");
+    }
     return new OutfallException(ErrorCode.INTERNAL, thrown.toString(), thrown);
   }
 }
