@@ -78,7 +78,8 @@ public interface SinkContext {
    * Gives up on one row, during {@code apply} or until {@code prepare} returns. After {@code apply}
    * the batch is either retained, or one that the sink has rebuilt from what it staged, with the
    * origin {@link Batch.Origin#REBUILT}; the sink releases it afterwards. A receipt does not count
-   * a row that was rejected before it was made.
+   * a row that was rejected before it was made. Unless the run {@link #toleratesBadRows}, it fails
+   * with the row's name.
    */
   void reject(Batch batch, int row, String reason);
 

@@ -18,7 +18,6 @@ import dev.outfall.formats.KeyValues;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.OptionalInt;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicReference;
@@ -96,7 +95,7 @@ final class Records {
       }
     }
     check();
-    return new Receipt(batch.rowCount() - rejected, bytes, batch.checksum(), OptionalInt.empty());
+    return Receipt.of(batch, bytes).withoutRejected(rejected);
   }
 
   /** Returns once the brokers have acknowledged every record. */
