@@ -114,7 +114,9 @@ final class CheckpointChecks {
         trial.expect(table, row(1, "a"), row(2, "b"));
         return;
       }
-      assertThat(outcome).isNotIn(CommitOutcome.COMMITTED, CommitOutcome.ALREADY_COMMITTED);
+      assertThat(outcome)
+          .as("the outcome of committing an epoch whose rows were lost with another instance")
+          .isNotIn(CommitOutcome.COMMITTED, CommitOutcome.ALREADY_COMMITTED);
     } catch (OutfallException refused) {
       // That is no claim of success either.
     }

@@ -83,7 +83,8 @@ public abstract class SinkConformance {
       check.body().accept(trial);
     } catch (Throwable thrown) {
       // Maven reports a dynamic test by its number alone.
-      throw new AssertionError("Not kept: " + check.name() + "\n" + thrown, thrown);
+      Object why = thrown instanceof AssertionError ? thrown.getMessage() : thrown;
+      throw new AssertionError("Not kept: " + check.name() + "\n" + why, thrown);
     }
   }
 }

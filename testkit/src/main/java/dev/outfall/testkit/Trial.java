@@ -80,15 +80,21 @@ final class Trial implements AutoCloseable {
     }
   }
 
-  List<List<@Nullable String>> read(Table table) throws Exception {
-    return destination.read(table.name().name(), table.storedFields());
+  List<List<@Nullable String>> read(Table table) {
+    try {
+      return destination.read(table.name().name(), table.storedFields());
+    } catch (Exception e) {
+      throw new AssertionError(
+          "The test's Destination.read failed. For a missing table it must return no rows. " + e,
+          e);
+    }
   }
 
-  List<Row> rows(Table table) throws Exception {
+  List<Row> rows(Table table) {
     return read(table).stream().map(Row::parse).toList();
   }
 
-  void expect(Table table, Row... rows) throws Exception {
+  void expect(Table table, Row... rows) {
     assertThat(rows(table)).as("the rows of " + table.name()).containsExactlyInAnyOrder(rows);
   }
 

@@ -12,9 +12,11 @@ import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.api.sink.WriteMode;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
@@ -114,6 +116,27 @@ class SinkConformanceTest {
         .doesNotHaveDuplicates()
         .contains("upsert is refused, as it is not declared")
         .noneMatch(name -> name.contains("fence") || name.startsWith("upsert keeps"));
+  }
+
+  @Test
+  void aReaderThatFailsIsToldApartFromTheSink() {
+    Destination broken =
+        new Destination() {
+          @Override
+          public String address() {
+            return "memory:none";
+          }
+
+          @Override
+          public List<List<String>> read(String table, List<Field> columns) throws IOException {
+            throw new IOException("no such table");
+          }
+        };
+
+    try (Trial trial = new Trial(new Factory(Kind.STREAM, Set.of()), broken, false)) {
+      assertThatThrownBy(() -> trial.read(Table.of(WriteMode.APPEND)))
+          .hasMessageContainingAll("Destination.read", "no such table");
+    }
   }
 
   private static List<DynamicTest> checks(Kind kind, Flaw... flaws) throws Exception {
