@@ -93,7 +93,7 @@ public final class Connectors {
               factories.isEmpty()
                   ? "Put a connector on the class path."
                   : Spelling.suggest(scheme, schemes)
-                      + "Another connector needs --plugin. Addresses look like:  "
+                      + "Others come by --plugin or the class path. Addresses look like:  "
                       + examples);
     }
     return found.get(0);
