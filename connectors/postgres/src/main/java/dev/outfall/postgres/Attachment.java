@@ -53,9 +53,10 @@ record Attachment(
     Map<Long, LogPosition> positions = new HashMap<>();
     Set<Long> leaves = new HashSet<>();
     Set<LogPoint> checked = new HashSet<>();
-    for (TableState table :
-        names.keySet().stream().map(found::get).filter(Objects::nonNull).toList()) {
-      table.requireCapturable(capture);
+    List<TableState> all =
+        names.keySet().stream().map(found::get).filter(Objects::nonNull).toList();
+    for (TableState table : all) {
+      table.requireCapturable(capture, all);
       if (!table.leaves().keySet().stream().allMatch(leaves::add)) {
         throw new OutfallException(ErrorCode.USAGE, "a partition is selected beside its table")
             .about(table.name())

@@ -11,6 +11,9 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * What the catalog says of a captured table at one moment. Reading it takes no lock.
@@ -149,19 +152,20 @@ record TableState(
 
   /** Refuses a table whose changes would not say which row they are of, or would not be logged. */
   void requireCapturable(Capture capture) {
-    List<String> wanted = key(capture);
-    Capture.Needs needs = needs(capture);
-    List<String> routing = needs.routing().stream().filter(columns::containsKey).toList();
+    requireCapturable(capture, List.of(this));
+  }
+
+  /** The same, with a hint that also mends those among all the tables that lack an identity. */
+  void requireCapturable(Capture capture, List<TableState> all) {
     if (kind != 'r' && kind != 'p') {
       throw refusal("it is not a table, so it has no changes", "Use --read full for it.");
-    } else if (needs.key().isEmpty() && !columns.keySet().containsAll(key)) {
+    } else if (needs(capture).key().isEmpty() && !columns.keySet().containsAll(key)) {
       throw refusal(
           "its key has a generated column, which the log does not hold",
           "Name another with --key.");
     }
     for (Leaf leaf : leaves.values()) {
       String alter = "Run: ALTER TABLE " + leaf.sql();
-      String full = alter + " REPLICA IDENTITY FULL;";
       if (!leaf.logged()) {
         throw refusal(
             leaf.sql() + " is unlogged or foreign, so its changes are not in the log",
@@ -174,27 +178,45 @@ record TableState(
                 + leaf.sql()
                 + " REPLICA IDENTITY DEFAULT;");
       }
-      // A --key that names no column is refused by name later.
-      if (leaf.identity() == 'f' || !columns.keySet().containsAll(wanted)) {
-        continue;
-      }
-      if (leaf.identity() == 'n' || leaf.key().isEmpty() || wanted.isEmpty()) {
+      Optional<String> lack = lackOfIdentity(capture, leaf);
+      if (lack.isPresent()) {
         throw refusal(
-            "it has no key or replica identity, so publishing it would make its updates fail",
-            full);
-      } else if (!leaf.key().containsAll(wanted)) {
-        throw refusal("its replica identity does not hold the key " + wanted, full);
-      } else if (!leaf.key().containsAll(routing)) {
-        throw refusal(
-            "its replica identity does not hold "
-                + routing
-                + ", so a delete would not say where its row went",
-            full);
-      } else if (needs.wholeValues() && mayToast) {
-        throw refusal(
-            "this pipeline cannot do without the large values that an update leaves out", full);
+            lack.get(),
+            all.stream()
+                .flatMap(table -> table.withoutIdentity(capture))
+                .map(each -> "ALTER TABLE " + each.sql() + " REPLICA IDENTITY FULL;")
+                .collect(Collectors.joining("\n", "Run: ", "")));
       }
     }
+  }
+
+  private Stream<Leaf> withoutIdentity(Capture capture) {
+    return leaves.values().stream()
+        .filter(leaf -> (kind == 'r' || kind == 'p') && leaf.logged())
+        .filter(leaf -> lackOfIdentity(capture, leaf).isPresent());
+  }
+
+  /** Says why the log must hold a leaf's whole rows, if it must and does not. */
+  private Optional<String> lackOfIdentity(Capture capture, Leaf leaf) {
+    List<String> wanted = key(capture);
+    Capture.Needs needs = needs(capture);
+    List<String> routing = needs.routing().stream().filter(columns::containsKey).toList();
+    // A --key that names no column is refused by name later.
+    if (leaf.identity() == 'f' || !columns.keySet().containsAll(wanted)) {
+      return Optional.empty();
+    } else if (leaf.identity() == 'n' || leaf.key().isEmpty() || wanted.isEmpty()) {
+      return Optional.of(
+          "it has no key or replica identity, so publishing it would make its updates fail");
+    } else if (!leaf.key().containsAll(wanted)) {
+      return Optional.of("its replica identity does not hold the key " + wanted);
+    } else if (!leaf.key().containsAll(routing)) {
+      return Optional.of(
+          "its replica identity does not hold "
+              + routing
+              + ", so a delete would not say where its row went");
+    }
+    return Optional.of("this pipeline cannot do without the large values that an update leaves out")
+        .filter(unused -> needs.wholeValues() && mayToast);
   }
 
   private OutfallException refusal(String reason, String hint) {

@@ -33,9 +33,10 @@ class CaptureSlotTest extends WithCapture {
 
   @Test
   void aTableWithoutAKeyIsRefusedBeforeItsUpdatesCouldBreak() {
-    from.sql("create table loose (a int); insert into loose values (1)");
+    from.sql("create table loose (a int); insert into loose values (1); create table z (a int)");
     assertThat(refusedWithoutTrace(capture()))
-        .hasMessageContaining("ALTER TABLE public.loose REPLICA IDENTITY FULL;");
+        .hasMessageEndingWith(
+            "Run: ALTER TABLE public.loose REPLICA IDENTITY FULL;\nALTER TABLE public.z REPLICA IDENTITY FULL;");
     assertThat(from.sql("update loose set a = 2 returning a")).isEqualTo("2");
   }
 
