@@ -45,11 +45,13 @@ final class ResetCommand {
               Json.object(
                   "status", "ok", "tables", forgotten.stream().map(TableName::toString).toList())));
     }
-    return output.print(
+    String said =
         forgotten.isEmpty()
-            ? "No table had a checkpoint. See outfall status."
+            ? "No table had a checkpoint under these addresses and options. See outfall status."
             : "Forgot the progress of "
                 + forgotten.stream().map(Words::name).collect(joining(", "))
-                + ".\nThe rows that were written stay, and the next run reads from the start.");
+                + ".\nThe rows that were written stay, and the next run reads from the start.";
+    String freed = "\nAny slot and publication that Outfall made at the source are dropped.";
+    return output.print(arguments.isOn(ALL) && arguments.captures() ? said + freed : said);
   }
 }

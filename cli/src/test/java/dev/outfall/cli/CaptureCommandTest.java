@@ -30,9 +30,9 @@ class CaptureCommandTest extends CommandCase {
     Result status = outfall("status", source.address(), "sqlite:c.db", "--read", "cdc", "--json");
     assertThat(json(status.out(), "lag_bytes", "lag_seconds", "retained_bytes").split("\\|", -1))
         .allMatch(figure -> Double.parseDouble(figure) > 0);
-    assertThat(
-            outfall("reset", source.address(), "sqlite:c.db", "--read", "cdc", "--all").exitCode())
-        .isZero();
+    Result reset = outfall("reset", source.address(), "sqlite:c.db", "--read", "cdc", "--all");
+    assertThat(reset.exitCode()).isZero();
+    assertThat(reset.out()).contains("Forgot", "slot and publication");
     assertThat(
             source.sql(
                 "select slot_name from pg_replication_slots where database = current_database()"))
