@@ -132,7 +132,7 @@ class ParquetTest extends Writing {
                 i ->
                     List.of(
                         i / 700 * 64L - 200 + i % 5,
-                        i % 3_000 < 1_000 ? Long.MAX_VALUE : Long.MIN_VALUE + 1 + i % 2 * 1_024,
+                        i % 3_000 < 1_000 ? Long.MAX_VALUE : Long.MIN_VALUE + 1 + i % 2 * 1_024L,
                         "x".repeat(i % 2_000 < 2 ? 9 << 20 : 3))),
             "t.parquet",
             "row-group-rows=3000")
