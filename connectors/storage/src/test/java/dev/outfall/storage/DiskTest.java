@@ -3,6 +3,7 @@ package dev.outfall.storage;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.outfall.api.OutfallException;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -33,6 +34,23 @@ class DiskTest extends StorageCase {
     try (Upload out = new DiskUpload(full, folder, "out.csv")) {
       assertThatThrownBy(() -> out.write(1))
           .hasMessageContaining("the disk that holds out.csv is full");
+    }
+  }
+
+  @Test
+  void aSyncThatFailsWhileTheFileGrowsStopsTheWriter() throws IOException {
+    // It takes any write, and refuses a sync.
+    FileChannel device = FileChannel.open(Path.of("/dev/null"), StandardOpenOption.WRITE);
+    byte[] bytes = new byte[DiskUpload.SYNC_BYTES];
+    try (Upload out = new DiskUpload(device, folder, "out.csv")) {
+      assertThatThrownBy(
+              () -> {
+                for (int i = 0; i < 100_000; i++) {
+                  out.write(bytes, 0, bytes.length);
+                }
+              })
+          .isInstanceOf(OutfallException.class)
+          .hasMessageContaining("out.csv");
     }
   }
 
