@@ -34,6 +34,9 @@ import org.jspecify.annotations.Nullable;
 /** The sink as a runner sees it. Its role, which it learns as it opens, does the work. */
 final class PostgresSink
     implements Sink, TableLookup, SchemaFollower, ProgressStore, IdleRelease, Preview {
+  // Each batch is a COPY, and the server idles from the end of one to the start of the next.
+  private static final int BATCH_ROWS = 65_536;
+
   private final Server server;
   private final UnaryOperator<BatchEncoder> encoders;
   private @Nullable Duties duties;
@@ -57,7 +60,8 @@ final class PostgresSink
             Feature.VERSION_COLUMN,
             Feature.KEEPS_UNSENT_VALUES,
             Feature.MERGES_WITHOUT_KEY,
-            Feature.SOFT_DELETE);
+            Feature.SOFT_DELETE)
+        .preferringBatchesOf(BATCH_ROWS);
   }
 
   @Override
