@@ -144,6 +144,10 @@
     <!-- A profile, so that only the benchmark that runs Debezium fetches all of it. -->
     <profile>
       <id>debezium</id>
+      <properties>
+        <!-- Debezium's Kafka Connect uses internals of the client of its own version. -->
+        <kafka.version>4.3.1</kafka.version>
+      </properties>
       <dependencies>
         <dependency>
           <groupId>io.debezium</groupId>
