@@ -41,7 +41,7 @@ archive_classes() (
   mkdir -p "$cache" && work=$(mktemp -d "$cache/work.XXXXXX") || exit 0
   trap 'rm -rf "$work"' EXIT
   cd "$work"
-  "$java" -cp "$lib/outfall.jar" dev.outfall.sqlite.NativeLibrary sqlite &&
+  "$java" -cp "$lib/outfall.jar" dev.outfall.sqlite.client.NativeLibrary sqlite &&
     mkdir -p "$native" && mv -f sqlite/* "$native"
   printf 'id,name,price,day\n1,a,1.5,2024-01-01\n' >rows.csv
   # Unlike -XX:ArchiveClassesAtExit, a dump from a list takes picocli's old class files too.

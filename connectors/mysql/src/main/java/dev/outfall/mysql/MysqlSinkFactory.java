@@ -4,6 +4,9 @@ import dev.outfall.api.Address;
 import dev.outfall.api.Options;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.mysql.client.MysqlConnector;
+import dev.outfall.mysql.client.Server;
+import dev.outfall.mysql.sink.MysqlSink;
 
 /** Serves {@code mysql://} as a destination. */
 public final class MysqlSinkFactory implements SinkFactory, MysqlConnector {

@@ -5,7 +5,12 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
-import dev.outfall.jdbc.Lateness;
+import dev.outfall.jdbc.source.Lateness;
+import dev.outfall.mysql.client.MysqlConnector;
+import dev.outfall.mysql.client.Server;
+import dev.outfall.mysql.log.BinlogOptions;
+import dev.outfall.mysql.source.MysqlSource;
+import dev.outfall.mysql.source.ValueForms;
 import java.util.List;
 import java.util.stream.Stream;
 

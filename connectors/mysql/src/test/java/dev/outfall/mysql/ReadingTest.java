@@ -12,6 +12,7 @@ import dev.outfall.api.source.SourceContext;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.ReadMode;
 import dev.outfall.fixtures.User;
+import dev.outfall.mysql.client.MysqlSession;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -16,6 +16,8 @@ import dev.outfall.fixtures.MysqlServer.Database;
 import dev.outfall.fixtures.MysqlServer.Flavour;
 import dev.outfall.fixtures.Programs;
 import dev.outfall.fixtures.User;
+import dev.outfall.mysql.client.MysqlSession;
+import dev.outfall.mysql.client.Server;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;

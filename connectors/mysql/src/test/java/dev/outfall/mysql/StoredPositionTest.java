@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.api.TableName;
 import dev.outfall.fixtures.Sample;
+import dev.outfall.mysql.log.BinlogPoint;
+import dev.outfall.mysql.log.BinlogPosition;
 import java.time.Instant;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -5,6 +5,9 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.postgres.client.PostgresConnector;
+import dev.outfall.postgres.client.Server;
+import dev.outfall.postgres.sink.PostgresSink;
 import java.util.List;
 import java.util.function.UnaryOperator;
 

@@ -5,7 +5,11 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
-import dev.outfall.jdbc.Lateness;
+import dev.outfall.jdbc.source.Lateness;
+import dev.outfall.postgres.client.PostgresConnector;
+import dev.outfall.postgres.client.Server;
+import dev.outfall.postgres.log.PgFeed;
+import dev.outfall.postgres.source.PostgresSource;
 import java.util.List;
 
 /** Serves {@code postgresql://} as a source. */

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.outfall.api.Address;
+import dev.outfall.postgres.client.DriverSettings;
+import dev.outfall.postgres.client.Libpq;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -11,6 +11,7 @@ import dev.outfall.engine.Report;
 import dev.outfall.engine.Rows;
 import dev.outfall.engine.Run;
 import dev.outfall.fixtures.PostgresServer;
+import dev.outfall.postgres.sink.PostgresSink;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;

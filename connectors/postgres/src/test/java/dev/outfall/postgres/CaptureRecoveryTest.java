@@ -12,6 +12,7 @@ import dev.outfall.engine.Run;
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.PostgresServer.Database;
 import dev.outfall.fixtures.User;
+import dev.outfall.postgres.sink.PostgresSink;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;

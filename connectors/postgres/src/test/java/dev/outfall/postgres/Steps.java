@@ -11,6 +11,7 @@ import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.fixtures.ManualContext;
+import dev.outfall.postgres.sink.PostgresSink;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;

@@ -19,7 +19,7 @@ import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 
 /** Two databases, and change capture from one to the other. */
-abstract class WithCapture extends WithDatabases {
+public abstract class WithCapture extends WithDatabases {
   /** Too random to be compressed, and so stored out of line. */
   static final String LARGE =
       "(select string_agg(md5(i::text || random()), '') from generate_series(1, 200) i)";
@@ -28,7 +28,7 @@ abstract class WithCapture extends WithDatabases {
 
   private final List<Run> runs = new ArrayList<>();
 
-  WithCapture() {
+  public WithCapture() {
     this(PostgresServer.shared(), User.WRITER);
   }
 
@@ -42,7 +42,7 @@ abstract class WithCapture extends WithDatabases {
     runs.forEach(Run::await);
   }
 
-  Pipeline capture() {
+  public Pipeline capture() {
     return capture(from.url());
   }
 
@@ -79,7 +79,7 @@ abstract class WithCapture extends WithDatabases {
   }
 
   /** Takes the snapshot, makes changes, and catches up. */
-  Report afterSnapshot(Supplier<Pipeline> pipeline, String changes) {
+  public Report afterSnapshot(Supplier<Pipeline> pipeline, String changes) {
     pipeline.get().run();
     from.sql(changes);
     return pipeline.get().run();
@@ -90,7 +90,7 @@ abstract class WithCapture extends WithDatabases {
   }
 
   /** Returns the error of a run that must fail, and must leave nothing behind at the source. */
-  OutfallException refusedWithoutTrace(Pipeline pipeline) {
+  public OutfallException refusedWithoutTrace(Pipeline pipeline) {
     OutfallException error = refusedCapture(pipeline);
     assertThat(from.sql("select slot_name" + OWN_SLOTS + "; table pg_publication")).isEmpty();
     return error;

@@ -17,6 +17,7 @@ import dev.outfall.fixtures.PostgresServer.Database;
 import dev.outfall.fixtures.Programs;
 import dev.outfall.fixtures.User;
 import dev.outfall.fixtures.Waiting;
+import dev.outfall.postgres.client.Server;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.ResultSet;
@@ -33,12 +34,12 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.junit.jupiter.api.AfterEach;
 
 /** Two fresh databases, and pipelines whose Arrow memory must all be freed by the test's end. */
-abstract class WithDatabases {
-  final Database from;
-  final Database to;
+public abstract class WithDatabases {
+  public final Database from;
+  public final Database to;
   final BufferAllocator memory = new RootAllocator();
 
-  WithDatabases() {
+  public WithDatabases() {
     this(PostgresServer.shared(), User.READER, User.WRITER);
   }
 
@@ -52,7 +53,7 @@ abstract class WithDatabases {
     memory.close();
   }
 
-  Pipeline copy() {
+  public Pipeline copy() {
     return copy(from.url(), to.url());
   }
 
@@ -71,12 +72,12 @@ abstract class WithDatabases {
         .retryFor(Duration.ZERO);
   }
 
-  Pipeline load(Source source) {
+  public Pipeline load(Source source) {
     return Pipeline.from(source).to(to.url()).allocator(memory);
   }
 
   /** Loads table t, in which each value has an id that counts from 1. */
-  Pipeline load(Field field, Object... values) {
+  public Pipeline load(Field field, Object... values) {
     Resource resource = Resource.of("t", ColumnType.INT32.field("id", false), field);
     List<List<Object>> rows = new ArrayList<>();
     for (Object value : values) {
@@ -102,7 +103,7 @@ abstract class WithDatabases {
   }
 
   /** Returns the error of a run that must fail, and must leave the destination as it was. */
-  OutfallException refused(Pipeline pipeline) {
+  public OutfallException refused(Pipeline pipeline) {
     String before = dump(to);
     OutfallException error = catchThrowableOfType(OutfallException.class, pipeline::run);
     assertThat(error).as("the run's error").isNotNull();

@@ -4,6 +4,8 @@ import dev.outfall.api.Address;
 import dev.outfall.api.Options;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.sqlite.client.SqliteConnector;
+import dev.outfall.sqlite.sink.SqliteSink;
 
 /** Serves the destination {@code sqlite:PATH}. */
 public final class SqliteSinkFactory extends SqliteConnector implements SinkFactory {

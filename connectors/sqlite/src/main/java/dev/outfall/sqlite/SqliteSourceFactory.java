@@ -5,7 +5,9 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
-import dev.outfall.jdbc.Lateness;
+import dev.outfall.jdbc.source.Lateness;
+import dev.outfall.sqlite.client.SqliteConnector;
+import dev.outfall.sqlite.source.SqliteSource;
 import java.util.List;
 
 /** Serves the source {@code sqlite:PATH}. */

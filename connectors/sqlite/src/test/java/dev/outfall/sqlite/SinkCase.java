@@ -22,6 +22,7 @@ import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.VersionRule;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.sqlite.sink.SqliteSink;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;

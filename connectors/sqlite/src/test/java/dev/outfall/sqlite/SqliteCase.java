@@ -22,11 +22,11 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Two files in a fresh folder, the sqlite3 program to look at them, and a check for leaks. */
-abstract class SqliteCase {
+public abstract class SqliteCase {
   final BufferAllocator allocator = new RootAllocator();
-  Path folder;
-  Path in;
-  Path out;
+  public Path folder;
+  public Path in;
+  public Path out;
 
   @BeforeEach
   void nameFiles(@TempDir Path temporary) {
@@ -40,25 +40,25 @@ abstract class SqliteCase {
     allocator.close();
   }
 
-  static String sql(Path file, String script) {
+  public static String sql(Path file, String script) {
     return Programs.run(script + ";", List.of(Programs.find("sqlite3"), "-bail", file.toString()));
   }
 
-  static List<Object> row(Object... values) {
+  public static List<Object> row(Object... values) {
     return Arrays.asList(values);
   }
 
   /** Writes rows to the table t. */
-  Pipeline write(List<Field> fields, Iterable<List<Object>> rows) {
+  public Pipeline write(List<Field> fields, Iterable<List<Object>> rows) {
     return toOut(Pipeline.from(Rows.of(new Resource(TableName.of("t"), fields, List.of()), rows)));
   }
 
   /** Writes values to the column v of the table t. */
-  Pipeline write(Field field, Object... values) {
+  public Pipeline write(Field field, Object... values) {
     return write(List.of(field), Arrays.stream(values).map(value -> row(value)).toList());
   }
 
-  Pipeline copy() {
+  public Pipeline copy() {
     return toOut(Pipeline.from("sqlite:" + in));
   }
 
@@ -73,7 +73,7 @@ abstract class SqliteCase {
   }
 
   /** Asserts that the run fails with these words, and that the destination is as it was. */
-  void assertRefused(Pipeline pipeline, ErrorCode code, String... words) {
+  public void assertRefused(Pipeline pipeline, ErrorCode code, String... words) {
     String before = Files.exists(out) ? sql(out, ".dump\n") : "no file";
     OutfallException error = pipeline.start().await().error().orElseThrow();
     assertThat(error).hasMessageContainingAll(words);

@@ -8,7 +8,7 @@ import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.Status;
 import dev.outfall.fixtures.Programs;
 import dev.outfall.fixtures.Sample;
-import dev.outfall.jdbc.CursorPosition;
+import dev.outfall.jdbc.source.CursorPosition;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;

@@ -23,6 +23,8 @@ import dev.outfall.api.Special;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.Report;
 import dev.outfall.fixtures.MemorySink;
+import dev.outfall.sqlite.client.Numbers;
+import dev.outfall.sqlite.client.Types;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.LocalDate;

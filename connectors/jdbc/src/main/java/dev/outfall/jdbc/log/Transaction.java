@@ -1,0 +1,39 @@
+package dev.outfall.jdbc.log;
+
+import dev.outfall.api.Operation;
+import dev.outfall.api.source.ChangeWriter;
+
+/** The transaction that is being read from a log, and how many of its changes have been. */
+public final class Transaction {
+  private long position;
+  private long committedAt;
+  private long changes;
+
+  /** Takes its position as {@link ChangeWriter#begin} counts, and microseconds since 1970. */
+  public void begin(long place, long time) {
+    position = place;
+    committedAt = time;
+    changes = 0;
+  }
+
+  public long position() {
+    return position;
+  }
+
+  public long committedAt() {
+    return committedAt;
+  }
+
+  public void beginChange(ChangeWriter out, Operation operation) {
+    out.begin(operation, position, changes++, committedAt);
+  }
+
+  /** Writes a truncate of a table that has this many columns. */
+  public void truncate(ChangeWriter out, int width) {
+    beginChange(out, Operation.TRUNCATE);
+    for (int i = 0; i < width; i++) {
+      out.column(i).putNull();
+    }
+    out.end();
+  }
+}

@@ -1,9 +1,0 @@
-package dev.outfall.mysql;
-
-/**
- * A column as the rows in the log have it.
- *
- * @param width the bytes of each value, or of its length
- * @param prefixed whether a length comes first
- */
-record LoggedColumn(MysqlColumn column, int width, boolean prefixed) {}

@@ -1,0 +1,148 @@
+package dev.outfall.mysql.catalog;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.ColumnBuilder;
+import java.math.BigDecimal;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * A column as DDL defines it.
+ *
+ * @param words what follows its type, less what stands in brackets
+ */
+public record ColumnDefinition(MysqlColumn column, List<Tokens.Token> words) {
+  private static final Pattern NUMBER = Pattern.compile("[-+]?[0-9]+(\\.[0-9]+)?");
+  // Every character set has these, and no type drops them from a value's end.
+  private static final Pattern PLAIN = Pattern.compile("([ -?A-Z_a-z]*[!-?A-Z_a-z])?");
+
+  /** Says that only the server knows what the earlier rows hold. */
+  public static final class NotConstant extends Exception {
+    private static final long serialVersionUID = 1L;
+  }
+
+  /** Is empty for a type that is not known here. */
+  public static Optional<ColumnDefinition> read(Tokens sql) {
+    String name = sql.next().text();
+    Optional<MysqlType> type = Declared.read(sql).map(MysqlType::of);
+    List<Tokens.Token> words = new ArrayList<>();
+    while (sql.hasMore()) {
+      words.add(sql.peek());
+      if (sql.peek().is("(")) {
+        sql.bracketed();
+      } else {
+        sql.next();
+      }
+    }
+    boolean required =
+        IntStream.range(1, words.size())
+            .anyMatch(i -> words.get(i - 1).is("NOT") && words.get(i).is("NULL"));
+    return type.filter(
+            unused -> words.stream().noneMatch(word -> word.is("BINARY", "BYTE", "COMPRESSED")))
+        .map(known -> new ColumnDefinition(new MysqlColumn(name, known, !required), words));
+  }
+
+  /** Whether the server works out its values. */
+  public boolean isComputed() {
+    return has("AS", "SERIAL");
+  }
+
+  /** Puts a column where this says, or else at some place. */
+  public void place(MysqlColumn placed, List<MysqlColumn> columns, int otherwise) {
+    int after = indexOf("AFTER");
+    int place =
+        after < 0
+            ? has("FIRST") ? 0 : otherwise
+            : MysqlColumn.find(columns, word(after + 1).text())
+                    .map(columns::indexOf)
+                    .orElse(otherwise - 1)
+                + 1;
+    columns.add(place, placed);
+  }
+
+  /** Returns what rows hold that were there before the column. */
+  public Optional<Object> earlierValue(Field field) throws NotConstant {
+    MysqlType type = column.type();
+    int at = indexOf("DEFAULT");
+    // A TIMESTAMP that does not say NULL may be NOT NULL, with the time of the change.
+    if (isComputed() || has("AUTO_INCREMENT") || (type.kind() == Kind.TIMESTAMP && !has("NULL"))) {
+      throw new NotConstant();
+    } else if (at < 0 ? column.nullable() : word(at + 1).is("NULL")) {
+      return Optional.empty();
+    }
+    Object value = value(at < 0 ? implied(type) : constant(at + 1), type);
+    Object held = ColumnBuilder.valueOf(field, out -> out.put(value), () -> "\0");
+    if ("\0".equals(held)) {
+      throw new NotConstant();
+    }
+    return Optional.ofNullable(held);
+  }
+
+  private static String implied(MysqlType type) {
+    return type.kind() == Kind.ENUM ? type.labels().get(0) : type.kind().collates() ? "" : "0";
+  }
+
+  private String constant(int at) throws NotConstant {
+    Tokens.Token first = word(at);
+    if (first.sort() == Tokens.Sort.TEXT && word(at + 1).sort() != Tokens.Sort.TEXT) {
+      return first.text();
+    } else if (first.is("TRUE", "FALSE")) {
+      return first.is("TRUE") ? "1" : "0";
+    }
+    int digits = first.is("-", "+") ? at + 1 : at;
+    int end = digits + (word(digits + 1).is(".") ? 3 : 1);
+    String number = IntStream.range(at, end).mapToObj(i -> word(i).text()).collect(joining());
+    if (!NUMBER.matcher(number).matches() || column.type().kind().collates()) {
+      throw new NotConstant();
+    }
+    return number;
+  }
+
+  /** Takes only what the server surely stores as it is written. */
+  private static Object value(String text, MysqlType type) throws NotConstant {
+    Kind kind = type.kind();
+    try {
+      if ((kind.family == Kind.Family.INTEGER || kind == Kind.DECIMAL)
+          && NUMBER.matcher(text).matches()) {
+        return new BigDecimal(text).setScale(type.scale());
+      } else if ((kind == Kind.DOUBLE || kind == Kind.FLOAT)
+          && text.matches("0|-?[1-9][0-9]{0,5}")) {
+        return kind == Kind.FLOAT ? (Object) Float.valueOf(text) : (Object) Double.valueOf(text);
+      } else if (kind.collates()
+          && PLAIN.matcher(text).matches()
+          && (!kind.hasLabels() || type.labels().contains(text))) {
+        return text;
+      } else if (kind == Kind.DATE) {
+        return LocalDate.parse(text);
+      } else if (kind == Kind.DATETIME && !text.contains(".")) {
+        return LocalDateTime.parse(text.replace(' ', 'T'));
+      }
+    } catch (ArithmeticException | DateTimeParseException e) {
+      throw new NotConstant();
+    }
+    throw new NotConstant();
+  }
+
+  private boolean has(String... any) {
+    return indexOf(any) >= 0;
+  }
+
+  private int indexOf(String... any) {
+    return IntStream.range(0, words.size())
+        .filter(i -> words.get(i).is(any))
+        .findFirst()
+        .orElse(-1);
+  }
+
+  private Tokens.Token word(int index) {
+    return index < words.size() ? words.get(index) : Tokens.Token.END;
+  }
+}

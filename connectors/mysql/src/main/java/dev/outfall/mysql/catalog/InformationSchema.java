@@ -1,0 +1,141 @@
+package dev.outfall.mysql.catalog;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
+import dev.outfall.api.TableName;
+import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.Sql;
+import dev.outfall.mysql.client.MysqlSession;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/** Reads what the server says of the tables in the session's database, for sources and sinks. */
+public record InformationSchema(MysqlSession session) {
+  private static final String TABLES =
+      """
+      SELECT table_name, table_type, t.engine, e.transactions = 'YES', %s
+      FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine
+      WHERE table_schema = DATABASE()""";
+  private static final String COLUMNS =
+      """
+      SELECT table_name, column_name, column_type, collation_name, is_nullable = 'YES',
+        column_default IS NOT NULL, extra, column_comment
+      FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name IN (%s)
+      ORDER BY ordinal_position""";
+  private static final String INDEXES =
+      """
+      SELECT table_name, index_name, non_unique = 0, column_name FROM information_schema.statistics
+      WHERE table_schema = DATABASE() AND table_name IN (%s) ORDER BY seq_in_index""";
+  private static final String CHECKS =
+      """
+      SELECT table_name, check_clause FROM information_schema.check_constraints
+      WHERE constraint_schema = DATABASE() AND table_name IN (%s)""";
+  private static final String TRIGGERS =
+      """
+      SELECT 1 FROM information_schema.triggers
+      WHERE event_object_schema = DATABASE() AND event_object_table = ? LIMIT 1""";
+
+  /**
+   * One column.
+   *
+   * @param printed its type as the server prints it
+   * @param extra what is said beyond the type, in lower case
+   */
+  public record Column(
+      String name,
+      String printed,
+      String collation,
+      boolean nullable,
+      boolean hasDefault,
+      String extra,
+      String comment) {}
+
+  /** One part of an index. Its column is empty if it is an expression. */
+  public record IndexPart(String index, boolean unique, String column) {}
+
+  /** Lists all tables and views by name, with estimates. */
+  public List<Listed> tables() {
+    if (!session.mariadb()) {
+      // Estimates are a day old otherwise. The comment hides this from MySQL 5.7.
+      session.execute("SET /*!80000 information_schema_stats_expiry = 0, */ @outfall = 0");
+    }
+    return session
+        .query(TABLES.formatted("table_rows, data_length"), InformationSchema::listed)
+        .stream()
+        .sorted(Comparator.comparing(table -> table.name().name()))
+        .toList();
+  }
+
+  /** Finds whatever has a name. It has no estimates, for which the server would open the table. */
+  public Optional<Listed> named(String name) {
+    return session
+        .query(TABLES.formatted("0, 0") + " AND table_name = ?", InformationSchema::listed, name)
+        .stream()
+        .filter(table -> session.fold(table.name().name()).equals(session.fold(name)))
+        .findFirst();
+  }
+
+  public Map<TableName, List<Column>> columns(List<Listed> tables) {
+    return byTable(
+        COLUMNS,
+        tables,
+        row ->
+            new Column(
+                row.getString(2),
+                row.getString(3),
+                text(row, 4),
+                row.getBoolean(5),
+                row.getBoolean(6),
+                text(row, 7).toLowerCase(Locale.ROOT),
+                text(row, 8)));
+  }
+
+  public Map<TableName, List<IndexPart>> indexes(List<Listed> tables) {
+    return byTable(
+        INDEXES, tables, row -> new IndexPart(row.getString(2), row.getBoolean(3), text(row, 4)));
+  }
+
+  /** Returns the clauses of MariaDB's checks. MySQL does not list its own by table. */
+  public Map<TableName, List<String>> checks(List<Listed> tables) {
+    return session.mariadb() ? byTable(CHECKS, tables, row -> text(row, 2)) : Map.of();
+  }
+
+  boolean hasTriggers(Listed table) {
+    return session.first(TRIGGERS, table.name().name()).isPresent();
+  }
+
+  /** Groups here, since the server may compare names in any case. */
+  private <T> Map<TableName, List<T>> byTable(
+      String sql, List<Listed> tables, Session.RowReader<T> reader) {
+    String names = tables.stream().map(t -> Sql.literal(t.name().name())).collect(joining(", "));
+    return session
+        .query(
+            sql.formatted(names),
+            row -> Map.entry(TableName.of(row.getString(1)), reader.read(row)))
+        .stream()
+        .collect(groupingBy(Map.Entry::getKey, mapping(Map.Entry::getValue, toList())));
+  }
+
+  private static Listed listed(ResultSet row) throws SQLException {
+    return new Listed(
+        TableName.of(row.getString(1)),
+        row.getString(2),
+        text(row, 3),
+        row.getBoolean(4),
+        row.getLong(5),
+        row.getLong(6));
+  }
+
+  private static String text(ResultSet row, int column) throws SQLException {
+    return Objects.toString(row.getString(column), "");
+  }
+}

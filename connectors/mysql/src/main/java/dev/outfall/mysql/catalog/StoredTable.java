@@ -1,0 +1,140 @@
+package dev.outfall.mysql.catalog;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.Sql;
+import dev.outfall.mysql.client.MysqlSession;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * A table of the destination, as its catalog describes it.
+ *
+ * @param indexes the columns of each unique index, and an empty set for each of the others
+ */
+public record StoredTable(
+    String name, List<Attribute> columns, List<Set<String>> indexes, boolean hasTriggers) {
+
+  /** The comment that marks a DATETIME whose values are instants. */
+  static final String UTC = "UTC";
+
+  /**
+   * One column.
+   *
+   * @param printed its type as the server prints it
+   * @param extra what the catalog says beyond the type, in lower case
+   */
+  public record Attribute(
+      String name,
+      Declared type,
+      String printed,
+      boolean nullable,
+      boolean hasDefault,
+      String extra,
+      boolean utc) {
+    public String sql() {
+      return Sql.quote(name);
+    }
+
+    public boolean generated() {
+      return extra.matches(".*((virtual|stored) generated|row (start|end)).*");
+    }
+
+    /** Whether the server puts a number of its own in place of NULL. */
+    public boolean counts() {
+      return extra.contains("auto_increment");
+    }
+
+    /** Whether an UPDATE that leaves it out sets it to the time. */
+    public boolean stampsUpdates() {
+      return extra.contains("on update");
+    }
+  }
+
+  /** Finds a table, and refuses one that no transaction can write. */
+  public static Optional<StoredTable> find(MysqlSession session, String name) {
+    InformationSchema schema = new InformationSchema(session);
+    return schema.named(name).map(table -> describe(schema, writable(table)));
+  }
+
+  /** Whether anything has this name. */
+  public static boolean exists(MysqlSession session, String name) {
+    return new InformationSchema(session).named(name).isPresent();
+  }
+
+  /** Quotes a name for a hint, which the user runs under the server's own sql_mode. */
+  public static String backticked(String name) {
+    return "`" + name.replace("`", "``") + "`";
+  }
+
+  public String sql() {
+    return Sql.quote(name);
+  }
+
+  public Optional<Attribute> column(String column) {
+    return columns.stream().filter(each -> each.name.equalsIgnoreCase(column)).findFirst();
+  }
+
+  public StoredTable renamed(String other) {
+    return new StoredTable(other, columns, indexes, hasTriggers);
+  }
+
+  private static Listed writable(Listed table) {
+    String name = table.name().name();
+    if (!table.isTable()) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              name + " is a " + table.sort().toLowerCase(Locale.ROOT) + " there")
+          .hint("Write to an ordinary table with --into.");
+    } else if (!table.transactional()) {
+      throw new OutfallException(
+              ErrorCode.UNSUPPORTED,
+              "its engine is " + table.engine() + ", which cannot take back a run that fails")
+          .hint("Run: ALTER TABLE " + backticked(name) + " ENGINE=InnoDB;");
+    }
+    return table;
+  }
+
+  private static StoredTable describe(InformationSchema schema, Listed table) {
+    List<Listed> only = List.of(table);
+    Map<String, Set<String>> indexes = new HashMap<>();
+    for (InformationSchema.IndexPart part :
+        schema.indexes(only).getOrDefault(table.name(), List.of())) {
+      Set<String> columns = indexes.computeIfAbsent(part.index(), unused -> new HashSet<>());
+      if (part.unique()) {
+        columns.add(part.column());
+      }
+    }
+    return new StoredTable(
+        table.name().name(),
+        schema.columns(only).getOrDefault(table.name(), List.of()).stream()
+            .map(StoredTable::attribute)
+            .toList(),
+        List.copyOf(indexes.values()),
+        schema.hasTriggers(table));
+  }
+
+  private static Attribute attribute(InformationSchema.Column column) {
+    Declared type =
+        Declared.parse(column.printed())
+            .orElseThrow(
+                () ->
+                    new OutfallException(
+                        ErrorCode.UNSUPPORTED,
+                        "column \"%s\" has the unknown type %s there"
+                            .formatted(column.name(), column.printed())));
+    return new Attribute(
+        column.name(),
+        type.collated(column.collation()),
+        column.printed(),
+        column.nullable(),
+        column.hasDefault(),
+        column.extra(),
+        UTC.equals(column.comment()));
+  }
+}

@@ -1,0 +1,30 @@
+package dev.outfall.mysql.log;
+
+import dev.outfall.api.Option;
+import dev.outfall.api.Options;
+import java.time.Duration;
+import java.util.List;
+
+/** The options of change capture. */
+public record BinlogOptions(Duration heartbeat, boolean gtids, boolean acceptsCascades) {
+  private static final Option<Duration> HEARTBEAT =
+      Option.duration("heartbeat", "Under cdc, how often the checkpoint of idle tables moves on.")
+          .withDefault("10s");
+  private static final Option<Boolean> GTID =
+      Option.flag("gtid", "Whether a new cdc pipeline keeps its place by GTIDs, where they are on.")
+          .withDefault("true");
+  private static final Option<Boolean> CASCADES =
+      Option.flag(
+              "unlogged-cascades",
+              "Under cdc, accepts that what a foreign key cascades is missing from the log.")
+          .withDefault("false");
+  public static final List<Option<?>> ALL = List.of(HEARTBEAT, GTID, CASCADES);
+
+  public static BinlogOptions of(Options options) {
+    return new BinlogOptions(options.get(HEARTBEAT), options.get(GTID), options.get(CASCADES));
+  }
+
+  public static void refuseInert(Options options) {
+    ALL.forEach(option -> options.refuseInert(option, "the read is not cdc"));
+  }
+}

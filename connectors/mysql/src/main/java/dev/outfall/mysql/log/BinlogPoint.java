@@ -1,0 +1,80 @@
+package dev.outfall.mysql.log;
+
+import dev.outfall.api.Stored;
+import dev.outfall.api.source.ChangeFeed;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.Optional;
+
+/**
+ * A point between two transactions of the log. With GTIDs it holds on any server that has them, and
+ * its file only tells of a log that was reset. Its set of GTIDs must not be added to.
+ *
+ * @param server see {@link MysqlSession#identity}
+ * @param created when the file was begun, in seconds
+ * @param time when the source was last known to be there
+ */
+public record BinlogPoint(
+    String server, String file, long offset, long created, Optional<Gtids> gtids, Instant time) {
+  private static final int OFFSET_BITS = 40;
+
+  static long place(String file, long offset) {
+    return numberOf(file) << OFFSET_BITS | offset;
+  }
+
+  static long numberOf(String file) {
+    return Long.parseLong(file.substring(file.lastIndexOf('.') + 1));
+  }
+
+  static BinlogPoint readFrom(DataInputStream in) throws IOException {
+    String server = in.readUTF();
+    return new BinlogPoint(
+        server,
+        in.readUTF(),
+        in.readLong(),
+        in.readLong(),
+        in.readBoolean()
+            ? Optional.of(new Gtids(isMariadb(server), Stored.readText(in)))
+            : Optional.empty(),
+        Instant.ofEpochMilli(in.readLong()));
+  }
+
+  void writeTo(DataOutputStream out) throws IOException {
+    out.writeUTF(server);
+    out.writeUTF(file);
+    out.writeLong(offset);
+    out.writeLong(created);
+    out.writeBoolean(gtids.isPresent());
+    if (gtids.isPresent()) {
+      Stored.writeText(out, gtids.get().toString());
+    }
+    out.writeLong(time.toEpochMilli());
+  }
+
+  boolean mariadb() {
+    return isMariadb(server);
+  }
+
+  /** Returns it as {@link ChangeFeed#place} counts. */
+  public long place() {
+    return gtids.map(Gtids::count).orElseGet(() -> place(file, offset));
+  }
+
+  /** Takes a point of the same kind. */
+  boolean includes(BinlogPoint other) {
+    return gtids.isPresent()
+        ? gtids.get().includes(other.gtids.orElseThrow())
+        : place() >= other.place();
+  }
+
+  @Override
+  public String toString() {
+    return gtids.map(set -> "GTIDs " + set).orElse(file + ":" + offset);
+  }
+
+  private static boolean isMariadb(String server) {
+    return server.startsWith("mariadb:");
+  }
+}

@@ -1,0 +1,91 @@
+package dev.outfall.mysql.log;
+
+import dev.outfall.mysql.catalog.Tokens;
+import java.util.Optional;
+
+/** Finds what the statements in the log do to the captured tables. */
+final class BinlogStatements {
+  private final BinlogFeed.Attachment attached;
+  private final CapturedTables tables;
+
+  BinlogStatements(BinlogFeed.Attachment attached, CapturedTables tables) {
+    this.attached = attached;
+    this.tables = tables;
+  }
+
+  /** Returns false for one that may have changed rows in ways that the log does not hold. */
+  boolean accept(LoggedStatement statement) {
+    Tokens sql = statement.sql();
+    if (sql.take("SET", "STATEMENT")) {
+      while (sql.hasMore() && !sql.take("FOR")) {
+        sql.next();
+      }
+    }
+    if (sql.peek()
+        .is("INSERT", "REPLACE", "UPDATE", "DELETE", "LOAD", "SELECT", "DO", "CALL", "WITH", "(")) {
+      return !tables.anyLacksTransaction()
+          || !(tables.isOurs(statement.database()) || sql.mentions(tables::isOurs));
+    } else if (sql.take("TRUNCATE")) {
+      sql.take("TABLE");
+      table(statement, sql).ifPresent(CapturedTable::truncate);
+    } else if (sql.take("ALTER")) {
+      alter(statement, sql);
+    } else if (sql.take("DROP")) {
+      drop(statement, sql);
+    } else if (sql.take("RENAME", "TABLE") || sql.take("RENAME", "TABLES")) {
+      sql.take("IF", "EXISTS");
+      sql.list().forEach(pair -> table(statement, pair).ifPresent(CapturedTable::drop));
+      tables.lookForNew();
+    } else if (sql.take("CREATE")) {
+      boolean replaces = sql.take("OR", "REPLACE");
+      if (replaces) {
+        drop(statement, sql);
+      }
+      if (replaces || sql.take("TABLE")) {
+        tables.lookForNew();
+      }
+    }
+    return true;
+  }
+
+  private void alter(LoggedStatement statement, Tokens sql) {
+    sql.take("ONLINE");
+    boolean dropsTwins = sql.take("IGNORE");
+    if (!sql.take("TABLE")) {
+      return;
+    }
+    sql.take("IF", "EXISTS");
+    Optional<CapturedTable> table = table(statement, sql);
+    boolean swaps = sql.holds("WITH", "TABLE") || sql.holds("CONVERT", "TABLE");
+    Optional<CapturedTable> swapped = swaps ? tables.mentionedIn(sql) : Optional.empty();
+    if (swapped.isPresent()) {
+      throw swapped.get().stale("it has swapped rows with a partition");
+    } else if (dropsTwins && table.isPresent()) {
+      throw table.get().stale("ALTER IGNORE may have removed rows");
+    }
+    table.ifPresent(each -> new LoggedAlter(attached, each, statement.strict()).apply(sql));
+    // It may have been renamed, or have become fit to capture.
+    tables.lookForNew();
+  }
+
+  private void drop(LoggedStatement statement, Tokens sql) {
+    boolean database = sql.take("DATABASE") || sql.take("SCHEMA");
+    if (database || sql.take("TABLE") || sql.take("TABLES")) {
+      sql.take("IF", "EXISTS");
+      if (!database) {
+        sql.list().forEach(name -> table(statement, name).ifPresent(CapturedTable::drop));
+      } else if (tables.isOurs(sql.next().text())) {
+        tables.lackingTransaction().forEach(CapturedTable::drop);
+      }
+    }
+  }
+
+  /** Reads a table's name. */
+  private Optional<CapturedTable> table(LoggedStatement statement, Tokens sql) {
+    String first = sql.next().text();
+    boolean qualified = sql.take(".");
+    return Optional.ofNullable(
+        tables.find(
+            qualified ? first : statement.database(), qualified ? sql.next().text() : first));
+  }
+}

@@ -1,0 +1,167 @@
+package dev.outfall.mysql.log;
+
+import dev.outfall.mysql.catalog.ColumnDefinition;
+import dev.outfall.mysql.catalog.Kind;
+import dev.outfall.mysql.catalog.MysqlColumn;
+import dev.outfall.mysql.catalog.MysqlType;
+import dev.outfall.mysql.catalog.Tokens;
+import dev.outfall.mysql.source.Catalog;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Follows one ALTER TABLE of a captured table. What it does not understand, it never passes over.
+ */
+final class LoggedAlter {
+  private static final String[] NOT_COLUMNS = {
+    "INDEX",
+    "KEY",
+    "UNIQUE",
+    "FULLTEXT",
+    "SPATIAL",
+    "CONSTRAINT",
+    "FOREIGN",
+    "CHECK",
+    "PRIMARY",
+    "PARTITION"
+  };
+  private static final String[] HARMLESS =
+      ("ALGORITHM ALTER ANALYZE AUTO_INCREMENT CHARACTER CHARSET CHECK COALESCE COLLATE COMMENT"
+              + " COMPRESSION DEFAULT DISABLE ENABLE ENCRYPTION ENGINE FORCE KEY_BLOCK_SIZE LOCK"
+              + " OPTIMIZE ORDER PARTITION REBUILD REMOVE REORGANIZE ROW_FORMAT STATS_AUTO_RECALC"
+              + " STATS_PERSISTENT STATS_SAMPLE_PAGES TABLESPACE WITHOUT")
+          .split(" ", -1);
+
+  private final BinlogFeed.Attachment attached;
+  private final CapturedTable table;
+  private final boolean strict;
+  private final Optional<Catalog.Table> now;
+  private final List<MysqlColumn> columns;
+  private final Map<String, Optional<Object>> added = new LinkedHashMap<>();
+
+  LoggedAlter(BinlogFeed.Attachment attached, CapturedTable table, boolean strict) {
+    this.attached = attached;
+    this.table = table;
+    this.strict = strict;
+    now = new Catalog(attached.session()).find(table.name);
+    columns = new ArrayList<>(table.columns());
+  }
+
+  /** Takes what follows the table's name. */
+  void apply(Tokens sql) {
+    if (sql.take("WAIT")) {
+      sql.next();
+    }
+    sql.take("NOWAIT");
+    now.ifPresent(table::requireFit);
+    if (sql.holds("PRIMARY")) {
+      table.unknownValues("its key has been altered");
+    }
+    sql.list().forEach(this::clause);
+    if (!columns.equals(table.columns()) || !added.isEmpty()) {
+      table.bind(columns, added);
+    }
+  }
+
+  private void clause(Tokens sql) {
+    if (sql.take("DROP", "PARTITION")
+        || sql.peek().is("TRUNCATE", "DISCARD", "IMPORT")
+        || sql.take("CONVERT", "PARTITION")) {
+      throw table.stale("a partition or its tablespace has lost or gained rows");
+    } else if (sql.take("ADD")) {
+      if (isOfColumn(sql)) {
+        boolean ifAbsent = sql.take("IF", "NOT", "EXISTS");
+        (sql.peek().is("(") ? sql.bracketed().list() : List.of(sql))
+            .forEach(each -> add(each, ifAbsent));
+      }
+    } else if (sql.take("DROP")) {
+      if (isOfColumn(sql)) {
+        sql.take("IF", "EXISTS");
+        MysqlColumn.find(columns, sql.next().text()).ifPresent(columns::remove);
+      }
+    } else if (sql.peek().is("MODIFY", "CHANGE")) {
+      boolean renames = sql.next().is("CHANGE");
+      sql.take("COLUMN");
+      sql.take("IF", "EXISTS");
+      MysqlColumn.find(columns, renames ? sql.next().text() : sql.peek().text())
+          .ifPresent(old -> modify(old, sql));
+    } else if (sql.take("RENAME")) {
+      if (sql.peek().is("COLUMN")) {
+        table.unknownValues("a column has been renamed");
+      } else if (!sql.peek().is("INDEX", "KEY")) {
+        table.drop();
+      }
+    } else if (sql.hasMore() && !sql.peek().is(HARMLESS)) {
+      table.unknownValues("ALTER TABLE may have changed its values");
+    }
+  }
+
+  private static boolean isOfColumn(Tokens sql) {
+    return sql.take("COLUMN") || !(sql.peek().is(NOT_COLUMNS) || sql.take("VECTOR", "INDEX"));
+  }
+
+  private void add(Tokens sql, boolean ifAbsent) {
+    String name = sql.peek().text();
+    boolean exists = MysqlColumn.find(columns, name).isPresent();
+    if (exists && ifAbsent) {
+      return;
+    }
+    Optional<ColumnDefinition> definition = exists ? Optional.empty() : ColumnDefinition.read(sql);
+    if (definition.isEmpty()) {
+      table.unknownValues("it has gained the column \"" + name + "\", with values");
+      return;
+    }
+    MysqlColumn column = collated(definition.get().column(), "");
+    definition.get().place(column, columns, columns.size());
+    if (!attached.capture().history()) {
+      try {
+        added.put(name, definition.get().earlierValue(attached.forms().field(table.name, column)));
+      } catch (ColumnDefinition.NotConstant e) {
+        table.unknownValues("its earlier rows have gained values in the column \"" + name + "\"");
+      }
+    }
+  }
+
+  private void modify(MysqlColumn old, Tokens sql) {
+    Optional<ColumnDefinition> definition =
+        ColumnDefinition.read(sql).filter(each -> each.column().name().equals(old.name()));
+    if (definition.isEmpty()) {
+      table.unknownValues("the column \"" + old.name() + "\" has been renamed or redefined");
+      return;
+    }
+    MysqlColumn defined = collated(definition.get().column(), old.type().collation());
+    MysqlType type = defined.type();
+    // A column of the primary key stays NOT NULL without a word.
+    boolean keyed = now.map(Catalog.Table::key).orElse(table.key).contains(old.name());
+    MysqlColumn column =
+        new MysqlColumn(old.name(), type, keyed ? old.nullable() : defined.nullable());
+    boolean tightened = old.nullable() && !column.nullable();
+    boolean forced =
+        (tightened && (!strict || type.kind() == Kind.TIMESTAMP))
+            || (!strict && type.unsigned() && !old.type().unsigned())
+            || (!strict && !type.charset().equals(old.type().charset()));
+    boolean labelsUnknown = type.kind() != definition.get().column().type().kind();
+    // Any type that is not wider is the engine's to refuse.
+    if (forced
+        || labelsUnknown
+        || definition.get().isComputed()
+        || (type.covers(old.type()) && type.respells(old.type()))) {
+      table.unknownValues("ALTER TABLE may have changed the values of \"" + old.name() + "\"");
+    }
+    int place = columns.indexOf(old);
+    columns.remove(place);
+    definition.get().place(column, columns, place);
+  }
+
+  /** A statement may leave the collation to the table, so it is taken from the catalog. */
+  private MysqlColumn collated(MysqlColumn column, String otherwise) {
+    String collation =
+        now.flatMap(found -> MysqlColumn.find(found.columns(), column.name()))
+            .map(found -> found.type().collation())
+            .orElse(otherwise);
+    return column.withType(column.type().asListed().collated(collation));
+  }
+}

@@ -1,0 +1,56 @@
+package dev.outfall.mysql.log;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.mysql.client.Packet;
+import java.util.Arrays;
+import java.util.List;
+
+/** Where the values of one row lie in an event of the log. An instance serves row after row. */
+final class RowImage {
+  private final LoggedColumn[] columns;
+  private final int[] starts;
+  private final int[] ends;
+  private byte[] event = {};
+
+  RowImage(List<LoggedColumn> columns) {
+    this.columns = columns.toArray(LoggedColumn[]::new);
+    starts = new int[columns.size()];
+    ends = new int[columns.size()];
+  }
+
+  /** Reads a row, and leaves the packet after it. */
+  void read(Packet in) {
+    event = in.bytes;
+    int nulls = in.slice((columns.length + 7) / 8).at;
+    for (int i = 0; i < columns.length; i++) {
+      if (in.bit(nulls, i)) {
+        starts[i] = -1;
+      } else {
+        int width = columns[i].width();
+        int length = columns[i].prefixed() ? (int) in.unsigned(width) : width;
+        starts[i] = in.at;
+        ends[i] = in.skip(length).at;
+      }
+    }
+    if (in.at > in.end) {
+      throw new OutfallException(ErrorCode.INTEGRITY, "a row of the log has an unexpected shape");
+    }
+  }
+
+  /** Whether this new row's value is the old row's. */
+  boolean keeps(RowImage old, int column) {
+    return (starts[column] < 0 || old.starts[column] < 0)
+        ? starts[column] == old.starts[column]
+        : Arrays.equals(
+            event, starts[column], ends[column], old.event, old.starts[column], old.ends[column]);
+  }
+
+  void copy(int column, BinlogDecoder decoder) {
+    if (starts[column] < 0) {
+      decoder.putNull();
+    } else {
+      decoder.put(new Packet(event, starts[column], ends[column]));
+    }
+  }
+}

@@ -1,0 +1,155 @@
+package dev.outfall.mysql.source;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.FieldNote;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.source.Bound;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.api.source.SourceTable;
+import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.source.RangedTable;
+import dev.outfall.mysql.catalog.MysqlType;
+import dev.outfall.mysql.client.MysqlErrors;
+import dev.outfall.mysql.client.Wire;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/**
+ * A table's or a query's rows in a snapshot.
+ *
+ * @param from an item of FROM that is called {@code query}
+ * @param query the user's own statement. It is sent as it is, which keeps its ORDER BY
+ */
+public record TableRows(
+    Snapshot snapshot,
+    ValueForms forms,
+    Resource resource,
+    String from,
+    Optional<String> query,
+    Optional<String> location)
+    implements RangedTable.Selectable {
+  private static final int OUT_OF_SORT_MEMORY = 1038;
+  private static final long LEAST_SORT_BYTES = 16L << 20;
+  // A merge holds a row of each of up to 15 runs, and a value can have 256 MiB.
+  private static final long MOST_SORT_BYTES = 4L << 30;
+
+  public static TableRows of(
+      Snapshot snapshot, ValueForms forms, Catalog.Table table, List<String> key, String location) {
+    return new TableRows(
+        snapshot,
+        forms,
+        forms.resource(table.name(), table.columns(), key),
+        table.listed().sql() + " AS query",
+        Optional.empty(),
+        Optional.of(location));
+  }
+
+  /** Offers all rows of the table, in ranges. */
+  public SourceTable inRanges(Catalog.Table table) {
+    long rows = table.listed().rows();
+    return new RangedTable(
+        this,
+        () -> KeyRanges.of(table, snapshot, forms),
+        KeyRanges.worth(table.listed()),
+        rows > 0 ? OptionalLong.of(rows) : OptionalLong.empty(),
+        List.of());
+  }
+
+  @Override
+  public TableRows withOnly(Set<String> columns) {
+    Resource fewer = resource.withOnly(columns);
+    return query.isPresent() || fewer.fields().isEmpty()
+        ? this
+        : new TableRows(snapshot, forms, fewer, from, query, location);
+  }
+
+  /**
+   * Dates that the other end has as text are read so here too, since they may be of no calendar.
+   */
+  @Override
+  public TableRows conformTo(List<Field> other) {
+    List<Field> fields =
+        resource.fields().stream()
+            .map(own -> other.stream().anyMatch(field -> isTextOf(field, own)) ? asText(own) : own)
+            .toList();
+    Resource conformed = new Resource(resource.name(), fields, resource.key());
+    return new TableRows(snapshot, forms, conformed, from, query, location);
+  }
+
+  /** Only of numbers: the server compares text by collation, and has dates that Outfall lacks. */
+  @Override
+  public List<String> conditions(List<Bound> bounds) {
+    return bounds.stream()
+        .filter(bound -> query.isEmpty() && isInteger(bound.column()))
+        .flatMap(bound -> Sql.condition(Sql.quote(bound.column()), bound).stream())
+        .toList();
+  }
+
+  @Override
+  public void read(String where, RowWriter out) {
+    select(query.orElseGet(() -> sql("", where)), out, result -> true);
+  }
+
+  /** Returns a SELECT of the resource's columns, and then of some more. */
+  String sql(String more, String where) {
+    List<String> names = resource.fields().stream().map(Field::getName).toList();
+    return "SELECT " + Sql.list("query.", names) + more + " FROM " + from + where;
+  }
+
+  /** Writes the rows that a filter takes. */
+  void select(String sql, RowWriter out, Predicate<Result> filter) {
+    snapshot.call(
+        wire -> {
+          Result result = new Result(wire, forms.charsets, sql);
+          boolean more = start(wire, result);
+          ResultDecoder decoder = new ResultDecoder(result, resource, forms, out);
+          for (; more; more = result.next()) {
+            if (filter.test(result)) {
+              decoder.writeRow();
+            }
+          }
+          return result;
+        });
+  }
+
+  /**
+   * Moves to the first row. MySQL sorts JSON with its rows, and fails if its buffer is too small.
+   */
+  private static boolean start(Wire wire, Result result) {
+    for (long bytes = LEAST_SORT_BYTES; ; bytes *= 4) {
+      try {
+        return result.run().next();
+      } catch (OutfallException e) {
+        if (MysqlErrors.number(e) != OUT_OF_SORT_MEMORY || bytes > MOST_SORT_BYTES) {
+          throw e;
+        }
+        wire.execute("SET sort_buffer_size = " + bytes);
+      }
+    }
+  }
+
+  private static Field asText(Field dates) {
+    MysqlType type = MysqlType.parse(MysqlType.NOTE.of(dates).orElseThrow());
+    return type.field(dates.getName(), dates.isNullable(), true);
+  }
+
+  private static boolean isTextOf(Field text, Field own) {
+    Optional<String> type = MysqlType.NOTE.of(own);
+    return text.getName().equals(own.getName())
+        && ColumnType.of(text) == ColumnType.TEXT
+        && type.equals(MysqlType.NOTE.of(text))
+        && type.map(MysqlType::parse).filter(each -> each.kind().isDate()).isPresent();
+  }
+
+  private boolean isInteger(String column) {
+    return FieldNote.CAPACITY
+        .of(resource.fields().get(resource.indexOf(column)))
+        .filter(capacity -> capacity.startsWith("integer:"))
+        .isPresent();
+  }
+}

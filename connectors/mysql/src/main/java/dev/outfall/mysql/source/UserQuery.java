@@ -1,0 +1,46 @@
+package dev.outfall.mysql.source;
+
+import dev.outfall.api.Resource;
+import dev.outfall.api.source.Selection;
+import dev.outfall.mysql.catalog.Charsets;
+import dev.outfall.mysql.catalog.MysqlColumn;
+import dev.outfall.mysql.catalog.Tokens;
+import dev.outfall.mysql.client.MysqlSession;
+import dev.outfall.mysql.client.Wire;
+import java.util.List;
+import java.util.Optional;
+
+/** A statement of the user's, and the columns that the server says it yields. */
+record UserQuery(String sql, List<MysqlColumn> columns) {
+
+  static UserQuery describe(MysqlSession session, Charsets charsets, String written) {
+    // It must mean what it would in the user's own client, whose sql_mode is the server's.
+    String mode = session.first("SELECT @@global.sql_mode").orElse("");
+    String sql =
+        Tokens.of(written, mode.contains("ANSI_QUOTES"), !mode.contains("NO_BACKSLASH_ESCAPES"))
+            .withStandardTexts(written)
+            .strip()
+            .replaceFirst("[;\\s]+$", "");
+    Wire wire = new Wire(session);
+    wire.execute("SET character_set_results = NULL");
+    Result result = new Result(wire, charsets, sql);
+    result.close();
+    wire.execute("SET character_set_results = utf8mb4");
+    // An outer join makes NULL of columns that the server still calls NOT NULL.
+    return new UserQuery(
+        sql,
+        result.columns().stream()
+            .map(column -> new MysqlColumn(column.column().name(), column.type(), true))
+            .toList());
+  }
+
+  /** Returns it as an item of FROM that is called {@code query}. */
+  String from() {
+    return "(" + sql + "\n) AS query";
+  }
+
+  TableRows rows(Snapshot snapshot, ValueForms forms) {
+    Resource resource = forms.resource(Selection.QUERY, columns, List.of());
+    return new TableRows(snapshot, forms, resource, from(), Optional.of(sql), Optional.empty());
+  }
+}

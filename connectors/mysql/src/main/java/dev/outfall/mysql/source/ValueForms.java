@@ -1,0 +1,64 @@
+package dev.outfall.mysql.source;
+
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Option;
+import dev.outfall.api.Options;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.jdbc.source.TextColumns;
+import dev.outfall.mysql.catalog.Charsets;
+import dev.outfall.mysql.catalog.MysqlColumn;
+import dev.outfall.mysql.catalog.MysqlType;
+import java.util.List;
+import org.apache.arrow.vector.types.pojo.Field;
+
+/** The forms in which the user's options make values travel. */
+public final class ValueForms {
+  public static final Option<String> ZERO_DATES =
+      Option.choice(
+              "zero-dates",
+              "What becomes of 0000-00-00, and of other days that no calendar has.",
+              "keep",
+              "null")
+          .withDefault("keep");
+  public static final Option<List<String>> AS_TEXT =
+      Option.list("as-text", "Columns of dates, as column or table.column, that travel as text.");
+
+  public final Charsets charsets;
+  private final boolean zeroDatesAreNull;
+  private final TextColumns asText;
+
+  ValueForms(Options options, Charsets charsets) {
+    this.charsets = charsets;
+    zeroDatesAreNull = options.get(ZERO_DATES).equals("null");
+    asText = new TextColumns(options.find(AS_TEXT).orElse(List.of()));
+  }
+
+  public Resource resource(TableName table, List<MysqlColumn> columns, List<String> key) {
+    return new Resource(table, columns.stream().map(c -> field(table, c)).toList(), key);
+  }
+
+  public Field field(TableName table, MysqlColumn column) {
+    boolean date = column.type().kind().isDate();
+    boolean text = asText.includes(table, column.name());
+    if (text && !date) {
+      throw new OutfallException(
+              ErrorCode.USAGE, "as-text names \"" + column.name() + "\", which holds no dates")
+          .hint("Change its type with --cast.")
+          .about(table);
+    }
+    boolean nullable = column.nullable() || (date && zeroDatesAreNull && !text);
+    return column.type().field(column.name(), nullable, text);
+  }
+
+  /** Takes the type in which the server sends the values. */
+  public ValueWriter writer(ColumnBuilder out, MysqlType sent) {
+    return new ValueWriter(out, sent, charsets.decoder(sent.charset()), zeroDatesAreNull);
+  }
+
+  public void refuseUnmatched() {
+    asText.refuseUnmatched();
+  }
+}

@@ -1,0 +1,88 @@
+package dev.outfall.postgres.client;
+
+import dev.outfall.api.Address;
+import dev.outfall.api.Options;
+import dev.outfall.jdbc.OpenSessions;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Properties;
+import org.postgresql.Driver;
+
+/** Opens one run's connections to a server, and can cut them all off. */
+public final class Server implements AutoCloseable {
+  private final DriverSettings settings;
+  private final Duration lockTimeout;
+  private final boolean rowSecurity;
+  private final OpenSessions<PgSession> sessions = new OpenSessions<>(PgSession::cutOff);
+
+  public Server(Address address, Options options, Map<String, String> environment) {
+    settings =
+        new DriverSettings(
+            new Libpq(address, environment), options.find(PostgresConnector.PASSWORD_ENV));
+    lockTimeout = options.get(PostgresConnector.LOCK_TIMEOUT);
+    rowSecurity = options.get(PostgresConnector.ROW_SECURITY);
+  }
+
+  /** Returns one spelling of an address, without its user and secrets. */
+  static String normalize(Address address) {
+    Libpq libpq = new Libpq(address, System.getenv());
+    return "postgresql://%s:%s/%s"
+        .formatted(
+            libpq.find("host").orElse("").toLowerCase(Locale.ROOT),
+            libpq.find("port").orElse("5432"),
+            libpq.database());
+  }
+
+  /** Opens a connection that {@link #cancel} cuts off and {@link #close} closes. */
+  public PgSession connect() {
+    return sessions.add(connectAside());
+  }
+
+  /** The same, for the replication protocol. */
+  public PgSession connectForReplication() {
+    Properties properties = new Properties();
+    properties.putAll(settings.properties());
+    properties.put("replication", "database");
+    properties.put("preferQueryMode", "simple");
+    return sessions.add(connect(properties));
+  }
+
+  /** Opens a connection for cleaning up or explaining, which the caller closes. */
+  public PgSession connectAside() {
+    return connect(settings.properties());
+  }
+
+  private PgSession connect(Properties properties) {
+    try {
+      Connection connection = new Driver().connect(settings.url(), properties);
+      if (connection == null) {
+        throw Libpq.wrong("the driver does not accept the address");
+      }
+      return new PgSession(connection, lockTimeout, rowSecurity);
+    } catch (SQLException e) {
+      throw PgErrors.connecting(e, settings.place());
+    }
+  }
+
+  /** Keeps {@link #cancel} from a session that is about to commit, or throws if that has come. */
+  public void shield(PgSession session) {
+    sessions.shield(session);
+  }
+
+  public void unshield(PgSession session) {
+    sessions.unshield(session);
+  }
+
+  public void cancel() {
+    sessions.cancel();
+  }
+
+  /** Closes every connection, which rolls back its transaction. */
+  @Override
+  public void close() {
+    sessions.close();
+  }
+}

@@ -1,0 +1,265 @@
+package dev.outfall.postgres.log;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.api.source.Capture;
+import dev.outfall.jdbc.Session;
+import dev.outfall.postgres.client.PgSession;
+import dev.outfall.postgres.source.TableReader;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * What the catalog says of a captured table at one moment. Reading it takes no lock.
+ *
+ * @param key what identifies a row in the log: the replica identity's index, else the primary key
+ * @param columns the numbers of those that the log holds, which generated ones are not
+ * @param lastColumn the highest number of any column, generated or not
+ * @param hidesGenerated whether it has generated columns that the server forbids in the replica
+ *     identity of a published table, as it does from version 18
+ * @param policed whether row security applies to the user
+ * @param leaves where its rows lie: its partitions, or itself
+ */
+record TableState(
+    TableName name,
+    long oid,
+    char kind,
+    List<String> key,
+    Map<String, Integer> columns,
+    int lastColumn,
+    boolean mayToast,
+    boolean hidesGenerated,
+    boolean policed,
+    Map<Long, Leaf> leaves) {
+  private static final String KEY =
+      """
+      ARRAY(SELECT attname::text FROM pg_index, unnest(indkey[0:indnkeyatts - 1]) WITH ORDINALITY k (n, place)
+        JOIN pg_attribute ON attrelid = c.oid AND attnum = n
+        WHERE indrelid = c.oid AND indimmediate
+          AND CASE c.relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END
+        ORDER BY place)""";
+  private static final String TABLES =
+      """
+      SELECT c.oid, relkind, %s, a.names, a.numbers, a.toasts,
+        current_setting('server_version_num')::integer >= 180000 AND EXISTS (
+          SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '' AND NOT attisdropped),
+        relnatts, row_security_active(c.oid)
+      FROM pg_class c, LATERAL (
+        SELECT coalesce(array_agg(attname::text ORDER BY attnum), '{}') AS names,
+          coalesce(array_agg(attnum::integer ORDER BY attnum), '{}') AS numbers,
+          bool_or(attstorage <> 'p') AS toasts
+        FROM pg_attribute
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') a
+      WHERE c.oid = ANY (?::oid[])"""
+          .formatted(KEY);
+  // A partition that was created as one got its parent in the transaction that made its row type,
+  // and columns in the same command, which attaching would have rewritten. A leaf also comes with a
+  // branch above it, if that was attached since the leaf was made.
+  private static final String LEAVES =
+      """
+      WITH RECURSIVE tree (root, id, tie, attached, branch_age) AS (
+        SELECT id, id, 0::bigint, false, NULL::integer FROM unnest(?::oid[]) AS id
+        UNION ALL
+        SELECT root, inhrelid, (tie + i.xmin::text::bigint) %% 2147483647,
+          own OR (age(t.xmin) < 0 OR age(t.xmin) >= branch_age) AND branch_age IS NOT NULL,
+          least(branch_age, CASE WHEN own THEN age(i.xmin) END)
+        FROM tree JOIN pg_inherits i ON inhparent = id AND NOT inhdetachpending
+          JOIN pg_class c ON c.oid = inhrelid AND relispartition JOIN pg_type t ON t.oid = reltype,
+          LATERAL (SELECT NOT (i.xmin = t.xmin AND EXISTS (
+            SELECT FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0
+              AND a.xmin = t.xmin AND a.cmin = t.cmin))) AS was (own))
+      SELECT root, c.oid, format('%%I.%%I', nspname, relname), tie << 32 | relfilenode::bigint,
+        relkind = 'r' AND relpersistence = 'p', relreplident, %s, attached
+      FROM tree JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE relkind <> 'p' ORDER BY 2"""
+          .formatted(KEY);
+
+  /**
+   * A relation that holds rows.
+   *
+   * @param file its file in the low half, and in the high half what changes if it is attached anew
+   * @param attached whether it was a table of its own before, and so may have brought rows along
+   */
+  record Leaf(
+      String sql, long file, boolean logged, char identity, List<String> key, boolean attached) {}
+
+  /** Reads those of the tables that exist. */
+  static Map<Long, TableState> read(PgSession session, Map<Long, TableName> tables) {
+    Object oids = tables.keySet().stream().mapToLong(Long::longValue).toArray();
+    Map<Long, TableState> found = new HashMap<>();
+    Session.RowReader<TableState> table =
+        row -> {
+          Map<String, Integer> columns = new LinkedHashMap<>();
+          Integer[] numbers = (Integer[]) row.getArray(5).getArray();
+          PgSession.texts(row, 4).forEach(name -> columns.put(name, numbers[columns.size()]));
+          return new TableState(
+              requireNonNull(tables.get(row.getLong(1))),
+              row.getLong(1),
+              row.getString(2).charAt(0),
+              PgSession.texts(row, 3),
+              columns,
+              row.getInt(8),
+              row.getBoolean(6),
+              row.getBoolean(7),
+              row.getBoolean(9),
+              new LinkedHashMap<>());
+        };
+    session.query(TABLES, table, oids).forEach(state -> found.put(state.oid(), state));
+    Session.RowReader<Boolean> leaf =
+        row -> {
+          TableState root = found.get(row.getLong(1));
+          if (root != null) {
+            root.leaves.put(
+                row.getLong(2),
+                new Leaf(
+                    row.getString(3),
+                    row.getLong(4),
+                    row.getBoolean(5),
+                    row.getString(6).charAt(0),
+                    PgSession.texts(row, 7),
+                    row.getBoolean(8)));
+          }
+          return true;
+        };
+    session.query(LEAVES, leaf, oids);
+    return found;
+  }
+
+  String sql() {
+    return TableReader.quoted(name);
+  }
+
+  boolean partitioned() {
+    return kind == 'p';
+  }
+
+  Map<Long, Long> files() {
+    Map<Long, Long> files = new LinkedHashMap<>();
+    leaves.forEach((id, leaf) -> files.put(id, leaf.file()));
+    return files;
+  }
+
+  Capture.Needs needs(Capture capture) {
+    return capture.needs().apply(name, columns.keySet());
+  }
+
+  List<String> key(Capture capture) {
+    return needs(capture).key().isEmpty() ? key : needs(capture).key();
+  }
+
+  /** Refuses a table whose changes would not say which row they are of, or would not be logged. */
+  void requireCapturable(Capture capture) {
+    requireCapturable(capture, List.of(this));
+  }
+
+  /** The same, with a hint that also mends those among all the tables that lack an identity. */
+  void requireCapturable(Capture capture, List<TableState> all) {
+    if (kind != 'r' && kind != 'p') {
+      throw refusal("it is not a table, so it has no changes", "Use --read full for it.");
+    } else if (needs(capture).key().isEmpty() && !columns.keySet().containsAll(key)) {
+      throw refusal(
+          "its key has a generated column, which the log does not hold",
+          "Name another with --key.");
+    } else if (policed) {
+      throw rowSecurity(name);
+    }
+    for (Leaf leaf : leaves.values()) {
+      String alter = "Run: ALTER TABLE " + leaf.sql();
+      if (!leaf.logged()) {
+        throw refusal(
+            leaf.sql() + " is unlogged or foreign, so its changes are not in the log",
+            alter + " SET LOGGED; or leave it out with --table.");
+      } else if (identifiesByGenerated(leaf)) {
+        throw refusal(
+            "its replica identity holds a generated column, so publishing it would make its updates fail",
+            "Give it a primary key without one, and run: ALTER TABLE "
+                + leaf.sql()
+                + " REPLICA IDENTITY DEFAULT;");
+      }
+      Optional<String> lack = lackOfIdentity(capture, leaf);
+      if (lack.isPresent()) {
+        throw refusal(
+            lack.get(),
+            all.stream()
+                .flatMap(table -> table.withoutIdentity(capture))
+                .map(each -> "ALTER TABLE " + each.sql() + " REPLICA IDENTITY FULL;")
+                .collect(Collectors.joining("\n", "Run: ", "")));
+      }
+    }
+  }
+
+  /** Makes the refusal of a table whose policies hide rows from the user. */
+  static OutfallException rowSecurity(TableName table) {
+    return new OutfallException(
+            ErrorCode.ACCESS_DENIED,
+            "row-level security applies to it, but the log holds every row's changes")
+        .about(table)
+        .hint(
+            "Capture as a user with BYPASSRLS and pick rows with --where, or use --read incremental.");
+  }
+
+  /** Says why the server refuses its updates and deletes while it is published, if it does. */
+  Optional<String> harmOfPublishing() {
+    return leaves.values().stream()
+        .filter(Leaf::logged)
+        .flatMap(
+            leaf ->
+                identifiesByGenerated(leaf)
+                    ? Stream.of(
+                        "the replica identity of " + leaf.sql() + " holds a generated column")
+                    : leaf.identity() == 'n' || (leaf.identity() != 'f' && leaf.key().isEmpty())
+                        ? Stream.of(leaf.sql() + " has no key or replica identity")
+                        : Stream.<String>empty())
+        .findFirst();
+  }
+
+  private boolean identifiesByGenerated(Leaf leaf) {
+    return hidesGenerated && (leaf.identity() == 'f' || !columns.keySet().containsAll(leaf.key()));
+  }
+
+  private Stream<Leaf> withoutIdentity(Capture capture) {
+    return leaves.values().stream()
+        .filter(leaf -> (kind == 'r' || kind == 'p') && leaf.logged())
+        .filter(leaf -> lackOfIdentity(capture, leaf).isPresent());
+  }
+
+  /** Says why the log must hold a leaf's whole rows, if it must and does not. */
+  private Optional<String> lackOfIdentity(Capture capture, Leaf leaf) {
+    List<String> wanted = key(capture);
+    Capture.Needs needs = needs(capture);
+    List<String> routing = needs.routing().stream().filter(columns::containsKey).toList();
+    // A --key that names no column is refused by name later.
+    if (leaf.identity() == 'f' || !columns.keySet().containsAll(wanted)) {
+      return Optional.empty();
+    } else if (leaf.identity() == 'n' || leaf.key().isEmpty() || wanted.isEmpty()) {
+      return Optional.of(
+          "it has no key or replica identity, so publishing it would make its updates fail");
+    } else if (!leaf.key().containsAll(wanted)) {
+      return Optional.of("its replica identity does not hold the key " + wanted);
+    } else if (!leaf.key().containsAll(routing)) {
+      return Optional.of(
+          "its replica identity does not hold "
+              + routing
+              + ", so a delete would not say where its row went");
+    } else if (!leaf.key().containsAll(needs.former())) {
+      return Optional.of(
+          "its replica identity does not hold "
+              + needs.former()
+              + ", so the keys of rows outside --where would show");
+    }
+    return Optional.of("this pipeline cannot do without the large values that an update leaves out")
+        .filter(unused -> needs.wholeValues() && mayToast);
+  }
+
+  private OutfallException refusal(String reason, String hint) {
+    return new OutfallException(ErrorCode.CONFLICT, reason).about(name).hint(hint);
+  }
+}

@@ -1,0 +1,148 @@
+package dev.outfall.postgres.sink;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.jdbc.Sql;
+import dev.outfall.postgres.client.PgSession;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Joins what many writers staged for one table, so that a commit changes that table once. */
+final class Gathering {
+  // What an earlier release has staged lacks the numbers of its rows.
+  private static final String HAS_COLUMN =
+      "SELECT true FROM pg_attribute WHERE attrelid = ?::regclass AND attname = ?";
+
+  private final List<Load> parts = new ArrayList<>();
+  private @Nullable List<String> types;
+
+  private Gathering() {}
+
+  /**
+   * Returns rounds that each hold a table once. There are several only where a table's parts differ
+   * in their columns or their mode.
+   *
+   * @param first whether the job has committed nothing yet
+   */
+  static List<List<Load>> rounds(PgSession session, List<Load> parts, boolean first) {
+    Map<String, List<Gathering>> byTable = new LinkedHashMap<>();
+    for (Load part : parts) {
+      List<Gathering> all = byTable.computeIfAbsent(part.target().sql(), name -> new ArrayList<>());
+      if (all.isEmpty() || !all.get(all.size() - 1).takes(part)) {
+        all.add(new Gathering());
+      }
+      all.get(all.size() - 1).add(part);
+    }
+    List<List<Load>> rounds = new ArrayList<>();
+    for (List<Gathering> all : byTable.values()) {
+      boolean replaced = false;
+      for (int i = 0; i < all.size(); i++) {
+        if (rounds.size() == i) {
+          rounds.add(new ArrayList<>());
+        }
+        Target target = all.get(i).target(first && i == 0, !replaced);
+        replaced |= target.replaces();
+        rounds.get(i).add(all.get(i).load(session, target));
+      }
+    }
+    return rounds;
+  }
+
+  private boolean takes(Load part) {
+    Target own = parts.get(0).target();
+    return own.settled().appending().equals(part.target().settled().appending())
+        && (types == null || part.stage().tables().isEmpty() || types.equals(part.stage().types()));
+  }
+
+  private void add(Load part) {
+    parts.add(part);
+    if (!part.stage().tables().isEmpty()) {
+      types = part.stage().types();
+    }
+  }
+
+  private Target target(boolean mayRefuseRows, boolean mayReplace) {
+    List<Target> all = parts.stream().map(Load::target).toList();
+    Target one = all.get(0).appending();
+    WritePolicy policy = one.policy();
+    return new Target(
+        one.resource(),
+        new WritePolicy(
+            mayReplace && all.stream().anyMatch(Target::replaces)
+                ? WriteMode.REPLACE
+                : policy.mode(),
+            policy.key(),
+            policy.version(),
+            mayRefuseRows && all.stream().anyMatch(target -> target.policy().onlyIfEmpty()),
+            policy.softDelete()),
+        one.schema(),
+        List.of(),
+        all.stream().allMatch(Target::expected));
+  }
+
+  private Load load(PgSession session, Target target) {
+    List<String> staged = types == null ? target.naturalTypes() : types;
+    Map<String, String> layout = Stage.layout(target, staged);
+    Load sum = Load.empty(target, Stage.none(target), Optional.empty());
+    List<String> queries = new ArrayList<>();
+    List<Stage.Table> tables = new ArrayList<>();
+    for (Load part : parts) {
+      // Batches are numbered on from part to part, which keeps a key's rows in order.
+      int earlier = sum.keyed().map(KeyedRows::batches).orElse(0);
+      sum.keyed().ifPresent(rows -> rows.append(part.keyed().orElseThrow()));
+      sum.count().add(part.rows());
+      for (Stage.Table table : part.stage().tables()) {
+        tables.add(table);
+        boolean unnumbered =
+            target.numbersRows() && !session.test(HAS_COLUMN, table.sql(), KeyedRows.ROW);
+        queries.add(
+            select(
+                    layout,
+                    name ->
+                        unnumbered && name.equals(KeyedRows.ROW)
+                            ? "0"
+                            : Sql.quote(name)
+                                + (name.equals(KeyedRows.BATCH) ? " + " + earlier : ""))
+                + " FROM "
+                + table.sql());
+      }
+    }
+    String rows =
+        queries.isEmpty()
+            ? "(" + select(layout, name -> "NULL::" + layout.get(name)) + " WHERE false)"
+            : union(queries);
+    Stage stage = new Stage(rows + " AS staged", tables, staged, Stage.Fate.KEPT);
+    if (sum.keyed().filter(keyed -> !keyed.unsentColumns().isEmpty()).isPresent()) {
+      // Values that were not sent are settled by updates, which a query does not take.
+      Stage.Table copy = PartTables.newTable(tables.get(0).schema());
+      session.execute("CREATE UNLOGGED TABLE " + copy.sql() + " AS " + rows);
+      stage = Stage.of(copy, staged, Stage.Fate.DROPPED);
+    }
+    return new Load(target, stage, Optional.empty(), sum.keyed(), sum.count());
+  }
+
+  private static String select(Map<String, String> layout, UnaryOperator<String> value) {
+    return layout.keySet().stream()
+        .map(name -> value.apply(name) + " AS " + Sql.quote(name))
+        .collect(joining(", ", "SELECT ", ""));
+  }
+
+  /** In halves, since the server goes one call deeper for each link of a chain. */
+  private static String union(List<String> queries) {
+    int half = queries.size() / 2;
+    return "("
+        + (half == 0
+            ? queries.get(0)
+            : union(queries.subList(0, half))
+                + " UNION ALL "
+                + union(queries.subList(half, queries.size())))
+        + ")";
+  }
+}

@@ -1,0 +1,5 @@
+/** Writes to PostgreSQL. */
+@NullMarked
+package dev.outfall.postgres.sink;
+
+import org.jspecify.annotations.NullMarked;

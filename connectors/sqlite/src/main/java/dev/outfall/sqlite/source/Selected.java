@@ -1,0 +1,104 @@
+package dev.outfall.sqlite.source;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.TableName;
+import dev.outfall.jdbc.source.CursorRange;
+import dev.outfall.sqlite.client.Database;
+import dev.outfall.sqlite.client.StoredTable;
+import java.sql.PreparedStatement;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.sqlite.core.CoreStatement;
+
+/** The rows of a table, view or query: where they are, or copied to a temporary file. */
+final class Selected {
+  final Database database;
+  final StoredTable table;
+  private final String original;
+  private final String copy;
+  private boolean copied;
+
+  /**
+   * Takes the SELECT of all rows.
+   *
+   * @param number tells this table's temporary copy from the others
+   */
+  Selected(Database database, StoredTable table, String select, int number) {
+    this.database = database;
+    this.table = table;
+    original = select;
+    copy = "temp._outfall_copy_" + number;
+  }
+
+  TableName name() {
+    return TableName.of(table.name());
+  }
+
+  boolean isTable() {
+    return table.kind().equals("table");
+  }
+
+  /** Returns the SELECT. Without an index, a table's rows come in its own order. */
+  String sql() {
+    return copied ? "SELECT * FROM " + copy : original + (isTable() ? " NOT INDEXED" : "");
+  }
+
+  Optional<String> location() {
+    return table.kind().equals("query")
+        ? Optional.empty()
+        : Optional.of(database.location(table.name()));
+  }
+
+  void copyAside() {
+    if (!copied) {
+      copy(table.columns().size(), sql());
+    }
+  }
+
+  /**
+   * Copies the rows that a poll reads, in the order of a cursor. After a row's own columns come its
+   * rank and whether it passes the mark.
+   */
+  void copyFrom(int cursor, boolean first, CursorRange range) {
+    String column = "c" + cursor;
+    String within = range.floor().isPresent() ? column + " >= ?" : column + " IS NOT NULL";
+    if (range.bounded()) {
+      within += range.ceiling().isPresent() ? " AND " + column + " <= ?" : " AND 0";
+    }
+    int width = table.columns().size();
+    copy(
+        width + 2,
+        """
+        WITH _outfall_rows (%1$s) AS (%2$s)
+        SELECT *, dense_rank() OVER (ORDER BY %3$s), %4$s FROM _outfall_rows WHERE %5$s ORDER BY %3$s"""
+            .formatted(
+                columns(width),
+                original,
+                column,
+                range.mark().isPresent() ? column + range.operator() + "?" : "1",
+                first ? column + " IS NULL OR " + within : within),
+        Stream.of(range.mark(), range.floor(), range.ceiling())
+            .flatMap(Optional::stream)
+            .map(CursorValues::parse)
+            .toArray());
+  }
+
+  /** The copy's columns convert nothing. */
+  private void copy(int width, String select, Object... parameters) {
+    database.execute("CREATE TABLE " + copy + " (" + columns(width) + ")");
+    database.call(
+        connection -> {
+          try (PreparedStatement insert =
+              connection.prepareStatement("INSERT INTO " + copy + " " + select)) {
+            return database.driver().executeUpdate((CoreStatement) insert, parameters);
+          }
+        });
+    copied = true;
+  }
+
+  private static String columns(int width) {
+    return IntStream.range(0, width).mapToObj(i -> "c" + i).collect(joining(", "));
+  }
+}
