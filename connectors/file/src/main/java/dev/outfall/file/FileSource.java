@@ -131,6 +131,7 @@ final class FileSource implements ResumableSource {
   private List<SourceTable> read(SourceContext context, boolean onSample) {
     if (!context.inspects()) {
       options.refuseInert(FileOptions.SETTLE_TIME, "the read is not incremental");
+      options.refuseInert(FileOptions.ROTATION, "the read is not incremental");
       options.refuseInert(FileOptions.LAST_LINE, "the read is not incremental");
     }
     if (isStandardInput()) {

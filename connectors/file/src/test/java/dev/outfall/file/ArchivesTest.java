@@ -72,7 +72,7 @@ class ArchivesTest extends Loading {
     from(path).to(sink).run();
 
     assertThat(sink.rows("p")).hasSize(5);
-    assertThat(sink.rows("x")).containsExactly(row("007"));
+    assertThat(sink.rows("x_Sheet")).containsExactly(row("007"));
   }
 
   @Test

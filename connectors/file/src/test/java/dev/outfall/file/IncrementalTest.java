@@ -77,6 +77,19 @@ class IncrementalTest extends Loading {
   }
 
   @Test
+  void aChangeThatKeepsSizeAndTimeIsSeenAndOneOfPermissionsIsNone() throws IOException {
+    Path path = settled("a.csv", "id,v\n1,a\n");
+    poll().run();
+    assertThat(path.toFile().setExecutable(true)).isTrue();
+    assertThat(poll().run().rowsRead()).isZero();
+
+    Files.writeString(path, "id,v\n1,b\n");
+    Files.setLastModifiedTime(path, FileTime.from(time));
+
+    assertThat(refusal(poll()::run)).contains("a.csv has changed");
+  }
+
+  @Test
   void aChangedFileIsReadAgainUnderUpsert() throws IOException {
     settled("a.csv", "id,v\n1,a\n");
     settled("b.csv", "id,v\n2,a\n");

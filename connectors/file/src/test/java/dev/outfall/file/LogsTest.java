@@ -199,15 +199,80 @@ class LogsTest extends Loading {
     assertThat(sql("SELECT * FROM t")).isEqualTo("1\n2\n\n3");
   }
 
-  @Test
-  void aFileThatWasEditedAfterADatedBackupIsNoRotatedLog() throws IOException {
-    append("a.csv", "n\n1\n2\n3\n");
-    poll("a.csv").run();
-    Files.copy(folder.resolve("in/a.csv"), folder.resolve("in/a-2020-01-01.csv"));
-    Files.writeString(folder.resolve("in/a.csv"), "n\n1\n5\n3\n");
+  /** Each case has the backup, how it is made, whether the file grew before, and its new text. */
+  @ParameterizedTest
+  @CsvSource({
+    "a.csv, a.csv.1, copy, false, n 5 2 3",
+    "a.csv, a.csv.1, copy, true, n 5 2 3",
+    "a.csv, a.csv.1, copy, false, n 7 8 9",
+    "a.csv, a.csv.1, move, false, n 5 2 3",
+    "a.csv, a.csv.1, move and poll, false, n 5 2 3",
+    "a.csv, a.csv.1.gz, pack, true, n 3",
+    "a.csv, a-2020-01-01.csv, copy, false, n 1 5 3",
+    "a.csv, backup.csv, copy, false, n 5 2 3",
+    "a.log, a.log.1, copy, true, n 5 2 3"
+  })
+  void aFileThatWasEditedAfterABackupIsNoRotatedLog(
+      String name, String backup, String how, boolean grew, String edited) throws IOException {
+    Pipeline poll = poll(backup.startsWith("a") ? name : "*", "format=csv");
+    append(name, "n\n1\n2\n");
+    if (grew) {
+      poll.run();
+    }
+    append(name, "3\n");
+    poll.run();
+    Path file = folder.resolve("in/" + name);
+    switch (how) {
+      case "copy" -> append(backup, Files.readString(file));
+      case "pack" -> append(backup, gzip(Files.readString(file)));
+      default -> move(name, backup);
+    }
+    if (how.endsWith("poll")) {
+      poll.run();
+    }
+    Files.writeString(file, "");
+    append(name, edited.replace(' ', '\n') + "\n");
 
-    assertThat(refusal(poll("a.csv", "settle-time=1ms")::run)).contains("a.csv has changed");
+    assertThat(refusal(poll::run)).contains(name + " may repeat rows of", backup, "rotation=trust");
     assertArrivedInOrder(3);
+  }
+
+  @Test
+  void aBackupOfALogThatGoesOnIsNoMissedGeneration() throws IOException {
+    append("a.ndjson", lines(1, 1));
+    poll("a.ndjson").run();
+    move("a.ndjson", "a.ndjson.1");
+    append("a.ndjson", lines(2, 3));
+    poll("a.ndjson").run();
+    append("a.ndjson.2", lines(2, 3));
+
+    assertThat(refusal(poll("a.ndjson")::run)).contains("a.ndjson.2 may repeat rows of");
+    assertArrivedInOrder(3);
+  }
+
+  @Test
+  void aJsonArrayThatWasEditedAfterABackupIsRefusedOrReadAgainByKey() throws IOException {
+    append("a.json", "[{\"n\":1}]");
+    poll("a.json").run();
+    poll("a.json").into("u").name("u").key("n").run();
+    append("a-1.json", take("a.json"));
+    append("a.json", "[{\"n\":1},{\"n\":2}]");
+
+    assertThat(refusal(poll("a.json")::run)).contains("a.json may repeat rows of");
+    poll("a.json").into("u").name("u").key("n").run();
+    assertThat(sql("SELECT * FROM u")).isEqualTo("1\n2");
+  }
+
+  @Test
+  void aLogThatRepeatsItsLinesIsFollowedOnTheUsersWord() throws IOException {
+    append("a.ndjson", lines(1, 2));
+    poll("a.ndjson").run();
+    append("a.ndjson.1", take("a.ndjson"));
+    append("a.ndjson", lines(2, 2));
+
+    poll("a.ndjson", "rotation=trust").run();
+
+    assertThat(sql("SELECT group_concat(n, ' ') FROM t")).isEqualTo("1 2 2");
   }
 
   @Test
@@ -226,7 +291,7 @@ class LogsTest extends Loading {
   void aLogThatGoesOnWithoutItsHeaderIsRefusedUntilItHasOne() throws IOException {
     append("app.csv", "n\n1\n");
     poll("app.csv").run();
-    append("app.csv.1", take("app.csv"));
+    move("app.csv", "app.csv.1");
     append("app.csv", "2\n3\n");
 
     assertThat(refusal(poll("app.csv")::run)).contains("app.csv", "may be a row");
@@ -251,7 +316,6 @@ class LogsTest extends Loading {
   @CsvSource({
     "app.log, app.log, '', 1 1 3",
     "app.log, app.log*, 2, 1 2 1 3",
-    "app.csv, app.csv, 2, 1 2 1 3",
     "app.csv, app.csv, '', 1 3"
   })
   void aNewLogMayBeginAsTheOldOneDidButAnExportThatRepeatsAllOfItGoesOn(

@@ -35,7 +35,7 @@ class StoredFormatsTest {
 
   @Test
   void aPositionListsTheFilesThatWereRead() {
-    FileStamp stamp = new FileStamp(120, Instant.parse("2026-03-01T09:30:00.123456789Z"));
+    FileStamp stamp = new FileStamp(120, Instant.parse("2026-03-01T09:30:00.123456789Z"), 0);
     FilePosition position =
         new FilePosition(
             "/logs/*.csv",
@@ -52,7 +52,7 @@ class StoredFormatsTest {
 
   @Test
   void aPositionHasTheChecksumsOfObjects() {
-    FileStamp stamp = new FileStamp(120, Instant.parse("2026-03-01T09:30:00Z"));
+    FileStamp stamp = new FileStamp(120, Instant.parse("2026-03-01T09:30:00Z"), 0);
 
     assertThat(FilePosition.read(Sample.state("file-position-2")).files())
         .isEqualTo(
@@ -65,7 +65,7 @@ class StoredFormatsTest {
 
   @Test
   void aPositionHasTheStartsOfLogsAndWhatItsColumnsHaveShown() {
-    FileStamp stamp = new FileStamp(120, Instant.parse("2026-03-01T09:30:00Z"));
+    FileStamp stamp = new FileStamp(120, Instant.parse("2026-03-01T09:30:00Z"), 0);
     FileProgress.Lines log =
         new FileProgress.Lines(110, 7, 40, 3, FileProgress.Writer.LOGGING, true, 99);
     FileProgress.Lines plain =
@@ -89,6 +89,20 @@ class StoredFormatsTest {
                     earlier(stamp, 5, 3, false, OptionalLong.of(77)))));
     assertThat(FilePosition.read(Sample.state("file-position-3"))).isEqualTo(position);
     assertThat(FilePosition.read(position.toBytes())).isEqualTo(position);
+  }
+
+  @Test
+  void aPositionHasTheChangeTimesOfFiles() {
+    FileStamp stamp = new FileStamp(120, Instant.parse("2026-03-01T09:30:00Z"), 41);
+    FilePosition position =
+        new FilePosition(
+            "/logs/*",
+            List.of(),
+            Map.of(),
+            new TreeMap<>(Map.of("/logs/a.csv", earlier(stamp, 5, 3, true, OptionalLong.empty()))));
+
+    assertThat(FilePosition.read(Sample.state("file-position-4"))).isEqualTo(position);
+    assertThat(position.toBytes().toStored()).isEqualTo(Sample.bytes("file-position-4"));
   }
 
   private static FileProgress earlier(

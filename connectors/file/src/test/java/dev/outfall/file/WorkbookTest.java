@@ -203,6 +203,21 @@ class WorkbookTest extends Loading {
   }
 
   @Test
+  void aSheetInAFolderKeepsItsTableWhenAnotherIsAdded() {
+    String one = "s.title = 'a'; s.append(['n']); s.append([1])";
+    book("in/sales.xlsx", one);
+    assertThat(from(folder + "/in/").discover())
+        .map(t -> t.resource().name().toString())
+        .containsExactly("sales_a");
+
+    book("in/sales.xlsx", one + "; book.create_sheet('b').append(['m'])");
+
+    assertThat(from(folder + "/in/").discover())
+        .map(t -> t.resource().name().toString())
+        .containsExactly("sales_a", "sales_b");
+  }
+
+  @Test
   void whatIsNoReadableWorkbookIsRefusedByName() {
     byte[] old = "\320\317\021\340\241\261\032\341".getBytes(ISO_8859_1);
 

@@ -69,7 +69,7 @@ public record ContainerFiles(
         .toList();
   }
 
-  /** In a folder, the sheets of different workbooks must not share a name. */
+  /** In a folder, a sheet's table has its workbook's name too, however many sheets there are. */
   List<FileSet> inFolder(FileSet table) {
     List<DataFile> others = table.files().stream().filter(file -> !isWorkbook(file)).toList();
     if (!others.isEmpty()) {
@@ -85,14 +85,11 @@ public record ContainerFiles(
                               .formatted(book.path(), table.name())));
       return List.of(new FileSet(table.name(), table.origin(), others, table.known()));
     }
-    List<FileSet> sheets = sheets(table.origin(), table.files());
-    return sheets.stream()
+    return sheets(table.origin(), table.files()).stream()
         .map(
             sheet ->
                 new FileSet(
-                    sheets.size() == 1
-                        ? table.name()
-                        : TableName.of(table.name().name() + "_" + sheet.name().name()),
+                    TableName.of(table.name().name() + "_" + sheet.name().name()),
                     sheet.origin(),
                     sheet.files(),
                     Optional.empty()))

@@ -14,6 +14,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.FileTime;
 import java.security.DigestInputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -24,10 +25,10 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
-import java.util.zip.CheckedInputStream;
 import org.jspecify.annotations.Nullable;
 
 /** A file on disk or in a store, which must hold the same bytes each time it is read to its end. */
@@ -39,6 +40,7 @@ public final class StoredFile implements ByteSource, ByteRanges {
   private long checksum;
   private volatile OptionalLong content = OptionalLong.empty();
   private @Nullable Set<String> locations;
+  private @Nullable FileStamp stamp;
   private volatile long lastRead;
 
   public StoredFile(Storage storage, Entry entry, Cancellation cancellation) {
@@ -131,8 +133,27 @@ public final class StoredFile implements ByteSource, ByteRanges {
     return isObject(path());
   }
 
+  /** Returns its stamp as of the first call, which a poll makes before it reads the file. */
   public FileStamp stamp() {
-    return new FileStamp(entry.size(), entry.modified());
+    if (stamp == null) {
+      stamp = new FileStamp(entry.size(), entry.modified(), changeTime());
+    }
+    return stamp;
+  }
+
+  private int changeTime() {
+    if (storage instanceof ZipStorage zip) {
+      return zip.stamp().changed();
+    }
+    try {
+      return isObject()
+          ? 0
+          : Long.hashCode(
+              ((FileTime) Files.getAttribute(Path.of(path()), "unix:ctime"))
+                  .to(TimeUnit.NANOSECONDS));
+    } catch (IOException | UnsupportedOperationException e) {
+      return 0;
+    }
   }
 
   /** Returns the file as it is now, unless it is gone. */
@@ -160,10 +181,11 @@ public final class StoredFile implements ByteSource, ByteRanges {
     if (isObject()) {
       return hashOfTag(entry.stamp());
     }
-    try (CheckedInputStream in = new CheckedInputStream(open(), new CRC32())) {
-      in.transferTo(OutputStream.nullOutputStream());
-      return (in.getChecksum().getValue() << Integer.SIZE) | checksum;
+    TwoCrcs crcs = new TwoCrcs();
+    try (InputStream in = open()) {
+      crcs.update(in);
     }
+    return crcs.value();
   }
 
   /** Returns the hash that an object would have after a plain upload, whose tag is its MD5. */
@@ -237,7 +259,7 @@ public final class StoredFile implements ByteSource, ByteRanges {
           wholeSize = total;
           checksum = crc.getValue();
           if (second != null) {
-            content = OptionalLong.of((second.getValue() << Integer.SIZE) | checksum);
+            content = OptionalLong.of(TwoCrcs.join(second, crc));
           }
         }
         if (wholeSize >= 0 && (total > wholeSize || (count < 0 && crc.getValue() != checksum))) {

@@ -12,7 +12,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +33,7 @@ public final class TextScan {
   // For each known start, whether the text goes on within its last line.
   private final Map<Start, Boolean> found = new HashMap<>();
   private final TwoCrcs crcs = new TwoCrcs();
-  private OptionalLong firstLines = OptionalLong.empty();
+
   private long length;
   private byte first;
   private byte last = '\n';
@@ -62,9 +61,7 @@ public final class TextScan {
 
   private void see(byte[] block, int count, NavigableMap<Long, Set<Long>> known) {
     long offset = length;
-    if (offset == 0) {
-      firstLines = checksumOfTwoLines(block, count);
-    }
+
     for (Map.Entry<Long, Set<Long>> start : known.subMap(offset, offset + count).entrySet()) {
       int at = (int) (start.getKey() - offset);
       take(block, (int) (length - offset), at);
@@ -75,20 +72,6 @@ public final class TextScan {
     for (int at = 0; at < count && first <= ' ' && first >= 0; at++) {
       first = block[at];
     }
-  }
-
-  private static OptionalLong checksumOfTwoLines(byte[] block, int count) {
-    for (int at = 1, lines = 0; at < count; at++) {
-      if (isBreak(block[at]) && !isBreak(block[at - 1]) && ++lines == 2) {
-        return OptionalLong.of(crcOf(block, at));
-      }
-    }
-    return OptionalLong.empty();
-  }
-
-  /** Whether both have the same first two lines, and so the same first row below any header. */
-  public boolean beginsLike(TextScan other) {
-    return firstLines.isPresent() && firstLines.equals(other.firstLines);
   }
 
   private void take(byte[] block, int from, int to) {
@@ -149,11 +132,8 @@ public final class TextScan {
       return crcs.value();
     }
     TwoCrcs part = new TwoCrcs();
-    byte[] block = new byte[BLOCK];
     try (InputStream in = open(end)) {
-      for (int count = in.read(block); count >= 0; count = in.read(block)) {
-        part.update(block, 0, count);
-      }
+      part.update(in);
     } catch (IOException e) {
       throw ReadErrors.explain(e).during("read " + file.path());
     }

@@ -1,5 +1,7 @@
 package dev.outfall.file.io;
 
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 
@@ -13,7 +15,19 @@ public final class TwoCrcs {
     low.update(bytes, offset, length);
   }
 
+  /** Takes all that a stream has left. */
+  void update(InputStream in) throws IOException {
+    byte[] block = new byte[64 << 10];
+    for (int count = in.read(block); count >= 0; count = in.read(block)) {
+      update(block, 0, count);
+    }
+  }
+
   public long value() {
+    return join(high, low);
+  }
+
+  static long join(CRC32 high, CRC32C low) {
     return (high.getValue() << Integer.SIZE) | low.getValue();
   }
 }

@@ -43,6 +43,10 @@ public final class ZipStorage implements Storage {
     }
   }
 
+  FileStamp stamp() {
+    return file.stamp();
+  }
+
   public static boolean isNamed(String path) {
     return path.toLowerCase(Locale.ROOT).endsWith(".zip");
   }

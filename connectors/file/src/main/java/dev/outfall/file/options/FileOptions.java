@@ -74,7 +74,7 @@ public final class FileOptions {
               "refuse",
               "pad")
           .withDefault("refuse");
-  static final Option<Integer> SKIP_ROWS =
+  public static final Option<Integer> SKIP_ROWS =
       Option.integer("skip-rows", "The rows to pass over below the header, such as units.", 0, 100)
           .withDefault("0");
   public static final Option<Integer> SKIP_FOOTER =
@@ -101,6 +101,13 @@ public final class FileOptions {
           "Whether an incremental read waits for the end of a last line that has no line break, or reads it.",
           "wait",
           "read");
+  public static final Option<String> ROTATION =
+      Option.choice(
+              "rotation",
+              "Whether a file that takes the place of a rotated one is checked for being an edited copy, or trusted to be new.",
+              "check",
+              "trust")
+          .withDefault("check");
   public static final Option<Integer> MAX_EXPANSION =
       Option.integer(
               "max-expansion",
@@ -172,10 +179,15 @@ public final class FileOptions {
           List.of(
               List.of(FORMAT, TYPES),
               BY_FORMAT,
-              List.of(MAX_EXPANSION, SETTLE_TIME),
+              List.of(MAX_EXPANSION, SETTLE_TIME, ROTATION),
               Storage.OPTIONS));
 
   private FileOptions() {}
+
+  /** Returns the columns whose types the user has set, by name. */
+  public static Map<String, Field> declaredTypes(Options options) {
+    return options.find(TYPES).orElse(Map.of());
+  }
 
   /** In a workbook text stays text, so no word is NULL unless the user names it. */
   public static ValueConventions conventions(Options options, Format format) {

@@ -23,6 +23,10 @@ public final class RotatedNames {
     return original(path).toLowerCase(Locale.ROOT).endsWith(".log");
   }
 
+  public static boolean isPacked(String path) {
+    return !path.replaceFirst(PACKED + "$", "").equals(path);
+  }
+
   /** Returns the start that the paths of all generations of a file share. */
   public static String prefix(String path) {
     int name = path.lastIndexOf('/') + 1;

@@ -40,8 +40,9 @@ final class FileMatcher {
   private final Map<String, FileProgress> unclaimed;
   private final Map<String, FoundFile> files = new LinkedHashMap<>();
   private final Set<String> outside = new HashSet<>();
-  private final Set<String> missed = new HashSet<>();
+  private final Map<String, String> missed = new HashMap<>();
   private final Map<String, Match> matches = new HashMap<>();
+  private final List<FoundFile> moved = new ArrayList<>();
   private final List<FoundFile> busy = new ArrayList<>();
 
   /** The function takes a file that lies beside those of the pattern. */
@@ -113,7 +114,7 @@ final class FileMatcher {
 
   /** Whether a log came and was rotated between two polls. */
   boolean wasMissed(FoundFile file) {
-    return missed.contains(file.name()) && !matches.containsKey(file.name());
+    return missed.containsKey(file.name()) && !matches.containsKey(file.name());
   }
 
   /**
@@ -121,6 +122,25 @@ final class FileMatcher {
    */
   List<FoundFile> busy() {
     return busy;
+  }
+
+  /** Returns the name under which a file was written. */
+  String liveNameOf(FoundFile file) {
+    return missed.getOrDefault(file.name(), file.name());
+  }
+
+  Optional<FoundFile> find(String name) {
+    return Optional.ofNullable(files.get(name));
+  }
+
+  /** Returns the files that hold what was read under a name, in the last poll or an earlier one. */
+  List<FoundFile> movedFrom(String name) {
+    return moved.stream()
+        .filter(
+            file ->
+                requireNonNull(matches.get(file.name())).name.equals(name)
+                    || RotatedNames.isRotationOf(file.name(), name))
+        .toList();
   }
 
   private List<FoundFile> unmatched() {
@@ -241,7 +261,7 @@ final class FileMatcher {
                   since ->
                       unknownBeside(live, since, path -> RotatedNames.isRotationOf(path, live)))
               .orElse(List.of());
-      unknown.forEach(file -> missed.add(file.name()));
+      unknown.forEach(file -> missed.put(file.name(), live));
       // Rotated during this poll, one file would be read under two names.
       Optional.ofNullable(files.get(live))
           .filter(file -> !unknown.isEmpty() && file.isReplaced())
@@ -277,7 +297,11 @@ final class FileMatcher {
   }
 
   private void claim(FoundFile file, String name) {
-    matches.put(file.name(), new Match(name, requireNonNull(unclaimed.remove(name))));
+    FileProgress read = requireNonNull(unclaimed.remove(name));
+    matches.put(file.name(), new Match(name, read));
+    if (!name.equals(file.name()) || read.text().writer() == FileProgress.Writer.ROTATED) {
+      moved.add(file);
+    }
   }
 
   private static boolean isLive(FileProgress.Writer writer) {

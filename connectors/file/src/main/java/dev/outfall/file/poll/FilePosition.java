@@ -28,7 +28,7 @@ public record FilePosition(
     List<Field> columns,
     Map<String, ColumnHistory> history,
     NavigableMap<String, FileProgress> files) {
-  private static final int VERSION = 3;
+  private static final int VERSION = 4;
 
   /** Returns a table's stored position, and refuses one of another pattern. */
   static FilePosition of(Resume resume, TableName table, String pattern) {

@@ -93,7 +93,10 @@ public record FileProgress(
 
   static FileProgress read(DataInput in, int version) throws IOException {
     FileStamp stamp =
-        new FileStamp(in.readLong(), Instant.ofEpochSecond(in.readLong(), in.readInt()));
+        new FileStamp(
+            in.readLong(),
+            Instant.ofEpochSecond(in.readLong(), in.readInt()),
+            version < 4 ? 0 : in.readInt());
     long hash = in.readLong();
     long rows = in.readLong();
     if (version < 3) {
@@ -131,6 +134,7 @@ public record FileProgress(
     Instant modified = stamp.modified();
     out.writeLong(modified.getEpochSecond());
     out.writeInt(modified.getNano());
+    out.writeInt(stamp.changed());
     out.writeLong(hash);
     out.writeLong(rows);
     out.writeByte(

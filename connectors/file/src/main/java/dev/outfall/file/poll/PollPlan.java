@@ -37,8 +37,7 @@ final class PollPlan {
   private final boolean waited;
   private final NavigableMap<String, FileProgress> progress;
   private final Set<String> vacated = new HashSet<>();
-  // By the name of a file, the text of the copy that has taken its content.
-  private final Map<String, TextScan> copies = new HashMap<>();
+
   private final List<NewFile> delivered = new ArrayList<>();
   private final List<FoundFile> unsettled = new ArrayList<>();
   private final List<String> unfinished = new ArrayList<>();
@@ -111,10 +110,6 @@ final class PollPlan {
         boolean rotated = RotatedNames.isRotationOf(file.name(), match.name());
         if (rotated) {
           vacated.add(match.name());
-          file.text()
-              .filter(text -> match.read().text().writer() == Writer.DONE)
-              .filter(text -> text.inode() != match.read().text().inode())
-              .ifPresent(text -> copies.put(match.name(), text));
         }
         moved.put(file.name(), rotated ? match.read().by(Writer.ROTATED) : match.read());
       }
@@ -161,11 +156,13 @@ final class PollPlan {
       // It may have been rotated since the others were looked at.
       unsettled.add(file);
     } else {
-      // A backup looks like a rotation, but the file that was then edited keeps its first rows.
-      TextScan copy = copies.get(file.name());
-      boolean edited = copy != null && file.text().filter(copy::beginsLike).isPresent();
       NewFile.Change change =
-          read == null && !edited ? NewFile.Change.NONE : NewFile.Change.REWRITTEN;
+          read != null
+              ? NewFile.Change.REWRITTEN
+              : new RotationCheck(matcher, reading.options())
+                  .repeatedBy(file)
+                  .map(old -> NewFile.Change.repeats(old.data().path()))
+                  .orElse(NewFile.Change.NONE);
       Writer writer =
           rotated && file.isSettled()
               ? Writer.ROTATED

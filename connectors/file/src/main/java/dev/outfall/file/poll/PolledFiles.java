@@ -66,7 +66,7 @@ record PolledFiles(
   @Override
   public SourceTable writtenUnder(WritePolicy policy) {
     for (NewFile file : files) {
-      if (file.change() != NewFile.Change.NONE && !policy.mode().needsKey()) {
+      if (!file.change().equals(NewFile.Change.NONE) && !policy.mode().needsKey()) {
         throw wouldDouble(file);
       }
     }
@@ -74,23 +74,10 @@ record PolledFiles(
   }
 
   private static OutfallException wouldDouble(NewFile file) {
-    String afresh =
-        " To start afresh, empty the table and run outfall reset --all with the same arguments.";
-    return file.change() == NewFile.Change.LAST_LINE_GREW
-        ? new OutfallException(
-                ErrorCode.CONFLICT,
-                "the last line of %s was read without a line break, and has since become longer"
-                    .formatted(file.path()))
-            .hint(
-                "Its row is cut short at the destination. Set the option last-line=wait." + afresh)
-        : new OutfallException(
-                ErrorCode.CONFLICT,
-                file.path() + " has changed since it was read, and appending it would double rows")
-            .hint(
-                "Put it back as it was or move it away, or read it again with --write upsert and"
-                    + " --key. If it is a log that was rotated, keep the old file beside it,"
-                    + " with a number after its name, as in app.log.1."
-                    + afresh);
+    return new OutfallException(ErrorCode.CONFLICT, file.path() + " " + file.change().problem())
+        .hint(
+            file.change().hint()
+                + " To start afresh, empty the table and run outfall reset --all with the same arguments.");
   }
 
   /** Leaves a file before its end. */

@@ -34,7 +34,7 @@ final class ParquetColumns {
 
   ParquetColumns(ReadSettings reading) {
     this.reading = reading;
-    declared = reading.options().find(FileOptions.TYPES).orElse(Map.of());
+    declared = FileOptions.declaredTypes(reading.options());
     wanted = reading.options().find(FileOptions.COLUMNS);
   }
 

@@ -60,7 +60,7 @@ final class PartitionWriter extends ForwardingWriter {
                       .add(Row.of(text), 0, ""));
     }
     inFiles.forEach(field -> profiles.remove(field.getName()));
-    Map<String, Field> declared = options.find(FileOptions.TYPES).orElse(Map.of());
+    Map<String, Field> declared = FileOptions.declaredTypes(options);
     List<Field> fields = new ArrayList<>();
     profiles.forEach(
         (name, profile) -> {

@@ -51,7 +51,7 @@ final class ShapeWarnings {
   /** Refuses a lone JSON document that wraps a list of objects, and warns of several such. */
   static void ofWrappedRows(TypeSurvey survey, ReadSettings reading) {
     TypeSurvey.Seen first = survey.inputs().get(0);
-    Set<String> declared = reading.options().find(FileOptions.TYPES).orElse(Map.of()).keySet();
+    Set<String> declared = FileOptions.declaredTypes(reading.options()).keySet();
     if (first.innerRecords().isEmpty()
         || reading.readsBack()
         || survey.inputs().stream().anyMatch(seen -> seen.rows() > 1)) {

@@ -23,7 +23,7 @@ public final class TypeInference {
 
   /** Whether later rows could settle a column that the sample leaves as text. */
   static boolean isInDoubt(TypeSurvey survey, Options options) {
-    Set<String> declared = options.find(FileOptions.TYPES).orElse(Map.of()).keySet();
+    Set<String> declared = FileOptions.declaredTypes(options).keySet();
     if (survey.profiles().isEmpty() || !survey.profiles().keySet().containsAll(declared)) {
       return true;
     }
@@ -37,7 +37,7 @@ public final class TypeInference {
 
   static List<TypedColumn> columns(TypeSurvey survey, ReadSettings reading) {
     Options options = reading.options();
-    Map<String, Field> declared = options.find(FileOptions.TYPES).orElse(Map.of());
+    Map<String, Field> declared = FileOptions.declaredTypes(options);
     ShapeWarnings.ofWrappedRows(survey, reading);
     Set<String> explained = ShapeWarnings.ofOddRows(survey, options);
     List<TypedColumn> columns = new ArrayList<>();

@@ -66,7 +66,7 @@ public final class TypeSurvey {
     this.reading = reading;
     conventions = FileOptions.conventions(reading.options(), inputs.get(0).format());
     units = new UnitsRow(conventions);
-    for (Field declared : reading.options().find(FileOptions.TYPES).orElse(Map.of()).values()) {
+    for (Field declared : FileOptions.declaredTypes(reading.options()).values()) {
       if (TypedColumn.isNumeric(ColumnType.of(declared))) {
         currencies.put(declared.getName(), Shorthand.currency());
       }
@@ -206,7 +206,7 @@ public final class TypeSurvey {
     Set<String> earlier = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
     earlier.addAll(named);
     earlier.addAll(reading.history().keySet());
-    Set<String> declared = reading.options().find(FileOptions.TYPES).orElse(Map.of()).keySet();
+    Set<String> declared = FileOptions.declaredTypes(reading.options()).keySet();
     if (reading.readsBack()
         || names.isEmpty()
         || earlier.isEmpty()
@@ -224,7 +224,7 @@ public final class TypeSurvey {
   /** A folder's numbered files are one table, but 2024_orders and 2024_customers are not. */
   private void refuseOtherTable(RowInput input, Set<String> names) {
     String words = wordsAfterNumber(input);
-    Set<String> declared = reading.options().find(FileOptions.TYPES).orElse(Map.of()).keySet();
+    Set<String> declared = FileOptions.declaredTypes(reading.options()).keySet();
     if (!words.isEmpty()
         && !firstWords.isEmpty()
         && !words.equals(firstWords)

@@ -136,11 +136,7 @@ final class SingleFileSink implements Sink, TableLookup, Preview {
             .map(found -> new ExistingFile(storage, found, format, resource.fields()))
             .filter(ExistingFile::holdsRows);
     if (old.isPresent() && policy.onlyIfEmpty()) {
-      throw new OutfallException(ErrorCode.CONFLICT, "the file already exists and is not empty")
-          .hint(
-              format.kind().isLines()
-                  ? "Say what should happen to its rows: --write append or --write replace."
-                  : "To overwrite it, add --write replace.");
+      throw StagedFile.notEmpty(format.kind().isLines());
     }
     return old;
   }

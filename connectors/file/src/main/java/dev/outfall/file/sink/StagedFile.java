@@ -54,6 +54,14 @@ final class StagedFile {
     }
   }
 
+  static OutfallException notEmpty(boolean appendable) {
+    return new OutfallException(ErrorCode.CONFLICT, "the file already exists and is not empty")
+        .hint(
+            appendable
+                ? "Say what should happen to its rows: --write append or --write replace."
+                : "To overwrite it, add --write replace.");
+  }
+
   /** Makes the commit fail if anything else writes the file from now on. */
   void expectUnchanged() {
     expected = stamp();

@@ -139,8 +139,7 @@ final class WorkbookSink implements Sink, TableLookup, Preview {
   private void admit(Resource resource, WritePolicy policy) {
     SheetWriter.check(resource);
     if (policy.onlyIfEmpty() && storage.find(path).filter(file -> file.size() > 0).isPresent()) {
-      throw new OutfallException(ErrorCode.CONFLICT, "the file already exists and is not empty")
-          .hint("To overwrite it, add --write replace.");
+      throw StagedFile.notEmpty(false);
     }
   }
 
