@@ -5,9 +5,11 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
+import dev.outfall.jdbc.log.LogSource;
 import dev.outfall.jdbc.source.Lateness;
 import dev.outfall.mysql.client.MysqlConnector;
 import dev.outfall.mysql.client.Server;
+import dev.outfall.mysql.log.BinlogFeed;
 import dev.outfall.mysql.log.BinlogOptions;
 import dev.outfall.mysql.source.MysqlSource;
 import dev.outfall.mysql.source.ValueForms;
@@ -40,6 +42,12 @@ public final class MysqlSourceFactory implements SourceFactory, MysqlConnector {
 
   @Override
   public Source create(Address address, Options options) {
-    return new MysqlSource(Server.of(address, options), options);
+    Server server = Server.of(address, options);
+    MysqlSource source = new MysqlSource(server, options);
+    return new LogSource(
+        source,
+        options,
+        BinlogOptions.ALL,
+        pipeline -> new BinlogFeed(server, BinlogOptions.of(options), source.forms, pipeline));
   }
 }

@@ -5,7 +5,9 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
+import dev.outfall.jdbc.log.LogSource;
 import dev.outfall.jdbc.source.Lateness;
+import dev.outfall.jdbc.source.TextColumns;
 import dev.outfall.postgres.client.PostgresConnector;
 import dev.outfall.postgres.client.Server;
 import dev.outfall.postgres.log.PgFeed;
@@ -41,9 +43,12 @@ public final class PostgresSourceFactory implements SourceFactory, PostgresConne
 
   @Override
   public Source create(Address address, Options options) {
-    return new PostgresSource(
-        new Server(address, options, System.getenv()),
+    Server server = new Server(address, options, System.getenv());
+    TextColumns asText = new TextColumns(options.find(AS_TEXT).orElse(List.of()));
+    return new LogSource(
+        new PostgresSource(server, asText),
         options,
-        options.find(AS_TEXT).orElse(List.of()));
+        List.of(PgFeed.SLOT, PgFeed.PUBLICATION, PgFeed.HEARTBEAT),
+        pipeline -> new PgFeed(server, options, asText, pipeline));
   }
 }

@@ -6,6 +6,7 @@ import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
 import dev.outfall.jdbc.source.Lateness;
+import dev.outfall.jdbc.source.SqlSource;
 import dev.outfall.sqlite.client.SqliteConnector;
 import dev.outfall.sqlite.source.SqliteSource;
 import java.util.List;
@@ -26,6 +27,6 @@ public final class SqliteSourceFactory extends SqliteConnector implements Source
 
   @Override
   public Source create(Address address, Options options) {
-    return new SqliteSource(path(address), options);
+    return new SqlSource(new SqliteSource(path(address), lockTimeout(options)), options);
   }
 }

@@ -41,7 +41,7 @@ public record CursorPoll(
     Consumer<String> warnings) {
 
   /** Refuses a cursor that is not a number, a time or text. */
-  public static void checkType(TableName table, Field cursor) {
+  static void checkType(TableName table, Field cursor) {
     if (EnumSet.of(ColumnType.BOOLEAN, ColumnType.JSON, ColumnType.BINARY, ColumnType.UUID)
         .contains(ColumnType.of(cursor))) {
       throw wrongType(table, cursor.getName());
@@ -127,5 +127,9 @@ public record CursorPoll(
         .filter(all::containsAll)
         .filter(hashed -> !computed || policy.key().isEmpty())
         .orElse(policy.key().isEmpty() ? all : identity);
+  }
+
+  void warn(String what) {
+    warnings.accept("Table " + resource.name() + " " + what + ".");
   }
 }

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.source.Resume;
-import dev.outfall.jdbc.log.Logs;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -14,7 +13,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
 
 /**
  * Where a cursor stands. All rows below the floor were delivered; of those from the floor on, the
@@ -40,8 +38,7 @@ public record CursorPosition(
   private static final int VERSION = 1;
 
   /** Returns a table's stored position, and refuses one of another source or cursor. */
-  public static Optional<CursorPosition> of(
-      Resume resume, TableName table, String source, String cursor) {
+  static Optional<CursorPosition> of(Resume resume, TableName table, String source, String cursor) {
     Optional<CursorPosition> stored = resume.position(table).map(CursorPosition::read);
     if (stored.isPresent() && !stored.get().source.equals(source)) {
       throw Resume.misfit(
@@ -55,26 +52,13 @@ public record CursorPosition(
   }
 
   /** Returns a table's position in the goal of a poll, and refuses one that lies behind its own. */
-  public static Optional<CursorPosition> goal(
+  static Optional<CursorPosition> goal(
       Resume resume, TableName table, Optional<CursorPosition> own) {
     Optional<CursorPosition> goal = resume.goal(table).map(CursorPosition::read);
     if (goal.isPresent() && own.isPresent() && goal.get().polledAt < own.get().polledAt) {
       throw Resume.misfit(table, "its destinations have been run apart from each other");
     }
     return goal;
-  }
-
-  /** Returns the identity of a query's result, which spaces do not change. */
-  public static String sourceOfQuery(String database, String sql) {
-    byte[] words = sql.replaceAll("\\s+", " ").getBytes(UTF_8);
-    return database + ", query " + UUID.nameUUIDFromBytes(words);
-  }
-
-  /** Says where a position stands, if its values are text for people. */
-  public static String describe(VersionedBytes stored) {
-    Logs.refusePosition(stored);
-    CursorPosition position = read(stored);
-    return position.last.map(value -> position.cursor + " = " + value).orElse("no rows yet");
   }
 
   public static CursorPosition read(VersionedBytes stored) {

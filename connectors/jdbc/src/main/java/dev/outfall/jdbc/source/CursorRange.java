@@ -19,7 +19,7 @@ public record CursorRange(
     Optional<String> mark,
     String operator,
     boolean bounded) {
-  public static CursorRange of(Optional<CursorPosition> stored, Optional<CursorPosition> goal) {
+  static CursorRange of(Optional<CursorPosition> stored, Optional<CursorPosition> goal) {
     Optional<String> floor = stored.flatMap(CursorPosition::floor);
     return goal.map(
             end ->

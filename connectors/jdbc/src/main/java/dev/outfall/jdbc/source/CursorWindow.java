@@ -65,7 +65,7 @@ public final class CursorWindow {
   private Optional<String> last;
   private int undeclared;
   private boolean moved;
-  private boolean warnedOfNulls;
+
   private boolean warnedOfOpen;
   private boolean warnedOfAhead;
 
@@ -83,7 +83,7 @@ public final class CursorWindow {
     }
   }
 
-  public CursorWindow(CursorPoll poll, WritePolicy policy, RowWriter out) {
+  CursorWindow(CursorPoll poll, WritePolicy policy, RowWriter out) {
     this.poll = poll;
     this.out = out;
     hashed = poll.hashedColumns(policy);
@@ -138,7 +138,7 @@ public final class CursorWindow {
       writingSince = transaction.writes() ? Math.min(writingSince, since) : writingSince;
     }
     if (hashesLost) {
-      warn(
+      poll.warn(
           "now tells its rows apart by other columns, so this once it reads only past "
               + quoted(last));
     }
@@ -153,15 +153,8 @@ public final class CursorWindow {
    * @param hash of the values in {@link CursorPoll#hashedColumns}
    * @return whether to write the row
    */
-  public boolean accept(long rank, @Nullable String value, boolean marked, long hash) {
-    if (value == null) {
-      if (!warnedOfNulls) {
-        warnedOfNulls = true;
-        warn(
-            "has rows whose cursor is NULL: this first run reads them, but later ones cannot be seen");
-      }
-      return true;
-    }
+  public boolean accept(long rank, String value, boolean marked, long hash) {
+
     if (seenByGoal != null) {
       boolean covered = !marked || seenByGoal.applyAsInt(hash) >= 0;
       return covered && before.seenAt(rank, hash) < 0;
@@ -192,7 +185,7 @@ public final class CursorWindow {
   }
 
   /** Comes after the last row. */
-  public void finish() {
+  void finish() {
     if (seenByGoal != null) {
       return;
     }
@@ -202,7 +195,7 @@ public final class CursorWindow {
         && ahead.isEmpty()
         && poll.stored().filter(old -> old.seen().size() > wereAhead).isPresent()) {
       moved = true;
-      warn(
+      poll.warn(
           "no longer has the rows up to "
               + quoted(last)
               + "; if it starts over below that, reset it");
@@ -247,7 +240,7 @@ public final class CursorWindow {
   private void holdAhead(Ahead row) {
     if (!warnedOfAhead && horizon.isFarAhead(row.value)) {
       warnedOfAhead = true;
-      warn("has rows whose cursor is in the future; each poll reads them again");
+      poll.warn("has rows whose cursor is in the future; each poll reads them again");
     }
     ahead.add(row);
     if ((ahead.size() > poll.lateness().rows() && horizon.mayBeLocalTime(row.value))
@@ -307,7 +300,7 @@ public final class CursorWindow {
     }
     if (!warnedOfOpen) {
       warnedOfOpen = true;
-      warn(
+      poll.warn(
           "was read far past an open transaction of "
               + holder(false)
               + "; rows that it adds with an old cursor would be missed");
@@ -336,9 +329,5 @@ public final class CursorWindow {
   /** In quotes, by which a pipeline with masks knows what to hide. */
   private static String quoted(Optional<String> value) {
     return '"' + value.orElse("").replace("\\", "\\\\").replace("\"", "\\\"") + '"';
-  }
-
-  private void warn(String what) {
-    poll.warnings().accept("Table " + poll.resource().name() + " " + what + ".");
   }
 }

@@ -2,6 +2,7 @@ package dev.outfall.mysql.catalog;
 
 import dev.outfall.api.TableName;
 import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.source.ListedTable;
 
 /**
  * A table or a view.
@@ -10,7 +11,13 @@ import dev.outfall.jdbc.Sql;
  * @param rows an estimate, like the bytes
  */
 public record Listed(
-    TableName name, String sort, String engine, boolean transactional, long rows, long bytes) {
+    TableName name, String sort, String engine, boolean transactional, long rows, long bytes)
+    implements ListedTable {
+  @Override
+  public boolean byDefault() {
+    return isTable();
+  }
+
   public boolean isTable() {
     return sort.equals("BASE TABLE") || isVersioned();
   }

@@ -8,13 +8,14 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.source.Capture;
-import dev.outfall.api.source.ChangeFeed;
 import dev.outfall.api.source.ChangeLog;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.jdbc.log.DescribedTable;
+import dev.outfall.jdbc.log.LogFeed;
 import dev.outfall.jdbc.log.Logs;
+import dev.outfall.jdbc.source.RangedTable;
 import dev.outfall.mysql.catalog.Listed;
 import dev.outfall.mysql.catalog.MysqlColumn;
 import dev.outfall.mysql.client.MysqlSession;
@@ -39,7 +40,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Captures changes from the binary log. The server keeps nothing for a pipeline. */
-public final class BinlogFeed implements ChangeFeed {
+public final class BinlogFeed implements LogFeed {
   private final Server server;
   private final BinlogOptions options;
   private final ValueForms forms;
@@ -171,7 +172,8 @@ public final class BinlogFeed implements ChangeFeed {
       positions.put(
           table.name(), new BinlogPosition(point, table.columns(), attached.key(table), false));
       String location = session.location(table.name().name());
-      offered.add(TableRows.of(taken, forms, table, attached.key(table), location).inRanges(table));
+      offered.add(
+          new RangedTable(TableRows.of(taken, forms, table, attached.key(table), location)));
     }
     return Optional.of(new Baseline(offered, point.place(), point.time()));
   }

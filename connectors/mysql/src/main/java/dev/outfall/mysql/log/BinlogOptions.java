@@ -2,6 +2,7 @@ package dev.outfall.mysql.log;
 
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
+import dev.outfall.mysql.source.MysqlSource;
 import java.time.Duration;
 import java.util.List;
 
@@ -21,10 +22,7 @@ public record BinlogOptions(Duration heartbeat, boolean gtids, boolean acceptsCa
   public static final List<Option<?>> ALL = List.of(HEARTBEAT, GTID, CASCADES);
 
   public static BinlogOptions of(Options options) {
+    options.refuseInert(MysqlSource.COLUMN_GRANTS, "the log holds every column");
     return new BinlogOptions(options.get(HEARTBEAT), options.get(GTID), options.get(CASCADES));
-  }
-
-  public static void refuseInert(Options options) {
-    ALL.forEach(option -> options.refuseInert(option, "the read is not cdc"));
   }
 }

@@ -4,7 +4,7 @@ import dev.outfall.api.Stored;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.source.Resume;
-import dev.outfall.jdbc.log.Logs;
+import dev.outfall.jdbc.LogPositions;
 import dev.outfall.mysql.catalog.MysqlColumn;
 import java.util.List;
 
@@ -21,7 +21,7 @@ public record BinlogPosition(
   private static final String SYSTEM = "binlog";
 
   public static BinlogPosition read(TableName table, VersionedBytes stored) {
-    return Logs.readPosition(
+    return LogPositions.read(
         table,
         stored,
         VERSION,
@@ -38,7 +38,7 @@ public record BinlogPosition(
   }
 
   VersionedBytes toBytes() {
-    return Logs.writePosition(
+    return LogPositions.write(
         VERSION,
         out -> {
           out.writeUTF(SYSTEM);

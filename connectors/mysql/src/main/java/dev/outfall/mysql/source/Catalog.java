@@ -1,12 +1,11 @@
 package dev.outfall.mysql.source;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.source.Selection;
 import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.source.ListedTable;
 import dev.outfall.mysql.catalog.Declared;
 import dev.outfall.mysql.catalog.InformationSchema;
 import dev.outfall.mysql.catalog.Kind;
@@ -18,11 +17,9 @@ import dev.outfall.mysql.catalog.TableDefinition;
 import dev.outfall.mysql.client.MysqlSession;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
 
 /** Picks and describes the tables that a source reads. */
 public record Catalog(InformationSchema schema) {
@@ -43,21 +40,8 @@ public record Catalog(InformationSchema schema) {
     this(new InformationSchema(session));
   }
 
-  List<Listed> all() {
-    return schema.tables();
-  }
-
   public List<Listed> pick(Selection selection) {
-    Map<TableName, Listed> all = new LinkedHashMap<>();
-    all().forEach(table -> all.put(table.name(), table));
-    Map<Boolean, List<TableName>> sorts =
-        all.keySet().stream()
-            .collect(Collectors.partitioningBy(name -> requireNonNull(all.get(name)).isTable()));
-    return selection
-        .pick(requireNonNull(sorts.get(true)), requireNonNull(sorts.get(false)))
-        .stream()
-        .map(all::get)
-        .toList();
+    return ListedTable.pick(schema.tables(), selection);
   }
 
   public Optional<Table> find(TableName name) {

@@ -1,11 +1,13 @@
 package dev.outfall.mysql.source;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.RowWriter;
-import dev.outfall.jdbc.source.CursorTable;
+import dev.outfall.jdbc.source.CursorPoll;
 import dev.outfall.jdbc.source.CursorWindow;
+import dev.outfall.jdbc.source.SqlCursor;
 import dev.outfall.jdbc.source.StableHash;
 import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.MysqlColumn;
@@ -14,44 +16,49 @@ import dev.outfall.mysql.client.Packet;
 import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the rows of one poll, with what the cursor's window needs of each. */
-record CursorRows(TableRows rows, MysqlColumn cursor) implements CursorTable.Dialect {
-  @Override
-  public Resource resource() {
-    return rows.resource();
+final class CursorRows extends SqlCursor {
+  private final TableRows rows;
+  private final MysqlColumn cursor;
+
+  CursorRows(TableRows rows, MysqlColumn cursor) {
+    super(rows, rows.forms().field(rows.name(), cursor));
+    if (cursor.type().kind().hasLabels()) {
+      throw CursorPoll.wrongType(rows.name(), cursor.name());
+    }
+    this.rows = rows;
+    this.cursor = cursor;
   }
 
   @Override
-  public CursorRows withOnly(Set<String> columns) {
-    return new CursorRows(rows.withOnly(columns), cursor);
-  }
-
-  @Override
-  public String literal(String value) {
+  protected String literal(String value) {
     return Literals.of(cursor.type(), value);
   }
 
+  /** The server would round a float that it prints. */
   @Override
-  public void readNulls(String where, CursorWindow window, RowWriter out) {
-    rows.select(rows.sql("", where), out, result -> window.accept(0, null, true, 0));
+  protected String text(String value) {
+    return value;
   }
 
   @Override
-  public void read(
+  protected List<@Nullable String> firstRow(String sql) {
+    return rows.snapshot().call(wire -> Literals.firstRow(wire, sql, rows.forms()));
+  }
+
+  @Override
+  protected void select(
       String where, String marked, List<String> hashed, CursorWindow window, RowWriter out) {
     Resource resource = rows.resource();
     int width = resource.fields().size();
-    int place = resource.indexOf(cursor.name());
     int[] columns = hashed.stream().mapToInt(resource::indexOf).toArray();
     // Only the server knows which texts are equal. Ranking costs it a copy of all rows, though.
     boolean collated = cursor.type().kind().collates();
-    String rank = ", DENSE_RANK() OVER (ORDER BY " + CursorTable.column(cursor.name()) + ")";
-    Ranks ranks = new Ranks(rows.forms(), place);
+    Ranks ranks = new Ranks(rows.forms(), resource.indexOf(cursor.name()));
     rows.select(
-        rows.sql(", " + marked + (collated ? rank : ""), where),
+        rows.sql(", " + marked + (collated ? ", " + rank() : ""), where),
         out,
         result -> {
           ranks.take(result);
@@ -69,7 +76,7 @@ record CursorRows(TableRows rows, MysqlColumn cursor) implements CursorTable.Dia
     private final int place;
     private byte[] bytes = {};
     long rank;
-    @Nullable String value;
+    String value = "";
 
     Ranks(ValueForms forms, int place) {
       this.forms = forms;
@@ -80,7 +87,7 @@ record CursorRows(TableRows rows, MysqlColumn cursor) implements CursorTable.Dia
       Packet now = result.value(place);
       if (rank == 0 || !Arrays.equals(bytes, 0, bytes.length, now.bytes, now.at, now.end)) {
         bytes = now.take(result.length(place));
-        value = Literals.text(result, place, forms);
+        value = requireNonNull(Literals.text(result, place, forms));
         rank++;
       }
     }

@@ -4,8 +4,11 @@ import dev.outfall.jdbc.Sql;
 import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.MysqlType;
 import dev.outfall.mysql.client.Packet;
+import dev.outfall.mysql.client.Wire;
 import java.math.BigDecimal;
+import java.util.ArrayList;
 import java.util.HexFormat;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Spells values so that the server compares them with their column, in that column's collation. */
@@ -49,5 +52,17 @@ final class Literals {
       return exact.toPlainString();
     }
     return value instanceof Float narrow ? Double.toString(narrow) : String.valueOf(value);
+  }
+
+  /** Returns the values of a SELECT that yields one row, or none, as {@link #text} does. */
+  static List<@Nullable String> firstRow(Wire wire, String sql, ValueForms forms) {
+    Result result = new Result(wire, forms.charsets, sql).run();
+    List<@Nullable String> values = new ArrayList<>();
+    while (result.next()) {
+      for (int i = 0; i < result.columns().size(); i++) {
+        values.add(text(result, i, forms));
+      }
+    }
+    return values;
   }
 }

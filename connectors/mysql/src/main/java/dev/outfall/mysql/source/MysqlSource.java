@@ -1,151 +1,117 @@
 package dev.outfall.mysql.source;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.TableName;
-import dev.outfall.api.VersionedBytes;
-import dev.outfall.api.source.ChangeFeed;
-import dev.outfall.api.source.ResumableSource;
-import dev.outfall.api.source.Resume;
-import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.SourceContext;
-import dev.outfall.api.source.SourceTable;
-import dev.outfall.api.source.StreamingSource;
-import dev.outfall.jdbc.log.Logs;
-import dev.outfall.jdbc.source.CursorPoll;
-import dev.outfall.jdbc.source.CursorPosition;
-import dev.outfall.jdbc.source.CursorTable;
-import dev.outfall.jdbc.source.Lateness;
 import dev.outfall.jdbc.source.OpenTransaction;
-import dev.outfall.jdbc.source.RangedTable;
+import dev.outfall.jdbc.source.SourceDatabase;
+import dev.outfall.jdbc.source.SqlTable;
 import dev.outfall.mysql.catalog.Charsets;
+import dev.outfall.mysql.catalog.InformationSchema;
 import dev.outfall.mysql.catalog.Listed;
 import dev.outfall.mysql.catalog.Rights;
 import dev.outfall.mysql.client.MysqlSession;
 import dev.outfall.mysql.client.Server;
-import dev.outfall.mysql.client.Wire;
-import dev.outfall.mysql.log.BinlogFeed;
-import dev.outfall.mysql.log.BinlogOptions;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads tables side by side as of one moment, past a cursor, or through the log. */
-public final class MysqlSource implements ResumableSource, StreamingSource {
+/** Reads tables side by side as of one moment. */
+public final class MysqlSource implements SourceDatabase<Listed> {
   public static final Option<Boolean> COLUMN_GRANTS =
       Option.flag(
               "column-grants",
               "Accepts that the user may read only some columns. Otherwise such a table is refused.")
           .withDefault("false");
+  private static final String CLOCK = "SELECT CAST(UNIX_TIMESTAMP(NOW(6)) * 1000000 AS SIGNED)";
+  private static final String OPEN =
+      """
+      SELECT trx_mysql_thread_id, trx_started FROM information_schema.innodb_trx
+      WHERE trx_rows_modified > 0""";
 
+  public final ValueForms forms;
   private final Server server;
-  private final Options options;
-  private final ValueForms forms;
+  private final boolean columnGrants;
   private final List<String> leftOut = new ArrayList<>();
+  private boolean checked;
+  private @Nullable MysqlSession session;
   private @Nullable MysqlSession translator;
 
   public MysqlSource(Server server, Options options) {
     this.server = server;
-    this.options = options;
+    columnGrants = options.get(COLUMN_GRANTS);
     forms = new ValueForms(options, new Charsets(this::translator));
   }
 
   @Override
-  public List<SourceTable> open(SourceContext context) {
-    if (!context.inspects()) {
-      Lateness.refuseInert(options);
-      BinlogOptions.refuseInert(options);
+  public List<Listed> list() {
+    return new InformationSchema(session()).tables();
+  }
+
+  @Override
+  public List<SqlTable> snapshot(List<Listed> tables, SourceContext context, boolean polls) {
+    if (!checked) {
+      noteHiddenColumns(tables, context);
+      checked = true;
     }
-    List<SourceTable> found = new ArrayList<>();
-    try (MysqlSession session = server.connect()) {
-      Optional<UserQuery> query = query(session, context);
-      if (query.isPresent()) {
-        found.add(RangedTable.whole(query.get().rows(Snapshot.single(server, List.of()), forms)));
-      } else {
-        List<Listed> tables = new Catalog(session).pick(context.selection());
-        noteHiddenColumns(session, tables, context);
-        Snapshot snapshot = snapshot(tables, context);
-        snapshot
-            .tables()
-            .forEach(table -> found.add(rows(session, snapshot, table).inRanges(table)));
-      }
+    Snapshot snapshot = polls ? Snapshot.single(session(), tables) : whole(tables, context);
+    List<SqlTable> found = new ArrayList<>();
+    for (Catalog.Table table : snapshot.tables()) {
+      found.add(
+          TableRows.of(
+              snapshot, forms, table, table.key(), session().location(table.name().name())));
+    }
+    if (snapshot.readers() > 1) {
+      session().close();
     }
     forms.refuseUnmatched();
     return found;
   }
 
   @Override
-  public List<SourceTable> resume(SourceContext context, Resume resume) {
-    BinlogOptions.refuseInert(options);
-    resume.from().positions().values().forEach(Logs::refusePosition);
-    try (MysqlSession session = server.connect()) {
-      Catalog catalog = new Catalog(session);
-      Optional<UserQuery> query = query(session, context);
-      List<Listed> listed = query.isPresent() ? List.of() : catalog.pick(context.selection());
-      noteHiddenColumns(session, listed, context);
-      Map<TableName, CursorBound> bounds = bounds(session, query, catalog.describe(listed), resume);
-      List<OpenTransaction> open = CursorBound.openTransactions(session);
-      Set<TableName> stored =
-          listed.stream().filter(Listed::isTable).map(Listed::name).collect(Collectors.toSet());
-      Snapshot snapshot = Snapshot.single(server, listed);
-      List<SourceTable> found = new ArrayList<>();
-      Stream.concat(
-              query.stream().map(own -> own.rows(snapshot, forms)),
-              snapshot.tables().stream().map(table -> rows(session, snapshot, table)))
-          .forEach(
-              rows -> {
-                CursorBound bound = requireNonNull(bounds.get(rows.resource().name()));
-                CursorPoll poll =
-                    new CursorPoll(
-                        rows.resource(),
-                        bound.source(),
-                        bound.cursor().name(),
-                        bound.stored(),
-                        open,
-                        bound.clock(),
-                        !stored.contains(rows.resource().name()),
-                        resume,
-                        Lateness.of(options),
-                        context.warnings());
-                CursorRows dialect = new CursorRows(rows, bound.cursor());
-                found.add(
-                    new CursorTable(poll, rows.location(), bound.upper(), bound.rows(), dialect));
-              });
-      forms.refuseUnmatched();
-      return found;
+  public SqlTable query(String sql, SourceContext context, boolean polls) {
+    UserQuery query = UserQuery.describe(session(), forms.charsets, sql);
+    SqlTable rows = query.rows(Snapshot.single(session(), List.of()), forms);
+    forms.refuseUnmatched();
+    return rows;
+  }
+
+  @Override
+  public String identity() {
+    return session().identity();
+  }
+
+  @Override
+  public Optional<Instant> clock() {
+    return session()
+        .first(CLOCK)
+        .map(micros -> Instant.EPOCH.plus(Long.parseLong(micros), ChronoUnit.MICROS));
+  }
+
+  /** The server does not say to which tables they have written, and tells few users at all. */
+  @Override
+  public Optional<OpenTransactions> afterBounds(boolean many) {
+    List<OpenTransaction> open = new ArrayList<>();
+    try {
+      open.addAll(session().query(OPEN, MysqlSource::transaction));
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.ACCESS_DENIED) {
+        throw e;
+      }
     }
-  }
-
-  @Override
-  public ChangeFeed feed(String pipeline) {
-    Lateness.refuseInert(options);
-    options.refuseInert(COLUMN_GRANTS, "the log holds every column");
-    return new BinlogFeed(server, BinlogOptions.of(options), forms, pipeline);
-  }
-
-  @Override
-  public String describe(VersionedBytes stored) {
-    return CursorPosition.describe(stored);
+    return Optional.of((table, stored) -> open);
   }
 
   @Override
   public List<String> leftOut() {
     return leftOut;
-  }
-
-  @Override
-  public boolean repeatable() {
-    return true;
   }
 
   @Override
@@ -158,15 +124,21 @@ public final class MysqlSource implements ResumableSource, StreamingSource {
     server.close();
   }
 
+  private static OpenTransaction transaction(ResultSet row) throws SQLException {
+    String connection = row.getString(1);
+    return new OpenTransaction(
+        connection + " " + row.getString(2), "connection " + connection, false);
+  }
+
   /**
    * The catalog lists only the columns that the user has a right to, as if there were no others.
    */
-  private void noteHiddenColumns(MysqlSession session, List<Listed> tables, SourceContext context) {
+  private void noteHiddenColumns(List<Listed> tables, SourceContext context) {
     for (Listed table : tables) {
-      if (!Rights.readsAllColumns(session, table)) {
+      if (!Rights.readsAllColumns(session(), table)) {
         String columns = "the columns of " + table.name() + " that the user may not read";
         leftOut.add(columns);
-        if (!context.inspects() && !options.get(COLUMN_GRANTS)) {
+        if (!context.inspects() && !columnGrants) {
           throw new OutfallException(
                   ErrorCode.ACCESS_DENIED, "it has columns that the user may not read")
               .about(table.name())
@@ -177,7 +149,7 @@ public final class MysqlSource implements ResumableSource, StreamingSource {
     }
   }
 
-  private Snapshot snapshot(List<Listed> tables, SourceContext context) {
+  private Snapshot whole(List<Listed> tables, SourceContext context) {
     for (Listed table : tables) {
       if (table.isTable() && !table.hasSnapshots()) {
         context
@@ -199,49 +171,14 @@ public final class MysqlSource implements ResumableSource, StreamingSource {
         context.warnings().accept("Reading on one connection, as " + e.reason() + ".");
       }
     }
-    return Snapshot.single(server, tables);
+    return Snapshot.single(session(), tables);
   }
 
-  private Map<TableName, CursorBound> bounds(
-      MysqlSession session, Optional<UserQuery> query, List<Catalog.Table> tables, Resume resume) {
-    String source = session.identity();
-    session.execute("SET SESSION TRANSACTION READ ONLY");
-    Wire wire = new Wire(session);
-    Map<TableName, CursorBound> bounds = new HashMap<>();
-    Stream.concat(
-            query.stream()
-                .map(
-                    own ->
-                        new CursorBound.Polled(
-                            Selection.QUERY,
-                            CursorPosition.sourceOfQuery(source, own.from()),
-                            own.from(),
-                            own.columns())),
-            tables.stream()
-                .map(
-                    table ->
-                        new CursorBound.Polled(
-                            table.name(),
-                            source,
-                            table.listed().sql() + " AS query",
-                            table.columns())))
-        .forEach(
-            polled -> {
-              try {
-                bounds.put(polled.name(), CursorBound.find(wire, forms, polled, resume));
-              } catch (OutfallException e) {
-                throw e.about(polled.name());
-              }
-            });
-    return bounds;
-  }
-
-  private Optional<UserQuery> query(MysqlSession session, SourceContext context) {
-    return context.selection().query().map(sql -> UserQuery.describe(session, forms.charsets, sql));
-  }
-
-  private TableRows rows(MysqlSession session, Snapshot snapshot, Catalog.Table table) {
-    return TableRows.of(snapshot, forms, table, table.key(), session.location(table.name().name()));
+  private MysqlSession session() {
+    if (session == null) {
+      session = server.connect();
+    }
+    return session;
   }
 
   private MysqlSession translator() {

@@ -34,17 +34,17 @@ public final class Snapshot {
     idle.addAll(sessions);
   }
 
-  /** Takes one for a single reader, which needs no lock. */
-  static Snapshot single(Server server, List<Listed> tables) {
-    MysqlSession session = reader(server);
-    begin(session);
+  /** Takes one for a single reader, which needs no lock. It ends the session's earlier one. */
+  static Snapshot single(MysqlSession session, List<Listed> tables) {
+    begin(reader(session));
     hold(session, tables);
     return new Snapshot(List.of(session), new Catalog(session).describe(tables));
   }
 
   /** Runs a step while nothing changes the tables. */
   public static Snapshot locked(Server server, List<Listed> listed, int readers, Runnable step) {
-    List<MysqlSession> sessions = Stream.generate(() -> reader(server)).limit(readers).toList();
+    List<MysqlSession> sessions =
+        Stream.generate(() -> reader(server.connect())).limit(readers).toList();
     Catalog catalog = new Catalog(sessions.get(0));
     try {
       List<Catalog.Table> tables;
@@ -94,7 +94,9 @@ public final class Snapshot {
       try {
         // Each column's own bytes, as the log has them.
         wire.execute("SET character_set_results = NULL");
-        return work.apply(wire);
+        T result = work.apply(wire);
+        wire.execute("SET character_set_results = utf8mb4");
+        return result;
       } catch (RuntimeException e) {
         wire.hangUp();
         throw e;
@@ -109,8 +111,7 @@ public final class Snapshot {
     sessions.forEach(MysqlSession::close);
   }
 
-  private static MysqlSession reader(Server server) {
-    MysqlSession session = server.connect();
+  private static MysqlSession reader(MysqlSession session) {
     session.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
     return session;
   }

@@ -4,17 +4,17 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.FieldNote;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
-import dev.outfall.api.source.Bound;
 import dev.outfall.api.source.RowWriter;
-import dev.outfall.api.source.SourceTable;
 import dev.outfall.jdbc.Sql;
-import dev.outfall.jdbc.source.RangedTable;
+import dev.outfall.jdbc.source.Ranges;
+import dev.outfall.jdbc.source.SqlTable;
+import dev.outfall.jdbc.source.TableCursor;
+import dev.outfall.mysql.catalog.MysqlColumn;
 import dev.outfall.mysql.catalog.MysqlType;
 import dev.outfall.mysql.client.MysqlErrors;
 import dev.outfall.mysql.client.Wire;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -22,17 +22,17 @@ import org.apache.arrow.vector.types.pojo.Field;
 /**
  * A table's or a query's rows in a snapshot.
  *
- * @param from an item of FROM that is called {@code query}
+ * @param table has all columns, also those that the resource has come to lack
  * @param query the user's own statement. It is sent as it is, which keeps its ORDER BY
  */
 public record TableRows(
     Snapshot snapshot,
     ValueForms forms,
     Resource resource,
-    String from,
+    Catalog.Table table,
     Optional<String> query,
     Optional<String> location)
-    implements RangedTable.Selectable {
+    implements SqlTable {
   private static final int OUT_OF_SORT_MEMORY = 1038;
   private static final long LEAST_SORT_BYTES = 16L << 20;
   // A merge holds a row of each of up to 15 runs, and a value can have 256 MiB.
@@ -40,24 +40,28 @@ public record TableRows(
 
   public static TableRows of(
       Snapshot snapshot, ValueForms forms, Catalog.Table table, List<String> key, String location) {
-    return new TableRows(
-        snapshot,
-        forms,
-        forms.resource(table.name(), table.columns(), key),
-        table.listed().sql() + " AS query",
-        Optional.empty(),
-        Optional.of(location));
+    Resource resource = forms.resource(table.name(), table.columns(), key);
+    return new TableRows(snapshot, forms, resource, table, Optional.empty(), Optional.of(location));
   }
 
-  /** Offers all rows of the table, in ranges. */
-  public SourceTable inRanges(Catalog.Table table) {
-    long rows = table.listed().rows();
-    return new RangedTable(
-        this,
-        () -> KeyRanges.of(table, snapshot, forms),
-        KeyRanges.worth(table.listed()),
-        rows > 0 ? OptionalLong.of(rows) : OptionalLong.empty(),
-        List.of());
+  @Override
+  public String from() {
+    return query.map(sql -> "(" + sql + "\n)").orElseGet(table.listed()::sql) + " AS query";
+  }
+
+  @Override
+  public boolean computed() {
+    return !table.listed().isTable();
+  }
+
+  @Override
+  public Ranges ranges() {
+    return KeyRanges.of(table, snapshot, forms);
+  }
+
+  @Override
+  public TableCursor cursor(String column) {
+    return new CursorRows(this, MysqlColumn.find(table.columns(), column).orElseThrow());
   }
 
   @Override
@@ -65,7 +69,7 @@ public record TableRows(
     Resource fewer = resource.withOnly(columns);
     return query.isPresent() || fewer.fields().isEmpty()
         ? this
-        : new TableRows(snapshot, forms, fewer, from, query, location);
+        : new TableRows(snapshot, forms, fewer, table, query, location);
   }
 
   /**
@@ -78,16 +82,14 @@ public record TableRows(
             .map(own -> other.stream().anyMatch(field -> isTextOf(field, own)) ? asText(own) : own)
             .toList();
     Resource conformed = new Resource(resource.name(), fields, resource.key());
-    return new TableRows(snapshot, forms, conformed, from, query, location);
+    return new TableRows(snapshot, forms, conformed, table, query, location);
   }
 
-  /** Only of numbers: the server compares text by collation, and has dates that Outfall lacks. */
+  /** Only numbers: the server compares text by collation, and has dates that Outfall lacks. */
   @Override
-  public List<String> conditions(List<Bound> bounds) {
-    return bounds.stream()
-        .filter(bound -> query.isEmpty() && isInteger(bound.column()))
-        .flatMap(bound -> Sql.condition(Sql.quote(bound.column()), bound).stream())
-        .toList();
+  public boolean compares(String column) {
+    Field field = resource.fields().get(resource.indexOf(column));
+    return query.isEmpty() && FieldNote.CAPACITY.of(field).orElse("").startsWith("integer:");
   }
 
   @Override
@@ -97,8 +99,8 @@ public record TableRows(
 
   /** Returns a SELECT of the resource's columns, and then of some more. */
   String sql(String more, String where) {
-    List<String> names = resource.fields().stream().map(Field::getName).toList();
-    return "SELECT " + Sql.list("query.", names) + more + " FROM " + from + where;
+
+    return "SELECT " + Sql.list("query.", columnNames()) + more + " FROM " + from() + where;
   }
 
   /** Writes the rows that a filter takes. */
@@ -144,12 +146,5 @@ public record TableRows(
         && ColumnType.of(text) == ColumnType.TEXT
         && type.equals(MysqlType.NOTE.of(text))
         && type.map(MysqlType::parse).filter(each -> each.kind().isDate()).isPresent();
-  }
-
-  private boolean isInteger(String column) {
-    return FieldNote.CAPACITY
-        .of(resource.fields().get(resource.indexOf(column)))
-        .filter(capacity -> capacity.startsWith("integer:"))
-        .isPresent();
   }
 }

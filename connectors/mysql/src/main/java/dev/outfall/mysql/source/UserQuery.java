@@ -3,11 +3,13 @@ package dev.outfall.mysql.source;
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.Selection;
 import dev.outfall.mysql.catalog.Charsets;
+import dev.outfall.mysql.catalog.Listed;
 import dev.outfall.mysql.catalog.MysqlColumn;
 import dev.outfall.mysql.catalog.Tokens;
 import dev.outfall.mysql.client.MysqlSession;
 import dev.outfall.mysql.client.Wire;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** A statement of the user's, and the columns that the server says it yields. */
@@ -34,13 +36,10 @@ record UserQuery(String sql, List<MysqlColumn> columns) {
             .toList());
   }
 
-  /** Returns it as an item of FROM that is called {@code query}. */
-  String from() {
-    return "(" + sql + "\n) AS query";
-  }
-
   TableRows rows(Snapshot snapshot, ValueForms forms) {
-    Resource resource = forms.resource(Selection.QUERY, columns, List.of());
-    return new TableRows(snapshot, forms, resource, from(), Optional.of(sql), Optional.empty());
+    Listed view = new Listed(Selection.QUERY, "VIEW", "", false, 0, 0);
+    Resource resource = forms.resource(view.name(), columns, List.of());
+    Catalog.Table table = new Catalog.Table(view, columns, Map.of());
+    return new TableRows(snapshot, forms, resource, table, Optional.of(sql), Optional.empty());
   }
 }

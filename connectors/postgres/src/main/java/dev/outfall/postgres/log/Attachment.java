@@ -12,11 +12,13 @@ import dev.outfall.api.source.Resume;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.jdbc.log.DescribedTable;
+import dev.outfall.jdbc.source.ListedTable;
+import dev.outfall.jdbc.source.RangedTable;
 import dev.outfall.postgres.catalog.Relation;
 import dev.outfall.postgres.catalog.TypeCatalog;
 import dev.outfall.postgres.client.PgSession;
 import dev.outfall.postgres.source.Listed;
-import dev.outfall.postgres.source.TableReader;
+import dev.outfall.postgres.source.Snapshot;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -55,7 +57,7 @@ record Attachment(
       Publication publication) {
     LogPoint now = replication.identify();
     Map<Long, TableName> names = new LinkedHashMap<>();
-    Listed.pick(catalog.ask(Listed::all), context.selection())
+    ListedTable.pick(catalog.ask(Listed::all), context.selection())
         .forEach(table -> names.put(table.oid(), table.name()));
     Map<Long, TableState> found = catalog.ask(session -> TableState.read(session, names));
     Map<Long, TableState> tables = new LinkedHashMap<>();
@@ -158,14 +160,13 @@ record Attachment(
 
   /** Describes the tables as the snapshot has them, and gives them its position. */
   List<SourceTable> describeFresh(
-      PgSession session, TableReader reader, LogPoint point, Publication publication) {
+      PgSession session, Snapshot reader, LogPoint point, Publication publication) {
 
     Map<Long, TableName> fresh = new LinkedHashMap<>();
     fresh().forEach(table -> fresh.put(table.oid(), table.name()));
     Map<Long, TableState> states = TableState.read(session, fresh);
     Map<Long, Long> memberships = publication.memberships(session);
     TypeCatalog types = new TypeCatalog(session);
-    String database = session.identity();
     List<SourceTable> described = new ArrayList<>();
     fresh.forEach(
         (oid, name) -> {
@@ -173,7 +174,7 @@ record Attachment(
           if (state == null) {
             throw new OutfallException(ErrorCode.UNAVAILABLE, "it was dropped").about(name);
           }
-          Relation all = TableReader.describe(session, types, name);
+          Relation all = reader.describe(name);
           List<Relation.Attribute> logged = new ArrayList<>(all.columns());
           if (logged.removeIf(Relation.Attribute::generated)) {
             context
@@ -185,9 +186,10 @@ record Attachment(
           }
           Relation relation =
               new Relation(all.name(), all.kind(), logged, state.key(capture), all.equality());
-          TableReader.Rows rows = reader.rows(types, database, name, relation);
+
           List<Field> fields = List.copyOf(catalog.fields(session, types, state).values());
-          described.add(reader.table(session, rows.withFields(fields), relation));
+          described.add(
+              new RangedTable(reader.rows(new Resource(name, fields, relation.key()), relation)));
           tables.put(oid, state);
           positions.put(
               oid,

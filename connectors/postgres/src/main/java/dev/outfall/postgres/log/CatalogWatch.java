@@ -7,6 +7,7 @@ import dev.outfall.api.TableName;
 import dev.outfall.api.source.Capture;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.SourceContext;
+import dev.outfall.jdbc.source.ListedTable;
 import dev.outfall.postgres.source.Listed;
 import java.time.Duration;
 import java.time.Instant;
@@ -121,7 +122,7 @@ final class CatalogWatch {
             .filter(isNew)
             .map(Listed::name)
             .anyMatch(name -> Selection.isData(name) && selection.covers(name))
-        && Listed.pick(all, selection).stream().filter(isNew).anyMatch(this::mayJoin);
+        && ListedTable.pick(all, selection).stream().filter(isNew).anyMatch(this::mayJoin);
   }
 
   /** Under another name it is a new table, as it would be at the next start. */

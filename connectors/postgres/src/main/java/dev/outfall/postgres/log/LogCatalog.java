@@ -8,7 +8,7 @@ import dev.outfall.postgres.catalog.Relation;
 import dev.outfall.postgres.catalog.TypeCatalog;
 import dev.outfall.postgres.client.Locks;
 import dev.outfall.postgres.client.PgSession;
-import dev.outfall.postgres.source.TableReader;
+import dev.outfall.postgres.source.Listed;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -65,7 +65,7 @@ final class LogCatalog {
         open -> {
           if (afterDdl) {
             locks.waiting(
-                List.of(TableReader.quoted(name)),
+                List.of(Listed.sql(name)),
                 Locks.Mode.READ,
                 () -> open.first("SELECT pg_relation_size(?::oid)", oid));
           }

@@ -2,7 +2,7 @@ package dev.outfall.postgres.log;
 
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
-import dev.outfall.jdbc.log.Logs;
+import dev.outfall.jdbc.LogPositions;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -26,7 +26,7 @@ public record LogPosition(
   private static final int VERSION = 1;
 
   VersionedBytes toBytes() {
-    return Logs.writePosition(
+    return LogPositions.write(
         VERSION,
         out -> {
           out.writeUTF(point.database());
@@ -50,7 +50,7 @@ public record LogPosition(
   }
 
   public static LogPosition read(TableName table, VersionedBytes stored) {
-    return Logs.readPosition(
+    return LogPositions.read(
         table,
         stored,
         VERSION,

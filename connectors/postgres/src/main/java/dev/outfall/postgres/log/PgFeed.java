@@ -10,20 +10,18 @@ import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.source.Capture;
-import dev.outfall.api.source.ChangeFeed;
 import dev.outfall.api.source.ChangeLog;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.api.source.SourceTable;
-import dev.outfall.jdbc.SessionPool;
+import dev.outfall.jdbc.log.LogFeed;
 import dev.outfall.jdbc.log.Logs;
 import dev.outfall.jdbc.source.TextColumns;
 import dev.outfall.postgres.client.Locks;
 import dev.outfall.postgres.client.PgNames;
 import dev.outfall.postgres.client.PgSession;
 import dev.outfall.postgres.client.Server;
-import dev.outfall.postgres.source.PostgresSource;
-import dev.outfall.postgres.source.TableReader;
+import dev.outfall.postgres.source.Snapshot;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -41,7 +39,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Captures changes through logical replication, with a slot and a publication per pipeline. */
-public final class PgFeed implements ChangeFeed {
+public final class PgFeed implements LogFeed {
   public static final Option<String> SLOT =
       Option.of(
           "slot",
@@ -67,7 +65,7 @@ public final class PgFeed implements ChangeFeed {
   private final List<Consumer<PgSession>> undo = new ArrayList<>();
   private @Nullable Names names;
   private @Nullable Attachment attachment;
-  private @Nullable SessionPool<PgSession> readers;
+  private @Nullable Snapshot readers;
   private volatile @Nullable WalStream stream;
   private volatile long safe;
   private volatile boolean uncommitted;
@@ -132,8 +130,8 @@ public final class PgFeed implements ChangeFeed {
       return Optional.empty();
     }
     LogPoint point = attached.now().at(enterSnapshot(session, attached), Instant.now());
-    readers = PostgresSource.readers(server, session);
-    TableReader reader = new TableReader(session, readers, locks, asText, attached.context());
+    Snapshot reader = new Snapshot(server, session, asText, attached.context());
+    readers = reader;
     return Optional.of(
         new Baseline(
             session.qualifying(() -> attached.describeFresh(session, reader, point, publication)),
@@ -147,7 +145,7 @@ public final class PgFeed implements ChangeFeed {
     Names own = requireNonNull(names);
     Capture capture = attached.capture();
     if (readers != null) {
-      readers.drain().forEach(PgSession::close);
+      readers.close();
     }
     Map<Long, CapturedTable> tables = new LinkedHashMap<>();
     attached
@@ -267,6 +265,7 @@ public final class PgFeed implements ChangeFeed {
   }
 
   /** Makes sure that the server has heard the last acknowledgement, and ends the stream. */
+  @Override
   public void close() {
     WalStream open = stream;
     if (open == null) {
@@ -297,7 +296,7 @@ public final class PgFeed implements ChangeFeed {
     AtomicLong lsn = new AtomicLong();
     Consumer<String> importer = id -> session.execute("SET TRANSACTION SNAPSHOT '" + id + "'");
     session.begin(
-        PostgresSource.READ_ONLY,
+        Snapshot.READ_ONLY,
         () -> {
           // Locks come first: a table that is rewritten after the snapshot would read as empty.
           attached.fresh().forEach(table -> locks.take(session, table.sql(), Locks.Mode.READ));

@@ -8,7 +8,7 @@ import dev.outfall.api.TableName;
 import dev.outfall.api.source.Capture;
 import dev.outfall.jdbc.Session;
 import dev.outfall.postgres.client.PgSession;
-import dev.outfall.postgres.source.TableReader;
+import dev.outfall.postgres.source.Listed;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -134,7 +134,7 @@ record TableState(
   }
 
   String sql() {
-    return TableReader.quoted(name);
+    return Listed.sql(name);
   }
 
   boolean partitioned() {

@@ -2,46 +2,55 @@ package dev.outfall.postgres.source;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.outfall.api.Resource;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.source.RowWriter;
-import dev.outfall.jdbc.source.CursorTable;
+import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.source.CursorPoll;
 import dev.outfall.jdbc.source.CursorWindow;
+import dev.outfall.jdbc.source.SqlCursor;
 import dev.outfall.postgres.catalog.PgTypes;
+import dev.outfall.postgres.catalog.Relation;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the rows of one poll by COPY, with what the cursor's window needs of each. */
-record CursorRows(TableReader.Rows rows, String cursor) implements CursorTable.Dialect {
-  @Override
-  public Resource resource() {
-    return rows.resource();
+final class CursorRows extends SqlCursor {
+  private final TableRows rows;
+
+  CursorRows(TableRows rows, Relation.Attribute cursor) {
+    super(rows, cursor.field());
+    this.rows = rows;
+    String type = cursor.type().base();
+    if (!type.endsWith("citext")) {
+      if (PgTypes.counterpart(type).isEmpty()) {
+        throw CursorPoll.wrongType(rows.name(), cursor.name());
+      }
+    } else if (!rows.snapshot().call(s -> s.test("SELECT pg_type_is_visible(?::regtype)", type))) {
+      // The server would sort it as citext, and compare it as text.
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              "the cursor is of the type " + type + ", whose schema is not on the search path")
+          .hint("Add that schema to the user's search_path, or name another column with --cursor.");
+    }
   }
 
   @Override
-  public CursorRows withOnly(Set<String> columns) {
-    return new CursorRows(rows.withOnly(columns), cursor);
+  protected List<@Nullable String> firstRow(String sql) {
+    Session.RowReader<List<@Nullable String>> values =
+        row -> Arrays.asList(row.getString(1), row.getString(2), row.getString(3));
+    return rows.snapshot().call(session -> session.list(sql, values)).get(0);
   }
 
   @Override
-  public String literal(String value) {
-    return CursorBound.literal(value);
-  }
-
-  @Override
-  public void readNulls(String where, CursorWindow window, RowWriter out) {
-    rows.copy("", where, out, message -> window.accept(0, null, true, 0));
-  }
-
-  @Override
-  public void read(
+  protected void select(
       String where, String marked, List<String> hashed, CursorWindow window, RowWriter out) {
-    String leading =
-        "dense_rank() OVER (ORDER BY %1$s), %1$s::text, %2$s, %3$s, "
-            .formatted(CursorTable.column(cursor), marked, hash(hashed));
+    String leading = String.join(", ", rank(), text(column), marked, hash(hashed), "");
     rows.copy(leading, where, out, fields -> accept(fields, window));
   }
 
@@ -65,7 +74,7 @@ record CursorRows(TableReader.Rows rows, String cursor) implements CursorTable.D
     StringJoiner values =
         new StringJoiner(", ", "hashtextextended(ARRAY[", "]::text COLLATE \"C\", 0)");
     for (String name : hashed) {
-      String value = CursorTable.column(name);
+      String value = column(name);
       values.add(
           switch (types.getOrDefault(name, "")) {
                 case "numeric" -> "trim_scale(" + value + ")";

@@ -27,8 +27,7 @@ import org.postgresql.core.Tuple;
  *
  * @param from the query as an item of FROM
  */
-record UserQuery(
-    String from, List<Relation.Attribute> columns, TypeCatalog types, PgSession session) {
+record UserQuery(String from, List<Relation.Attribute> columns) {
   private static final Pattern COMMENTS = Pattern.compile("(?s)(?:\\s|--[^\\n]*+|/\\*.*?\\*/)*+");
 
   static UserQuery describe(PgSession session, TypeCatalog types, Locks locks, String sql) {
@@ -56,7 +55,7 @@ record UserQuery(
                                 types.type(Integer.toUnsignedLong(field.getOID()), field.getMod()),
                                 false))
                     .toList());
-    return new UserQuery(from, columns, types, session);
+    return new UserQuery(from, columns);
   }
 
   private static String onlyStatement(String sql) throws SQLException {

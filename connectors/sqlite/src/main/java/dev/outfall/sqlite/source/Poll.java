@@ -3,78 +3,86 @@ package dev.outfall.sqlite.source;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.Resource;
-import dev.outfall.api.TableName;
-import dev.outfall.api.sink.WriteMode;
-import dev.outfall.api.sink.WritePolicy;
-import dev.outfall.api.source.Resume;
-import dev.outfall.api.source.SourceTable;
+import dev.outfall.api.source.RowWriter;
 import dev.outfall.jdbc.source.CursorPoll;
 import dev.outfall.jdbc.source.CursorPosition;
 import dev.outfall.jdbc.source.CursorRange;
-import dev.outfall.jdbc.source.Lateness;
+import dev.outfall.jdbc.source.CursorWindow;
+import dev.outfall.jdbc.source.TableCursor;
 import dev.outfall.sqlite.client.Affinity;
-import dev.outfall.sqlite.client.StoredTable.StoredColumn;
+import dev.outfall.sqlite.client.StoredTable;
 import dev.outfall.sqlite.client.Types;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.Consumer;
 
-/** One table's share of a poll, from the copy of its rows to the table that offers them. */
-final class Poll {
+/**
+ * Polls a table through a copy of the rows in question, which is all that needs the file itself.
+ */
+final class Poll implements TableCursor {
+  private final TableRead table;
   private final Selected rows;
-  private final String source;
-  private final Resume resume;
   private final String cursor;
   private final int index;
-  private final Optional<CursorPosition> stored;
 
-  /** Copies the rows, which is all that needs the file itself. */
-  Poll(Selected rows, String source, Resume resume) {
+  Poll(TableRead table, Selected rows, String cursor) {
+    this.table = table;
     this.rows = rows;
-    this.source = source;
-    this.resume = resume;
-    cursor = resume.cursorOf(rows.name(), rows.table.columnNames());
-    index = rows.table.columnNames().indexOf(cursor);
-    stored = CursorPosition.of(resume, rows.name(), source, cursor);
+    this.cursor = cursor;
+    index = table.columnNames().indexOf(cursor);
     refuseDigitsAsText(rows.table.columns().get(index));
-    Optional<CursorPosition> goal = CursorPosition.goal(resume, name(), stored);
-    rows.copyFrom(index, stored.isEmpty(), CursorRange.of(stored, goal));
   }
 
-  TableName name() {
-    return rows.name();
+  /** Refuses values past which the cursor could never grow. */
+  @Override
+  public Extent bound(Optional<CursorPosition> stored, CursorRange range) {
+    rows.copyFrom(index, stored.isEmpty(), range);
+    String sql =
+        "SELECT typeof(c%s), sum(c%s) FROM (%s) GROUP BY 1"
+            .formatted(index, rows.table.columns().size() + 1, rows.sql());
+    Map<String, Long> kinds = new HashMap<>();
+    rows.database
+        .query(sql, row -> Map.entry(row.getString(1), row.getLong(2)))
+        .forEach(kind -> kinds.put(kind.getKey(), kind.getValue()));
+    long newRows = kinds.values().stream().mapToLong(Long::longValue).sum();
+    boolean hasNulls = kinds.remove("null") != null;
+    stored
+        .flatMap(CursorPosition::last)
+        .ifPresent(last -> kinds.put(CursorValues.isText(last) ? "text" : "real", 0L));
+    if (kinds.containsKey("blob")) {
+      throw CursorPoll.wrongType(table.name(), cursor);
+    } else if (kinds.containsKey("text") && kinds.size() > 1) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              "the cursor %s mixes numbers and text, and all text sorts after any number"
+                  .formatted(cursor))
+          .hint("Mend those values, or CAST the column in --query.");
+    }
+    return new Extent(Optional.empty(), newRows, hasNulls);
   }
 
-  SourceTable survey(Lateness lateness, Consumer<String> warnings) {
-    long newRows = checkValues();
-    Resource resource = new TableRead(rows, true, warnings).resource();
-    CursorPoll.checkType(name(), resource.fields().get(index));
-    // SQLite has one writer, and does not tell whether it is at work.
-    CursorPoll poll =
-        new CursorPoll(
-            resource,
-            source,
-            cursor,
-            stored,
-            List.of(),
-            resume.now(),
-            !rows.isTable(),
-            resume,
-            lateness,
-            warnings);
-    return new PolledTable(
-        rows,
-        poll,
-        resource,
-        poll.newAmong(newRows),
-        WritePolicy.of(WriteMode.APPEND, resource.key()));
+  @Override
+  public void read(
+      CursorPoll poll, Extent extent, List<String> hashed, CursorWindow window, RowWriter out) {
+    RowDecoder decoder = new RowDecoder(table.resource(), rows.table);
+    int[] columns = hashed.stream().mapToInt(table.resource()::indexOf).toArray();
+    int width = rows.table.columns().size();
+    rows.forEach(
+        row -> {
+          row.load(width);
+          long rank = row.integer;
+          row.load(width + 1);
+          boolean pastLast = row.integer == 1;
+          row.load(index);
+          String value = CursorValues.of(row);
+          if (value == null || window.accept(rank, value, pastLast, RowHash.of(row, columns))) {
+            decoder.write(row, out);
+          }
+        });
   }
 
-  private void refuseDigitsAsText(StoredColumn column) {
+  private void refuseDigitsAsText(StoredTable.StoredColumn column) {
     boolean digits =
         Types.field(cursor, column.declared(), true)
             .map(ColumnType::of)
@@ -86,33 +94,5 @@ final class Poll {
               "the cursor " + cursor + " holds numbers as text, in which 10 sorts before 9")
           .hint("Name another column with --cursor, or CAST this one in --query.");
     }
-  }
-
-  /** Refuses values past which the cursor could never grow, and returns how many rows are new. */
-  private long checkValues() {
-    String sql = "SELECT typeof(c%s), sum(c%s) FROM (%s) GROUP BY 1";
-    Set<Boolean> isText = new HashSet<>();
-    stored.flatMap(CursorPosition::last).map(CursorValues::isText).ifPresent(isText::add);
-    long newRows = 0;
-    for (Map.Entry<String, Long> kind :
-        rows.database.query(
-            sql.formatted(index, rows.table.columns().size() + 1, rows.sql()),
-            row -> Map.entry(row.getString(1), row.getLong(2)))) {
-      newRows += kind.getValue();
-      if (kind.getKey().equals("blob")) {
-        throw CursorPoll.wrongType(name(), cursor);
-      } else if (!kind.getKey().equals("null")) {
-        isText.add(kind.getKey().equals("text"));
-      }
-    }
-    if (isText.size() > 1) {
-      throw new OutfallException(
-              ErrorCode.CONFLICT,
-              "the cursor "
-                  + cursor
-                  + " mixes numbers and text, and all text sorts after any number")
-          .hint("Mend those values, or CAST the column in --query.");
-    }
-    return newRows;
   }
 }

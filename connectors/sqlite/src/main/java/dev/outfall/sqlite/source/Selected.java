@@ -2,7 +2,6 @@ package dev.outfall.sqlite.source;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.outfall.api.TableName;
 import dev.outfall.jdbc.source.CursorRange;
 import dev.outfall.sqlite.client.Database;
 import dev.outfall.sqlite.client.StoredTable;
@@ -16,7 +15,7 @@ import org.sqlite.core.CoreStatement;
 final class Selected {
   final Database database;
   final StoredTable table;
-  private final String original;
+  final String original;
   private final String copy;
   private boolean copied;
 
@@ -32,10 +31,6 @@ final class Selected {
     copy = "temp._outfall_copy_" + number;
   }
 
-  TableName name() {
-    return TableName.of(table.name());
-  }
-
   boolean isTable() {
     return table.kind().equals("table");
   }
@@ -49,6 +44,13 @@ final class Selected {
     return table.kind().equals("query")
         ? Optional.empty()
         : Optional.of(database.location(table.name()));
+  }
+
+  /** Visits each row, and returns how many there were. Threads take turns at the connection. */
+  long forEach(Cursor.Visitor visitor) {
+    synchronized (database) {
+      return Cursor.forEach(database, sql(), visitor);
+    }
   }
 
   void copyAside() {

@@ -1,43 +1,129 @@
 package dev.outfall.sqlite.source;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
-import dev.outfall.api.source.Part;
 import dev.outfall.api.source.RowWriter;
-import dev.outfall.api.source.SourceTable;
+import dev.outfall.jdbc.source.Ranges;
+import dev.outfall.jdbc.source.SqlTable;
+import dev.outfall.jdbc.source.TableCursor;
 import dev.outfall.sqlite.client.StoredTable;
-import dev.outfall.sqlite.client.StoredTable.StoredColumn;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
+import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
 
-/** One table, view or query of an open source. All use of the connection locks the database. */
-final class TableRead implements SourceTable {
+/** One table, view or query of an open source. Its types are settled by a scan of what is read. */
+final class TableRead implements SqlTable {
   private final Selected selected;
-  private final Resource resource;
-  private final long rows;
+  private final boolean polls;
+  private final Consumer<String> warnings;
+  private @Nullable Resource resource;
+  private long rows;
 
-  /**
-   * Scans the rows to settle their types.
-   *
-   * @param keepsKey whether a NULL in the primary key is left for the run to refuse. A poll sees
-   *     only some rows, and the key must be the same in each
-   */
-  TableRead(Selected selected, boolean keepsKey, Consumer<String> warnings) {
+  TableRead(Selected selected, boolean polls, Consumer<String> warnings) {
     this.selected = selected;
+    this.polls = polls;
+    this.warnings = warnings;
+  }
+
+  @Override
+  public Resource resource() {
+    if (resource == null) {
+      resource = survey();
+    }
+    return resource;
+  }
+
+  @Override
+  public TableName name() {
+    return TableName.of(selected.table.name());
+  }
+
+  @Override
+  public List<String> columnNames() {
+    return selected.table.columnNames();
+  }
+
+  @Override
+  public String from() {
+    return "(" + selected.sql() + ") AS query";
+  }
+
+  @Override
+  public Optional<String> location() {
+    return selected.location();
+  }
+
+  @Override
+  public boolean computed() {
+    return !selected.isTable();
+  }
+
+  @Override
+  public String identityOfQuery(String database) {
+    return database
+        + " with the query "
+        + UUID.nameUUIDFromBytes(selected.original.getBytes(UTF_8));
+  }
+
+  /** It still reads every column. */
+  @Override
+  public SqlTable withOnly(Set<String> columns) {
+    return this;
+  }
+
+  @Override
+  public boolean typesAreInferred() {
+    return polls;
+  }
+
+  @Override
+  public SqlTable conformTo(List<Field> destination) {
+    if (!polls) {
+      return this;
+    }
+    TableRead conformed = new TableRead(selected, true, warnings);
+    conformed.resource = new EarlierTypes(selected, resource()).of(destination);
+    return conformed;
+  }
+
+  @Override
+  public Ranges ranges() {
+    int width = resource().fields().size();
+    return Ranges.whole(rows * width, OptionalLong.of(rows));
+  }
+
+  /** It is one range that compares no column, so the clause is empty. */
+  @Override
+  public void read(String where, RowWriter out) {
+    RowDecoder decoder = new RowDecoder(resource(), selected.table);
+    selected.forEach(row -> decoder.write(row, out));
+  }
+
+  @Override
+  public TableCursor cursor(String column) {
+    return new Poll(this, selected, column);
+  }
+
+  private Resource survey() {
     StoredTable table = selected.table;
     if (!selected.isTable()) {
       // It is read twice, and might be slow, or give other rows the second time.
       selected.copyAside();
     }
     List<ColumnSurvey> surveys = table.columns().stream().map(ColumnSurvey::new).toList();
-    rows = survey(surveys.toArray(ColumnSurvey[]::new));
+    rows = observe(surveys.toArray(ColumnSurvey[]::new));
     List<String> key = table.key();
-    if (!keepsKey
+    // A poll sees only some rows, and the key must be the same in each. The run refuses its NULLs.
+    if (!polls
         && key.stream()
             .anyMatch(name -> surveys.get(table.columnNames().indexOf(name)).hasNulls())) {
       warnings.accept(
@@ -46,7 +132,7 @@ final class TableRead implements SourceTable {
     }
     List<Field> fields = new ArrayList<>();
     for (int i = 0; i < surveys.size(); i++) {
-      StoredColumn column = table.columns().get(i);
+      StoredTable.StoredColumn column = table.columns().get(i);
       ColumnSurvey survey = surveys.get(i);
       boolean nullable = !key.contains(column.name()) && (!column.notNull() || survey.hasNulls());
       fields.add(survey.field(nullable, selected.isTable()));
@@ -57,34 +143,12 @@ final class TableRead implements SourceTable {
                   warnings.accept(
                       "Column \"%s\" of %s %s".formatted(column.name(), table.name(), why)));
     }
-    resource = new Resource(TableName.of(table.name()), fields, key);
+    return new Resource(name(), fields, key);
   }
 
-  @Override
-  public Resource resource() {
-    return resource;
-  }
-
-  @Override
-  public List<Part> split() {
-    return List.of(new Part("", rows * resource.fields().size(), this::read));
-  }
-
-  @Override
-  public OptionalLong estimatedRows() {
-    return OptionalLong.of(rows);
-  }
-
-  @Override
-  public Optional<String> location() {
-    return selected.location();
-  }
-
-  private long survey(ColumnSurvey[] surveys) {
+  private long observe(ColumnSurvey[] surveys) {
     long count =
-        Cursor.forEach(
-            selected.database,
-            selected.sql(),
+        selected.forEach(
             row -> {
               for (int i = 0; i < surveys.length; i++) {
                 row.load(i);
@@ -94,9 +158,7 @@ final class TableRead implements SourceTable {
     int[] mixed =
         IntStream.range(0, surveys.length).filter(i -> surveys[i].needsSecondLook()).toArray();
     if (mixed.length > 0) {
-      Cursor.forEach(
-          selected.database,
-          selected.sql(),
+      selected.forEach(
           row -> {
             for (int i : mixed) {
               row.load(i);
@@ -105,12 +167,5 @@ final class TableRead implements SourceTable {
           });
     }
     return count;
-  }
-
-  private void read(RowWriter out) {
-    RowDecoder decoder = new RowDecoder(resource, selected.table);
-    synchronized (selected.database) {
-      Cursor.forEach(selected.database, selected.sql(), row -> decoder.write(row, out));
-    }
   }
 }

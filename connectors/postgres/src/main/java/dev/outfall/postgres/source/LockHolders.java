@@ -13,7 +13,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** The transactions that are open at a source, as any user can see them in its locks. */
-final class OpenTransactions {
+final class LockHolders {
   private static final String PREPARED = "prepared";
   private static final Duration GRACE = Duration.ofSeconds(2);
 
@@ -36,12 +36,12 @@ final class OpenTransactions {
 
   private record Open(String id, String holder, Set<Long> writesTo) {}
 
-  private OpenTransactions(List<Open> open) {
+  private LockHolders(List<Open> open) {
     this.open = open;
   }
 
   /** With patience, it first gives them a moment to end, which nearly all do. */
-  static OpenTransactions list(PgSession session, boolean patient) {
+  static LockHolders list(PgSession session, boolean patient) {
     List<Open> open = look(session);
     Set<String> first = open.stream().map(Open::id).collect(Collectors.toSet());
     long deadline = System.nanoTime() + GRACE.toNanos();
@@ -52,7 +52,7 @@ final class OpenTransactions {
               .filter(t -> first.contains(t.id()) || t.id().equals(PREPARED))
               .toList();
     }
-    return new OpenTransactions(open);
+    return new LockHolders(open);
   }
 
   /** Takes the table's number, or that of the root of its partitions. */

@@ -1,0 +1,112 @@
+package dev.outfall.jdbc.source;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.jdbc.Sql;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.jspecify.annotations.Nullable;
+
+/** Polls a table by SQL. The database alone compares the cursor's values, which travel as text. */
+public abstract class SqlCursor implements TableCursor {
+  private static final Set<String> NOT_FINITE = Set.of("infinity", "inf", "nan");
+
+  /** The cursor as SQL. */
+  protected final String column;
+
+  private final SqlTable table;
+  private final Field field;
+
+  /** Takes the cursor in the type that the database compares it in. */
+  protected SqlCursor(SqlTable table, Field field) {
+    CursorPoll.checkType(table.name(), field);
+    this.table = table;
+    this.field = field;
+    column = column(field.getName());
+  }
+
+  /** Returns a column of {@link SqlTable#from} as SQL. */
+  protected static String column(String name) {
+    return "query." + Sql.quote(name);
+  }
+
+  /** Returns a value of the cursor as SQL. */
+  protected String literal(String value) {
+    return Sql.literal(value);
+  }
+
+  /** Returns SQL for a value of the cursor in the form that {@link #firstRow} reads as text. */
+  protected String text(String value) {
+    return "CAST(" + value + " AS text)";
+  }
+
+  /** Returns SQL for a row's rank, as {@link CursorWindow#accept} takes it. */
+  protected final String rank() {
+    return "dense_rank() OVER (ORDER BY " + column + ")";
+  }
+
+  /** Returns the values of a SELECT's one row, as text. */
+  protected abstract List<@Nullable String> firstRow(String sql);
+
+  /**
+   * Hands each row that a clause selects to {@link CursorWindow#accept}, in the clause's order, and
+   * writes those that are accepted. The cursor is never NULL here.
+   *
+   * @param marked SQL that says whether a row passes the {@link CursorRange#mark}
+   */
+  protected abstract void select(
+      String where, String marked, List<String> hashed, CursorWindow window, RowWriter out);
+
+  @Override
+  public final Extent bound(Optional<CursorPosition> stored, CursorRange range) {
+    String past =
+        stored
+            .flatMap(CursorPosition::last)
+            .map(last -> " WHERE " + column + " > " + literal(last))
+            .orElse("");
+    String valued = stored.isEmpty() && field.isNullable() ? column : "*";
+    List<@Nullable String> row =
+        firstRow(
+            "SELECT %s, count(*), count(%s) FROM %s%s"
+                .formatted(text("max(" + column + ")"), valued, table.from(), past));
+    String upper = row.get(0);
+    if (upper != null
+        && ColumnType.of(field) != ColumnType.TEXT
+        && NOT_FINITE.contains(upper.toLowerCase(Locale.ROOT))) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              "the cursor %s holds %s, which no later row can pass"
+                  .formatted(field.getName(), upper))
+          .hint("Mend that row, or name another column with --cursor.");
+    }
+    String rows = requireNonNull(row.get(1));
+    return new Extent(Optional.ofNullable(upper), Long.parseLong(rows), !rows.equals(row.get(2)));
+  }
+
+  @Override
+  public final void read(
+      CursorPoll poll, Extent extent, List<String> hashed, CursorWindow window, RowWriter out) {
+    // Apart from the rest, since servers differ in where they sort NULL.
+    if (poll.isFirst() && field.isNullable()) {
+      table.read(" WHERE " + column + " IS NULL", out);
+    }
+    CursorRange range = poll.range();
+    Optional<String> ceiling = range.bounded() ? range.ceiling() : extent.upper().or(poll::last);
+    if (ceiling.isPresent()) {
+      String floor = range.floor().map(v -> " AND " + column + " >= " + literal(v)).orElse("");
+      select(
+          " WHERE %1$s <= %2$s%3$s ORDER BY %1$s".formatted(column, literal(ceiling.get()), floor),
+          range.mark().map(v -> column + range.operator() + literal(v)).orElse("true"),
+          hashed,
+          window,
+          out);
+    }
+  }
+}
