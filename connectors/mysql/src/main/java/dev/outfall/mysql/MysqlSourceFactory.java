@@ -48,6 +48,6 @@ public final class MysqlSourceFactory implements SourceFactory, MysqlConnector {
         source,
         options,
         BinlogOptions.ALL,
-        pipeline -> new BinlogFeed(server, BinlogOptions.of(options), source.forms, pipeline));
+        pipeline -> new BinlogFeed(server, options, source.forms, pipeline));
   }
 }

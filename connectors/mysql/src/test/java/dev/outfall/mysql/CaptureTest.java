@@ -210,4 +210,19 @@ class CaptureTest extends SourceCase {
     capture().run();
     assertThat(capture().verify().isSame()).isTrue();
   }
+
+  @Test
+  void rowsThatAnAlterRenumbersOrDropsAreCopiedAfresh() {
+    from.sql(
+        """
+        create table t (id int primary key); insert into t values (0), (5);
+        create table p (id int primary key) partition by list (id) (partition a values in (1, 2));
+        insert into p values (1), (2)""");
+    afterSnapshot(this::capture, "alter table t modify id int auto_increment");
+    assertSame(ROWS);
+
+    from.sql("alter table p reorganize partition a into (partition a values in (1))");
+    capture().run();
+    assertSame("select * from p");
+  }
 }

@@ -6,41 +6,57 @@ import dev.outfall.api.source.SourceFactory;
 import dev.outfall.fixtures.Literals;
 import dev.outfall.fixtures.MysqlServer;
 import dev.outfall.fixtures.User;
-import dev.outfall.testkit.Origin;
-import dev.outfall.testkit.SourceConformance;
+import dev.outfall.testkit.SqlSourceConformance;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
 /** MySQL's client writes what the source reads. */
-class SourceKitTest extends SourceConformance {
+class SourceKitTest extends SqlSourceConformance {
   private static final Map<ColumnType, String> TYPES =
-      Map.ofEntries(
-          Map.entry(ColumnType.BOOLEAN, "boolean"),
-          Map.entry(ColumnType.INT16, "smallint"),
-          Map.entry(ColumnType.INT32, "int"),
-          Map.entry(ColumnType.INT64, "bigint"),
-          Map.entry(ColumnType.FLOAT32, "float"),
-          Map.entry(ColumnType.FLOAT64, "double"),
-          Map.entry(ColumnType.NUMBER, "decimal(65,10)"),
-          Map.entry(ColumnType.TEXT, "text"),
-          Map.entry(ColumnType.JSON, "json"),
-          Map.entry(ColumnType.BINARY, "blob"),
-          Map.entry(ColumnType.UUID, "char(36)"),
-          Map.entry(ColumnType.DATE, "date"),
-          Map.entry(ColumnType.TIME, "time(6)"),
-          Map.entry(ColumnType.TIMESTAMP, "datetime(6)"));
+      Map.of(
+          ColumnType.FLOAT32,
+          "float",
+          ColumnType.NUMBER,
+          "decimal(65,10)",
+          ColumnType.UUID,
+          "char(36)",
+          ColumnType.TIME,
+          "time(6)",
+          ColumnType.TIMESTAMP,
+          "datetime(6)");
 
-  private record Database(MysqlServer.Database database) implements Origin {
+  private record Mysql(MysqlServer.Database database) implements LoggedDatabase {
     @Override
     public String address() {
       return database.as(User.READER).address();
     }
 
     @Override
+    public String writerAddress() {
+      return database.as(User.WRITER).address();
+    }
+
+    @Override
+    public String captureAddress() {
+      sql("set global binlog_row_metadata = FULL");
+      return database.as(User.REPLICATOR).address();
+    }
+
+    @Override
+    public String sql(String script) {
+      return database.sql(script);
+    }
+
+    @Override
+    public String dropKey(String table) {
+      return "drop primary key";
+    }
+
+    @Override
     public void add(Resource table, List<List<Object>> rows) {
-      database.sql(Literals.sql(table, rows, TYPES, "convert(x'%s' using utf8mb4)", "x'%s'"));
+      sql(Literals.sql(table, rows, TYPES, "convert(x'%s' using utf8mb4)", "x'%s'"));
     }
   }
 
@@ -50,8 +66,8 @@ class SourceKitTest extends SourceConformance {
   }
 
   @Override
-  protected Origin newOrigin() {
-    return new Database(MysqlServer.shared(MysqlServer.Flavour.MYSQL).newDatabase());
+  protected Database newOrigin() {
+    return new Mysql(MysqlServer.shared(MysqlServer.Flavour.MYSQL).newDatabase());
   }
 
   /** MySQL's instants begin after the first of the kit's samples. */

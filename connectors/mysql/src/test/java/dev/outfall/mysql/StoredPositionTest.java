@@ -4,8 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.api.TableName;
 import dev.outfall.fixtures.Sample;
+import dev.outfall.jdbc.log.TablePosition;
 import dev.outfall.mysql.log.BinlogPoint;
-import dev.outfall.mysql.log.BinlogPosition;
+import dev.outfall.mysql.log.MysqlFingerprint;
 import java.time.Instant;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -13,9 +14,10 @@ import org.junit.jupiter.api.Test;
 class StoredPositionTest {
   @Test
   void aPositionInTheLogHasItsPointAndItsColumns() {
-    BinlogPosition position =
-        BinlogPosition.read(TableName.of("orders"), Sample.state("mysql-log-position-1"));
-    BinlogPoint point = position.point();
+    TablePosition<BinlogPoint, MysqlFingerprint> stored =
+        MysqlFingerprint.read(TableName.of("orders"), Sample.state("mysql-log-position-1"));
+    BinlogPoint point = stored.point();
+    MysqlFingerprint position = stored.fingerprint();
     assertThat(List.of(point.server(), point.file(), point.offset(), point.created(), point.time()))
         .isEqualTo(
             List.of(

@@ -5,6 +5,7 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
+import dev.outfall.jdbc.log.LogFeed;
 import dev.outfall.jdbc.log.LogSource;
 import dev.outfall.jdbc.source.Lateness;
 import dev.outfall.jdbc.source.TextColumns;
@@ -38,7 +39,7 @@ public final class PostgresSourceFactory implements SourceFactory, PostgresConne
         Lateness.ROWS,
         PgFeed.SLOT,
         PgFeed.PUBLICATION,
-        PgFeed.HEARTBEAT);
+        LogFeed.HEARTBEAT);
   }
 
   @Override
@@ -48,7 +49,7 @@ public final class PostgresSourceFactory implements SourceFactory, PostgresConne
     return new LogSource(
         new PostgresSource(server, asText),
         options,
-        List.of(PgFeed.SLOT, PgFeed.PUBLICATION, PgFeed.HEARTBEAT),
+        List.of(PgFeed.SLOT, PgFeed.PUBLICATION, LogFeed.HEARTBEAT),
         pipeline -> new PgFeed(server, options, asText, pipeline));
   }
 }

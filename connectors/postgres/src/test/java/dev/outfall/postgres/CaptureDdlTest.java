@@ -1,14 +1,17 @@
 package dev.outfall.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.outfall.engine.Report;
 import dev.outfall.engine.Run;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** DDL at the source, of which the log says nothing. */
@@ -41,7 +44,6 @@ class CaptureDdlTest extends WithCapture {
         "begin; insert into t values (2, 'b'); alter table t add c int default 7;"
             + " insert into t values (3, 'c', null); alter table t add d text default 'd';"
             + " update t set v = 'B' where id = 2; commit",
-        "alter table t alter id type bigint; insert into t values (9000000000, 'b')",
         "alter table t alter v drop not null; insert into t values (2, null);"
             + " update t set v = 'b' where id = 2; alter table t alter v set not null",
       })
@@ -57,6 +59,7 @@ class CaptureDdlTest extends WithCapture {
         "alter table t add c serial; insert into t values (2, 'b')",
         "alter table t add c int default 5; alter table t alter c drop default; vacuum full t",
         "alter table t drop v; alter table t add v text default 'other'",
+        "alter table t alter id type bigint; insert into t values (9000000000, 'b')",
       })
   void aTableWhoseNewValuesWereNotLoggedIsCopiedAfresh(String ddl) {
     to.sql("create table t (id int primary key, v text); alter table t owner to writer");
@@ -77,17 +80,78 @@ class CaptureDdlTest extends WithCapture {
   }
 
   @Test
-  void anyOtherChangeStopsTheRunAndIsNamed() {
-    capture().run();
+  void anyOtherChangeStopsAHistoryAndIsNamed() {
+    history().run();
     from.sql("alter table t alter v type int using 1; insert into t values (2, 2)");
-    assertThat(refusedCapture(capture())).hasMessageContaining("from text to integer");
+
+    assertThat(refusedCapture(history())).hasMessageContaining("from text to integer");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+          int      | 7              | alter table u alter v type bigint using v * 100
+          int      | 7              | alter table u alter v type int using v + 1
+          char(5)  | 'a'            | alter table u alter v type text
+          mood     | 'ok'           | alter type mood rename value 'ok' to 'fine'
+          pair[]   | '{"(ok,1)"}'   | alter type mood rename value 'ok' to 'fine'
+          pair     | '(ok,1)'       | alter type pair add attribute more int
+          """)
+  void valuesThatDdlChangesAreCopiedAfresh(String type, String value, String ddl) {
+    from.sql(
+        """
+        create type mood as enum ('ok'); create type pair as (m mood, n int);
+        create table u (id int primary key, v %s); insert into u values (1, %s)"""
+            .formatted(type, value));
+    to.sql(
+        "create table u (id int primary key, v %s); alter table u owner to writer"
+            .formatted(type.equals("int") ? type : "text"));
+
+    assertThat(afterSnapshot(this::capture, ddl).warnings().toString()).contains("u afresh");
+    assertSame("select id, concat(v, '.') from u");
+    assertThat(capture().run().rowsRead()).isZero();
   }
 
   @Test
-  void aTableThatWasMadeAnewIsRefused() {
+  void aRewriteOrALabelThatChangesNoValueNeedsNoNewSnapshot() {
+    from.sql("create type mood as enum ('ok'); alter table t add m mood");
+    for (String ddl :
+        List.of(
+            "vacuum full t",
+            "alter table t alter v set default 'x'",
+            "alter type mood add value 'new'")) {
+      assertThat(afterSnapshot(this::capture, ddl).warnings()).isEmpty();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "drop publication p; delete from t; create publication p for tables in schema public",
+        "alter publication p drop tables in schema public; delete from t; alter publication p add tables in schema public",
+        "alter publication p set (publish = 'insert'); delete from t; alter publication p set (publish = 'insert, update, delete, truncate')"
+      })
+  void changesThatAPublicationLeftOutForAWhileAreNeverMissed(String script) {
+    assumeTrue(Integer.parseInt(from.sql("show server_version_num")) >= 150_000);
+    from.sql("create publication p for tables in schema public");
+
+    afterSnapshot(
+        () -> capture().sourceOption("publication", "p"),
+        script + "; insert into t values (2, 'b')");
+    assertSameRows("t");
+  }
+
+  @Test
+  void outfallsOwnPublicationIsRefusedWhileItLeavesOutDeletes() {
     capture().run();
-    from.sql("drop table t; create table t (id int primary key)");
-    assertThat(refusedCapture(capture())).hasMessageContainingAll("taken its name", "reset");
+    from.sql(
+        "alter publication %s set (publish = 'insert')"
+            .formatted(from.sql("select pubname from pg_publication")));
+
+    assertThat(refusedCapture(capture())).hasMessageContaining("leaves out some kinds of change");
   }
 
   @Test
@@ -190,14 +254,15 @@ class CaptureDdlTest extends WithCapture {
   }
 
   @Test
-  void tablesThatSwapNamesStopARunThatFollows() {
-    from.sql("create table u (like t including all)");
+  void tablesThatSwapNamesAreCopiedAfreshWhileItFollows() {
+    from.sql("create table u (like t including all); insert into u values (2, 'b')");
     Run run = follow(capture());
     awaitSame(run, "t");
     from.sql(
         "begin; alter table t rename to x; alter table u rename to t; alter table x rename to u; commit");
 
-    assertThat(run.await().error().orElseThrow()).hasMessageContaining("taken its name");
+    awaitSame(run, "t");
+    awaitSame(run, "u");
   }
 
   @Test

@@ -15,8 +15,8 @@ import dev.outfall.fixtures.PostgresServer.Database;
 import dev.outfall.fixtures.User;
 import dev.outfall.jdbc.source.TextColumns;
 import dev.outfall.postgres.client.Server;
-import dev.outfall.postgres.log.Lsn;
 import dev.outfall.postgres.log.PgFeed;
+import dev.outfall.postgres.log.WalPoint;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -201,8 +201,8 @@ class CaptureSlotTest extends WithCapture {
     capture().run();
     assertThat(from.sql("select confirmed_flush_lsn >= '" + written + "'" + OWN_SLOTS))
         .isEqualTo("t");
-    assertThat(Lsn.parse(capture().status().tables().get(0).position()))
-        .isGreaterThanOrEqualTo(Lsn.parse(written));
+    assertThat(WalPoint.parse(capture().status().tables().get(0).position()))
+        .isGreaterThanOrEqualTo(WalPoint.parse(written));
   }
 
   @Test
@@ -233,7 +233,7 @@ class CaptureSlotTest extends WithCapture {
 
   @Test
   void aRunThatFailedLeavesTheSlotOfItsSuccessorAlone() {
-    Options none = Options.of(List.of(), Map.of());
+    Options none = Options.of(new PostgresSourceFactory().options(), Map.of());
     try (Server server = server(from.url())) {
       PgFeed failed = new PgFeed(server, none, new TextColumns(List.of()), "n");
       failed.attach(

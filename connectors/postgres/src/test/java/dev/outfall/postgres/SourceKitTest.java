@@ -6,40 +6,43 @@ import dev.outfall.api.source.SourceFactory;
 import dev.outfall.fixtures.Literals;
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.User;
-import dev.outfall.testkit.Origin;
-import dev.outfall.testkit.SourceConformance;
+import dev.outfall.testkit.SqlSourceConformance;
 import java.util.List;
 import java.util.Map;
 
 /** psql writes what the source reads. */
-class SourceKitTest extends SourceConformance {
-  private static final Map<ColumnType, String> TYPES =
-      Map.ofEntries(
-          Map.entry(ColumnType.BOOLEAN, "boolean"),
-          Map.entry(ColumnType.INT16, "smallint"),
-          Map.entry(ColumnType.INT32, "int"),
-          Map.entry(ColumnType.INT64, "bigint"),
-          Map.entry(ColumnType.FLOAT32, "real"),
-          Map.entry(ColumnType.FLOAT64, "float8"),
-          Map.entry(ColumnType.NUMBER, "numeric"),
-          Map.entry(ColumnType.TEXT, "text"),
-          Map.entry(ColumnType.JSON, "json"),
-          Map.entry(ColumnType.BINARY, "bytea"),
-          Map.entry(ColumnType.UUID, "uuid"),
-          Map.entry(ColumnType.DATE, "date"),
-          Map.entry(ColumnType.TIME, "time"),
-          Map.entry(ColumnType.TIMESTAMP, "timestamp"),
-          Map.entry(ColumnType.INSTANT, "timestamptz"));
+class SourceKitTest extends SqlSourceConformance {
+  private static final Map<ColumnType, String> TYPES = Map.of(ColumnType.BINARY, "bytea");
 
-  private record Database(PostgresServer.Database database) implements Origin {
+  private record Postgres(PostgresServer.Database database) implements LoggedDatabase {
     @Override
     public String address() {
       return database.as(User.READER).url();
     }
 
     @Override
+    public String writerAddress() {
+      return database.as(User.WRITER).url();
+    }
+
+    @Override
+    public String captureAddress() {
+      return database.as(User.REPLICATOR).url();
+    }
+
+    @Override
+    public String sql(String script) {
+      return database.sql(script);
+    }
+
+    @Override
+    public String dropKey(String table) {
+      return "drop constraint " + table + "_pkey";
+    }
+
+    @Override
     public void add(Resource table, List<List<Object>> rows) {
-      database.sql(
+      sql(
           Literals.sql(
               table,
               rows,
@@ -60,7 +63,7 @@ class SourceKitTest extends SourceConformance {
   }
 
   @Override
-  protected Origin newOrigin() {
-    return new Database(PostgresServer.shared().newDatabase());
+  protected Database newOrigin() {
+    return new Postgres(PostgresServer.shared().newDatabase());
   }
 }

@@ -16,8 +16,9 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.Sample;
-import dev.outfall.postgres.log.LogPoint;
-import dev.outfall.postgres.log.LogPosition;
+import dev.outfall.jdbc.log.TablePosition;
+import dev.outfall.postgres.log.PgFingerprint;
+import dev.outfall.postgres.log.WalPoint;
 import dev.outfall.postgres.sink.KeyedRows;
 import dev.outfall.postgres.sink.Load;
 import dev.outfall.postgres.sink.Part;
@@ -27,7 +28,10 @@ import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class StoredFormatsTest {
   @Test
@@ -64,18 +68,26 @@ class StoredFormatsTest {
     }
   }
 
-  @Test
-  void aLogPositionHasItsPointAndItsTable() {
-    LogPosition position =
-        new LogPosition(
-            new LogPoint("7301/shop", 2, 0x16B3748L, Instant.parse("2026-03-01T09:30:00.123Z")),
-            16_384,
-            16_400,
-            Map.of("id", 1, "note", 3),
-            4,
-            Map.of(16_384L, 16_390L));
-    assertThat(LogPosition.read(TableName.of("orders"), Sample.state("postgres-log-position-1")))
-        .isEqualTo(position);
+  @ParameterizedTest
+  @ValueSource(ints = 1)
+  void aLogPositionHasItsPointAndItsTable(int version) {
+    PgFingerprint.Definition definition =
+        new PgFingerprint.Definition(
+            List.of("id"), 77, Map.of(16_384L, 2_900L), Map.of(16_500L, -5L));
+
+    assertThat(
+            PgFingerprint.read(
+                TableName.of("orders"), Sample.state("postgres-log-position-" + version)))
+        .isEqualTo(
+            new TablePosition<>(
+                new WalPoint("7301/shop", 2, 0x16B3748L, Instant.parse("2026-03-01T09:30:00.123Z")),
+                new PgFingerprint(
+                    16_384,
+                    16_400,
+                    Map.of("id", 1, "note", 3),
+                    4,
+                    Map.of(16_384L, 16_390L),
+                    Optional.of(definition).filter(unused -> version > 1))));
   }
 
   @Test

@@ -4,9 +4,9 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.SourceFactory;
 import dev.outfall.fixtures.Literals;
-import dev.outfall.testkit.Origin;
-import dev.outfall.testkit.SourceConformance;
+import dev.outfall.testkit.SqlSourceConformance;
 import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -14,33 +14,25 @@ import java.util.UUID;
 import org.junit.jupiter.api.io.TempDir;
 
 /** SQLite's shell writes what the source reads. */
-class SourceKitTest extends SourceConformance {
-  private static final Map<ColumnType, String> TYPES =
-      Map.ofEntries(
-          Map.entry(ColumnType.BOOLEAN, "boolean"),
-          Map.entry(ColumnType.INT16, "smallint"),
-          Map.entry(ColumnType.INT32, "int"),
-          Map.entry(ColumnType.INT64, "integer"),
-          Map.entry(ColumnType.FLOAT64, "real"),
-          Map.entry(ColumnType.TEXT, "text"),
-          Map.entry(ColumnType.BINARY, "blob"),
-          Map.entry(ColumnType.UUID, "uuid"),
-          Map.entry(ColumnType.DATE, "date"),
-          Map.entry(ColumnType.TIME, "time"),
-          Map.entry(ColumnType.TIMESTAMP, "timestamp"),
-          Map.entry(ColumnType.INSTANT, "timestamptz"));
+class SourceKitTest extends SqlSourceConformance {
+  private static final Map<ColumnType, String> TYPES = Map.of(ColumnType.INT64, "integer");
 
   @TempDir Path folder;
 
-  private record DatabaseFile(Path file) implements Origin {
+  private record DatabaseFile(Path file) implements Database {
     @Override
     public String address() {
       return "sqlite:" + file;
     }
 
     @Override
+    public String sql(String script) {
+      return SqliteCase.sql(file, script);
+    }
+
+    @Override
     public void add(Resource table, List<List<Object>> rows) {
-      SqliteCase.sql(file, Literals.sql(table, rows, TYPES, "cast(x'%s' as text)", "x'%s'"));
+      sql(Literals.sql(table, rows, TYPES, "cast(x'%s' as text)", "x'%s'"));
     }
   }
 
@@ -50,12 +42,13 @@ class SourceKitTest extends SourceConformance {
   }
 
   @Override
-  protected Origin newOrigin() {
+  protected Database newOrigin() {
     return new DatabaseFile(folder.resolve(UUID.randomUUID() + ".db"));
   }
 
   @Override
   protected Set<ColumnType> types() {
-    return TYPES.keySet();
+    return EnumSet.complementOf(
+        EnumSet.of(ColumnType.FLOAT32, ColumnType.DECIMAL, ColumnType.NUMBER, ColumnType.JSON));
   }
 }

@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 public final class LogSource extends SqlSource implements StreamingSource {
   private final Options options;
   private final List<Option<?>> captureOptions;
-  private final Function<String, LogFeed> feeds;
-  private @Nullable LogFeed feed;
+  private final Function<String, LogFeed<?, ?, ?>> feeds;
+  private @Nullable LogFeed<?, ?, ?> feed;
 
   /**
    * Makes one that has touched nothing yet.
@@ -31,7 +31,7 @@ public final class LogSource extends SqlSource implements StreamingSource {
       SourceDatabase<?> database,
       Options options,
       List<Option<?>> captureOptions,
-      Function<String, LogFeed> feeds) {
+      Function<String, LogFeed<?, ?, ?>> feeds) {
     super(database, options);
     this.options = options;
     this.captureOptions = captureOptions;

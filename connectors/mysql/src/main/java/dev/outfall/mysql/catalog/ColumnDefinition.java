@@ -50,9 +50,9 @@ public record ColumnDefinition(MysqlColumn column, List<Tokens.Token> words) {
         .map(known -> new ColumnDefinition(new MysqlColumn(name, known, !required), words));
   }
 
-  /** Whether the server works out its values. */
+  /** Whether the server works out its values. AUTO_INCREMENT replaces each NULL and 0. */
   public boolean isComputed() {
-    return has("AS", "SERIAL");
+    return has("AS", "SERIAL", "AUTO_INCREMENT");
   }
 
   /** Puts a column where this says, or else at some place. */
@@ -73,7 +73,7 @@ public record ColumnDefinition(MysqlColumn column, List<Tokens.Token> words) {
     MysqlType type = column.type();
     int at = indexOf("DEFAULT");
     // A TIMESTAMP that does not say NULL may be NOT NULL, with the time of the change.
-    if (isComputed() || has("AUTO_INCREMENT") || (type.kind() == Kind.TIMESTAMP && !has("NULL"))) {
+    if (isComputed() || (type.kind() == Kind.TIMESTAMP && !has("NULL"))) {
       throw new NotConstant();
     } else if (at < 0 ? column.nullable() : word(at + 1).is("NULL")) {
       return Optional.empty();

@@ -2,15 +2,12 @@ package dev.outfall.mysql.log;
 
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
+import dev.outfall.jdbc.log.LogFeed;
 import dev.outfall.mysql.source.MysqlSource;
-import java.time.Duration;
 import java.util.List;
 
 /** The options of change capture. */
-public record BinlogOptions(Duration heartbeat, boolean gtids, boolean acceptsCascades) {
-  private static final Option<Duration> HEARTBEAT =
-      Option.duration("heartbeat", "Under cdc, how often the checkpoint of idle tables moves on.")
-          .withDefault("10s");
+public record BinlogOptions(boolean gtids, boolean acceptsCascades) {
   private static final Option<Boolean> GTID =
       Option.flag("gtid", "Whether a new cdc pipeline keeps its place by GTIDs, where they are on.")
           .withDefault("true");
@@ -19,10 +16,10 @@ public record BinlogOptions(Duration heartbeat, boolean gtids, boolean acceptsCa
               "unlogged-cascades",
               "Under cdc, accepts that what a foreign key cascades is missing from the log.")
           .withDefault("false");
-  public static final List<Option<?>> ALL = List.of(HEARTBEAT, GTID, CASCADES);
+  public static final List<Option<?>> ALL = List.of(LogFeed.HEARTBEAT, GTID, CASCADES);
 
   public static BinlogOptions of(Options options) {
     options.refuseInert(MysqlSource.COLUMN_GRANTS, "the log holds every column");
-    return new BinlogOptions(options.get(HEARTBEAT), options.get(GTID), options.get(CASCADES));
+    return new BinlogOptions(options.get(GTID), options.get(CASCADES));
   }
 }

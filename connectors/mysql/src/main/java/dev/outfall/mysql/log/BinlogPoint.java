@@ -1,7 +1,10 @@
 package dev.outfall.mysql.log;
 
 import dev.outfall.api.Stored;
-import dev.outfall.api.source.ChangeFeed;
+import dev.outfall.api.TableName;
+import dev.outfall.api.source.Resume;
+import dev.outfall.jdbc.log.LogPoint;
+import dev.outfall.mysql.client.MysqlSession;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -14,10 +17,12 @@ import java.util.Optional;
  *
  * @param server see {@link MysqlSession#identity}
  * @param created when the file was begun, in seconds
- * @param time when the source was last known to be there
  */
 public record BinlogPoint(
-    String server, String file, long offset, long created, Optional<Gtids> gtids, Instant time) {
+    String server, String file, long offset, long created, Optional<Gtids> gtids, Instant time)
+    implements LogPoint<BinlogPoint> {
+  // Tells it from a point of another system's log.
+  private static final String SYSTEM = "binlog";
   private static final int OFFSET_BITS = 40;
 
   static long place(String file, long offset) {
@@ -28,7 +33,10 @@ public record BinlogPoint(
     return Long.parseLong(file.substring(file.lastIndexOf('.') + 1));
   }
 
-  static BinlogPoint readFrom(DataInputStream in) throws IOException {
+  static BinlogPoint readFrom(TableName table, DataInputStream in) throws IOException {
+    if (!in.readUTF().equals(SYSTEM)) {
+      throw Resume.misfit(table, "its checkpoint is of another kind of database");
+    }
     String server = in.readUTF();
     return new BinlogPoint(
         server,
@@ -41,7 +49,9 @@ public record BinlogPoint(
         Instant.ofEpochMilli(in.readLong()));
   }
 
-  void writeTo(DataOutputStream out) throws IOException {
+  @Override
+  public void writeTo(DataOutputStream out) throws IOException {
+    out.writeUTF(SYSTEM);
     out.writeUTF(server);
     out.writeUTF(file);
     out.writeLong(offset);
@@ -57,15 +67,15 @@ public record BinlogPoint(
     return isMariadb(server);
   }
 
-  /** Returns it as {@link ChangeFeed#place} counts. */
+  @Override
   public long place() {
     return gtids.map(Gtids::count).orElseGet(() -> place(file, offset));
   }
 
-  /** Takes a point of the same kind. */
-  boolean includes(BinlogPoint other) {
-    return gtids.isPresent()
-        ? gtids.get().includes(other.gtids.orElseThrow())
+  @Override
+  public boolean includes(BinlogPoint other) {
+    return (gtids.isPresent() && other.gtids.isPresent())
+        ? gtids.get().includes(other.gtids.get())
         : place() >= other.place();
   }
 
@@ -76,5 +86,9 @@ public record BinlogPoint(
 
   private static boolean isMariadb(String server) {
     return server.startsWith("mariadb:");
+  }
+
+  BinlogPoint inFileOf(long begun) {
+    return new BinlogPoint(server, file, offset, begun, gtids, time);
   }
 }

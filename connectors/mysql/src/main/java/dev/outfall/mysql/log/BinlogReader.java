@@ -2,28 +2,27 @@ package dev.outfall.mysql.log;
 
 import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.source.ChangeLog;
+import dev.outfall.api.TableName;
+import dev.outfall.api.source.Selection;
+import dev.outfall.jdbc.log.LogStream;
 import dev.outfall.jdbc.log.Logs;
 import dev.outfall.mysql.catalog.Tokens;
 import dev.outfall.mysql.client.Packet;
-import java.time.Duration;
-import java.time.Instant;
+import java.util.Collection;
+import java.util.Map;
 
-/** The loop over the log's events: where transactions end, and so where epochs may. */
-final class BinlogReader {
+/** The log's events: where its transactions begin and end, and so where the stream stands. */
+final class BinlogReader implements LogStream<BinlogPoint, MysqlFingerprint> {
   private static final int BEFORE_FLAGS = 12;
   private static final int STANDALONE = 1;
   private static final int PREPARED_XA = 64;
 
-  private final BinlogFeed.Attachment attached;
+  private final Binlog binlog;
+  private final boolean byGtid;
+  private final BinlogStream stream;
   private final CapturedTables tables;
-  private final BinlogStatements statements;
   private final BinlogProgress progress;
-  private final long heartbeatNanos;
-  private final ChangeLog log;
   private State state = State.BETWEEN;
-  private long advanced;
-  private long advancedAt = System.nanoTime();
 
   private enum State {
     BETWEEN,
@@ -34,56 +33,60 @@ final class BinlogReader {
     XA
   }
 
-  BinlogReader(
-      BinlogFeed.Attachment attached,
-      CapturedTables tables,
-      BinlogProgress progress,
-      Duration heartbeat,
-      ChangeLog log) {
-    this.attached = attached;
+  BinlogReader(Binlog binlog, BinlogPoint start, CapturedTables tables, BinlogProgress progress) {
+    this.binlog = binlog;
     this.tables = tables;
     this.progress = progress;
-    this.log = log;
-    heartbeatNanos = heartbeat.toNanos();
-    statements = new BinlogStatements(attached, tables);
-    advanced = progress.place();
+    byGtid = start.gtids().isPresent();
+    stream = BinlogStream.from(binlog.server(), start);
   }
 
-  /**
-   * Reads until the run stops or has caught up, or a new table needs a snapshot.
-   *
-   * @param barrier no epoch may end before this, the point of the latest snapshot
-   * @param holdsSnapshot whether the open epoch holds one
-   */
-  void read(BinlogStream stream, BinlogPoint barrier, boolean holdsSnapshot) {
-    boolean following = attached.capture().following();
-    boolean passed = false;
-    for (boolean owed = holdsSnapshot; ; ) {
+  @Override
+  public Collection<CapturedTable> tables() {
+    return tables.all();
+  }
+
+  @Override
+  public void next() {
+    do {
       accept(stream.next());
-      if (state != State.BETWEEN || !progress.isResumable()) {
-        continue;
-      }
-      boolean done = log.stopping();
-      passed = passed || progress.includes(barrier);
-      if (passed) {
-        done |= following ? tables.foundNew() : progress.includes(attached.now());
-        // Without changes too, now and then, so that a purge does not overtake the checkpoint.
-        boolean beats = System.nanoTime() - advancedAt >= heartbeatNanos;
-        boolean idles = beats && progress.place() > advanced;
-        if (done || idles || owed || log.due()) {
-          log.advance(tables.checkpoint(progress.point()));
-          advanced = progress.place();
-          advancedAt = System.nanoTime();
-          owed = false;
-        } else if (beats) {
-          log.idle();
-          advancedAt = System.nanoTime();
-        }
-      }
-      if (done) {
-        return;
-      }
-    }
+    } while (state != State.BETWEEN || !progress.isResumable());
+  }
+
+  @Override
+  public BinlogPoint point() {
+    return progress.point();
+  }
+
+  @Override
+  public boolean includes(BinlogPoint other) {
+    return progress.includes(other);
+  }
+
+  /** DDL is in the log, so there is nothing to compare. */
+  @Override
+  public BinlogPoint look() {
+    return binlog.head(byGtid);
+  }
+
+  @Override
+  public void reached(BinlogPoint look) {
+    progress.knownAt(look.time());
+  }
+
+  @Override
+  public boolean sawDdl() {
+    return tables.sawDdl();
+  }
+
+  @Override
+  public Map<TableName, Runnable> newTables(Selection selection) {
+    return tables.newTables(selection);
+  }
+
+  @Override
+  public void end() {
+    stream.close();
   }
 
   private void accept(BinlogEvent event) {
@@ -99,7 +102,8 @@ final class BinlogReader {
                 ? State.BEGUN
                 : (flags & PREPARED_XA) != 0 ? State.XA : State.OPEN);
       }
-      case BinlogEvent.QUERY -> statement(LoggedStatement.read(body, attached.forms().charsets));
+      case BinlogEvent.QUERY ->
+          statement(LoggedStatement.read(body, tables.origin.forms().charsets));
       case BinlogEvent.TABLE_MAP -> {
         if (tables.map(body) && state == State.XA) {
           throw undecodable("an XA transaction, which it may yet roll back");
@@ -109,12 +113,7 @@ final class BinlogReader {
       case BinlogEvent.UPDATE, BinlogEvent.UPDATE_V1 -> tables.change(Operation.UPDATE, event);
       case BinlogEvent.DELETE, BinlogEvent.DELETE_V1 -> tables.change(Operation.DELETE, event);
       case BinlogEvent.COMMIT, BinlogEvent.XA_PREPARE -> state = State.BETWEEN;
-      case BinlogEvent.HEARTBEAT -> {
-        if (progress.includes(attached.now())) {
-          progress.knownAt(Instant.now());
-        }
-      }
-      case BinlogEvent.ROTATE, BinlogEvent.FORMAT -> {}
+      case BinlogEvent.HEARTBEAT, BinlogEvent.ROTATE, BinlogEvent.FORMAT -> {}
       default -> {
         if (!event.changesNothing() && (state == State.BETWEEN || tables.anyLacksTransaction())) {
           throw undecodable(event.name());
@@ -148,7 +147,7 @@ final class BinlogReader {
     } else if (sql.take("COMMIT")) {
       state = State.BETWEEN;
     } else {
-      if (!statements.accept(statement)) {
+      if (!new BinlogStatements(tables).accept(statement)) {
         throw undecodable("a change as a statement (binlog_format must be ROW in every session)");
       }
       state = state == State.BEGUN ? State.BETWEEN : state;

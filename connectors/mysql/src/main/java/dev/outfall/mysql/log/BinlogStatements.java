@@ -4,14 +4,7 @@ import dev.outfall.mysql.catalog.Tokens;
 import java.util.Optional;
 
 /** Finds what the statements in the log do to the captured tables. */
-final class BinlogStatements {
-  private final BinlogFeed.Attachment attached;
-  private final CapturedTables tables;
-
-  BinlogStatements(BinlogFeed.Attachment attached, CapturedTables tables) {
-    this.attached = attached;
-    this.tables = tables;
-  }
+record BinlogStatements(CapturedTables tables) {
 
   /** Returns false for one that may have changed rows in ways that the log does not hold. */
   boolean accept(LoggedStatement statement) {
@@ -63,7 +56,7 @@ final class BinlogStatements {
     } else if (dropsTwins && table.isPresent()) {
       throw table.get().stale("ALTER IGNORE may have removed rows");
     }
-    table.ifPresent(each -> new LoggedAlter(attached, each, statement.strict()).apply(sql));
+    table.ifPresent(each -> new LoggedAlter(each, statement.strict()).apply(sql));
     // It may have been renamed, or have become fit to capture.
     tables.lookForNew();
   }

@@ -2,81 +2,86 @@ package dev.outfall.mysql.log;
 
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
-import dev.outfall.api.TableName;
 import dev.outfall.api.source.ChangeLog;
 import dev.outfall.api.source.ChangeWriter;
 import dev.outfall.api.source.Resume;
+import dev.outfall.jdbc.log.FollowedTable;
+import dev.outfall.jdbc.log.Subscription;
+import dev.outfall.jdbc.log.TablePosition;
 import dev.outfall.jdbc.log.Transaction;
 import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.MysqlColumn;
 import dev.outfall.mysql.catalog.MysqlType;
 import dev.outfall.mysql.catalog.TableDefinition;
+import dev.outfall.mysql.client.MysqlSession;
 import dev.outfall.mysql.client.Packet;
 import dev.outfall.mysql.source.Catalog;
+import dev.outfall.mysql.source.ValueForms;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.UUID;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One table in the stream: its columns at this point of the log, and what DDL has done to it. */
-final class CapturedTable {
+final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
   // MariaDB's hidden columns, for a unique index on long values, and Outfall's own.
   private static final Pattern HIDDEN =
       Pattern.compile("DB_ROW_HASH_[0-9]+|" + TableDefinition.ROW_NUMBER);
 
-  final TableName name;
-  final BinlogPoint start;
-  final List<String> key;
-  private final BinlogFeed.Attachment attached;
-  private final Transaction transaction;
-  private final ChangeLog log;
+  final Origin origin;
   private List<MysqlColumn> columns;
-  private boolean gone;
   private @Nullable ChangeWriter writer;
-  private @Nullable RowChanges changes;
+  private @Nullable ImageChanges changes;
   // The description in the log that the changes were made for.
   private byte[] described = {};
 
+  /** What all tables of a stream share. */
+  record Origin(BinlogReadiness readiness, ValueForms forms, Transaction transaction) {
+    MysqlSession session() {
+      return readiness.session();
+    }
+  }
+
   CapturedTable(
-      BinlogFeed.Attachment attached,
       Catalog.Table table,
-      BinlogPosition position,
-      Transaction transaction,
-      ChangeLog log) {
-    this.attached = attached;
-    this.transaction = transaction;
-    this.log = log;
-    name = table.name();
-    key = attached.key(table);
-    start = position.point();
-    columns = position.columns();
-    gone = position.gone();
-    requireKey(position.key(), key);
+      TablePosition<BinlogPoint, MysqlFingerprint> position,
+      Subscription run,
+      ChangeLog log,
+      Origin origin) {
+    super(table, position.point(), run, log);
+    this.origin = origin;
+    columns = position.fingerprint().columns();
+    requireKey(position.fingerprint().key(), key);
   }
 
   List<MysqlColumn> columns() {
     return columns;
   }
 
-  BinlogPosition at(BinlogPoint point) {
-    return new BinlogPosition(point, columns, key, gone);
+  @Override
+  protected MysqlFingerprint fingerprint() {
+    return new MysqlFingerprint(columns, key, isGone());
+  }
+
+  /** Returns it as the catalog has it now, if it does. */
+  Optional<Catalog.Table> now() {
+    return new Catalog(origin.session()).find(name);
   }
 
   /** Takes the rest of the event that describes it before each statement's rows. */
-  RowChanges changes(Packet in) {
+  ImageChanges changes(Packet in) {
     requirePresent();
     if (changes == null
         || !Arrays.equals(described, 0, described.length, in.bytes, in.at, in.end)) {
       byte[] description = Arrays.copyOfRange(in.bytes, in.at, in.end);
       try {
         List<LoggedColumn> logged =
-            TableMap.read(in, attached.forms().charsets, attached.session().mariadb());
+            TableMap.read(in, origin.forms().charsets, origin.session().mariadb());
         follow(logged.stream().map(LoggedColumn::column).toList());
-        changes = new RowChanges(attached, resource(), columns, logged, writer(), transaction);
+        changes = new ImageChanges(this, resource(), logged, writer());
       } catch (OutfallException e) {
         throw e.about(name);
       }
@@ -87,7 +92,7 @@ final class CapturedTable {
 
   void truncate() {
     requirePresent();
-    transaction.truncate(writer(), columns.size());
+    origin.transaction.truncate(writer(), columns.size());
   }
 
   /** Takes on other columns, with what the earlier rows hold in those that are new. */
@@ -97,50 +102,22 @@ final class CapturedTable {
     writer = log.table(resource(), added);
   }
 
-  void drop() {
-    if (!gone) {
-      gone = true;
-      attached
-          .context()
-          .warnings()
-          .accept(name + " was dropped or renamed at the source. Its rows stay.");
-    }
-  }
-
   /** Notices another table under the name of one that is gone. */
   void refuseSuccessor() {
-    if (gone && new Catalog(attached.session()).find(name).isPresent()) {
+    if (isGone() && now().isPresent()) {
       requirePresent();
     }
   }
 
   /** Takes it as the catalog now has it. */
   void requireFit(Catalog.Table now) {
-    attached.readiness().ofTables(List.of(now));
-    requireKey(key, attached.key(now));
-  }
-
-  /** Returns what to throw when rows have come or gone without a word in the log. */
-  OutfallException stale(String reason) {
-    return log.stale(name, reason);
-  }
-
-  /** The rows that it has may hold other values now. A history has no need of those. */
-  void unknownValues(String reason) {
-    if (!attached.capture().history()) {
-      throw stale(reason);
-    }
-  }
-
-  private void requireKey(List<String> was, List<String> is) {
-    if (!attached.capture().history() && !Set.copyOf(was).equals(Set.copyOf(is))) {
-      throw Resume.misfit(name, "its key was " + was + " and is " + is);
-    }
+    origin.readiness().ofTables(List.of(now));
+    requireKey(key, subscription.key(now));
   }
 
   private void requirePresent() {
-    if (gone) {
-      throw stale("another table has taken its name");
+    if (isGone()) {
+      throw stale(REPLACED);
     }
   }
 
@@ -157,9 +134,8 @@ final class CapturedTable {
         && logged.stream().allMatch(c -> alike(columns, c).isPresent())) {
       return;
     }
-    List<MysqlColumn> now =
-        new Catalog(attached.session()).find(name).map(Catalog.Table::columns).orElse(List.of());
-    if (now.equals(columns) && !attached.capture().history()) {
+    List<MysqlColumn> now = now().map(Catalog.Table::columns).orElse(List.of());
+    if (now.equals(columns) && !subscription.history()) {
       // A new snapshot would only lead here again.
       throw Resume.misfit(name, "its columns in the log are not those in the catalog");
     }
@@ -196,9 +172,6 @@ final class CapturedTable {
   }
 
   private Resource resource() {
-    if (!key.stream().allMatch(part -> MysqlColumn.find(columns, part).isPresent())) {
-      throw Resume.misfit(name, "it lacked its key " + key + " at this point of the log");
-    }
-    return attached.forms().resource(name, columns, key);
+    return resource(columns.stream().map(column -> origin.forms.field(name, column)).toList());
   }
 }

@@ -1,66 +1,50 @@
 package dev.outfall.mysql.log;
 
-import dev.outfall.api.Checkpoint;
 import dev.outfall.api.Operation;
-import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
-import dev.outfall.api.VersionedBytes;
-import dev.outfall.api.source.ChangeLog;
 import dev.outfall.api.source.Selection;
 import dev.outfall.jdbc.log.Logs;
 import dev.outfall.mysql.catalog.Tokens;
 import dev.outfall.mysql.client.MysqlSession;
 import dev.outfall.mysql.client.Packet;
 import dev.outfall.mysql.source.Catalog;
-import java.time.Duration;
+import java.util.Collection;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Hands each change in the log to its table, and notices tables that come and go. */
 final class CapturedTables {
   private static final int ID_BYTES = 6;
-  private static final long FIRST_PAUSE = Duration.ofMillis(100).toNanos();
-  private static final long LONGEST_PAUSE = Duration.ofMinutes(5).toNanos();
 
-  private final BinlogFeed.Attachment attached;
+  final CapturedTable.Origin origin;
   private final MysqlSession session;
+  private final String ownDatabase;
   private final BinlogProgress progress;
-  private final ChangeLog log;
   private final Map<String, CapturedTable> byName = new LinkedHashMap<>();
   // The tables of this transaction by their numbers; empty for one that is not captured.
-  private final Map<Long, Optional<RowChanges>> mapped = new HashMap<>();
-  private final Set<TableName> unfit = new HashSet<>();
+  private final Map<Long, Optional<ImageChanges>> mapped = new HashMap<>();
   // One that this transaction has changed.
   private @Nullable CapturedTable changed;
-  // One may have been created between the listing and the start of the stream.
-  private long nextLook = System.nanoTime();
-  // The log may show a table before the catalog does, so looks follow DDL at growing pauses.
-  private long pause = FIRST_PAUSE;
+  // A table may have been created between the listing and the start of the stream.
+  private boolean sawDdl = true;
 
-  CapturedTables(BinlogFeed.Attachment attached, BinlogProgress progress, ChangeLog log) {
-    this.attached = attached;
+  CapturedTables(CapturedTable.Origin origin, String ownDatabase, BinlogProgress progress) {
+    this.origin = origin;
+    this.ownDatabase = ownDatabase;
     this.progress = progress;
-    this.log = log;
-    session = attached.session();
+    session = origin.session();
   }
 
-  void add(Catalog.Table table, BinlogPosition position) {
-    CapturedTable captured =
-        new CapturedTable(attached, table, position, progress.transaction, log);
-    byName.put(session.fold(table.name().name()), captured);
-    captured.refuseSuccessor();
+  void add(CapturedTable table) {
+    byName.put(session.fold(table.name.name()), table);
   }
 
-  Checkpoint checkpoint(BinlogPoint point) {
-    Map<TableName, VersionedBytes> positions = new HashMap<>();
-    byName.values().forEach(table -> positions.put(table.name, table.at(point).toBytes()));
-    return new Checkpoint(positions);
+  Collection<CapturedTable> all() {
+    return byName.values();
   }
 
   void begin() {
@@ -84,7 +68,7 @@ final class CapturedTables {
 
   void change(Operation operation, BinlogEvent event) {
     Packet in = event.body();
-    Optional<RowChanges> changes = mapped.get(in.unsigned(ID_BYTES));
+    Optional<ImageChanges> changes = mapped.get(in.unsigned(ID_BYTES));
     in.skip(2);
     if (event.type() >= BinlogEvent.INSERT) {
       in.slice((int) in.unsigned(2) - 2);
@@ -110,7 +94,7 @@ final class CapturedTables {
   }
 
   boolean isOurs(String database) {
-    return session.fold(database).equals(session.fold(attached.database()));
+    return session.fold(database).equals(session.fold(ownDatabase));
   }
 
   List<CapturedTable> lackingTransaction() {
@@ -132,41 +116,23 @@ final class CapturedTables {
   /** Comes after DDL that may have made a table. */
   void lookForNew() {
     byName.values().forEach(CapturedTable::refuseSuccessor);
-    nextLook = System.nanoTime();
-    pause = FIRST_PAUSE;
+    sawDdl = true;
   }
 
-  /** Whether the selection has come to cover a table that can be captured and is not. */
-  boolean foundNew() {
-    if (pause > LONGEST_PAUSE || System.nanoTime() - nextLook < 0) {
-      return false;
-    }
-    nextLook = System.nanoTime() + pause;
-    pause *= 2;
-    Selection own = attached.context().selection();
+  boolean sawDdl() {
+    boolean saw = sawDdl;
+    sawDdl = false;
+    return saw;
+  }
+
+  Map<TableName, Runnable> newTables(Selection selection) {
     Catalog catalog = new Catalog(session);
-    // Lenient, since the name of a dropped table matches nothing.
-    return catalog.pick(new Selection(own.tables(), own.query(), own.except(), true)).stream()
+    Map<TableName, Runnable> found = new LinkedHashMap<>();
+    catalog.pick(selection).stream()
         .filter(table -> !byName.containsKey(session.fold(table.name().name())))
         .flatMap(table -> catalog.find(table.name()).stream())
-        .anyMatch(this::mayJoin);
-  }
-
-  /** One that cannot need not stop the others. */
-  private boolean mayJoin(Catalog.Table table) {
-    try {
-      attached.readiness().ofTables(List.of(table));
-      return true;
-    } catch (OutfallException e) {
-      if (e.retryable()) {
-        throw e;
-      } else if (unfit.add(table.name())) {
-        attached
-            .context()
-            .warnings()
-            .accept(e.during("capture the new table " + table.name()).getMessage());
-      }
-      return false;
-    }
+        .forEach(
+            table -> found.put(table.name(), () -> origin.readiness().ofTables(List.of(table))));
+    return found;
   }
 }

@@ -35,18 +35,17 @@ final class LoggedAlter {
               + " STATS_PERSISTENT STATS_SAMPLE_PAGES TABLESPACE WITHOUT")
           .split(" ", -1);
 
-  private final BinlogFeed.Attachment attached;
   private final CapturedTable table;
   private final boolean strict;
   private final Optional<Catalog.Table> now;
   private final List<MysqlColumn> columns;
   private final Map<String, Optional<Object>> added = new LinkedHashMap<>();
 
-  LoggedAlter(BinlogFeed.Attachment attached, CapturedTable table, boolean strict) {
-    this.attached = attached;
+  LoggedAlter(CapturedTable table, boolean strict) {
+
     this.table = table;
     this.strict = strict;
-    now = new Catalog(attached.session()).find(table.name);
+    now = table.now();
     columns = new ArrayList<>(table.columns());
   }
 
@@ -59,6 +58,10 @@ final class LoggedAlter {
     now.ifPresent(table::requireFit);
     if (sql.holds("PRIMARY")) {
       table.unknownValues("its key has been altered");
+    }
+    // Only a list of values may shrink.
+    if (sql.holds("REORGANIZE", "PARTITION") && sql.holds("VALUES", "IN")) {
+      throw table.stale("its partitions were reorganized, and may have lost rows");
     }
     sql.list().forEach(this::clause);
     if (!columns.equals(table.columns()) || !added.isEmpty()) {
@@ -116,9 +119,10 @@ final class LoggedAlter {
     }
     MysqlColumn column = collated(definition.get().column(), "");
     definition.get().place(column, columns, columns.size());
-    if (!attached.capture().history()) {
+    if (!table.subscription.history()) {
       try {
-        added.put(name, definition.get().earlierValue(attached.forms().field(table.name, column)));
+        added.put(
+            name, definition.get().earlierValue(table.origin.forms().field(table.name, column)));
       } catch (ColumnDefinition.NotConstant e) {
         table.unknownValues("its earlier rows have gained values in the column \"" + name + "\"");
       }

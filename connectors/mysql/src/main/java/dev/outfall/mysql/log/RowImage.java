@@ -20,7 +20,7 @@ final class RowImage {
   }
 
   /** Reads a row, and leaves the packet after it. */
-  void read(Packet in) {
+  RowImage read(Packet in) {
     event = in.bytes;
     int nulls = in.slice((columns.length + 7) / 8).at;
     for (int i = 0; i < columns.length; i++) {
@@ -36,6 +36,7 @@ final class RowImage {
     if (in.at > in.end) {
       throw new OutfallException(ErrorCode.INTEGRITY, "a row of the log has an unexpected shape");
     }
+    return this;
   }
 
   /** Whether this new row's value is the old row's. */

@@ -1,10 +1,13 @@
 package dev.outfall.mysql.source;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.source.Selection;
 import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.log.CatalogTable;
 import dev.outfall.jdbc.source.ListedTable;
 import dev.outfall.mysql.catalog.Declared;
 import dev.outfall.mysql.catalog.InformationSchema;
@@ -20,17 +23,26 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** Picks and describes the tables that a source reads. */
 public record Catalog(InformationSchema schema) {
   private static final String PRIMARY = "PRIMARY";
 
   /** Has the columns of each unique index, by the index's name. */
-  public record Table(Listed listed, List<MysqlColumn> columns, Map<String, List<String>> unique) {
+  public record Table(Listed listed, List<MysqlColumn> columns, Map<String, List<String>> unique)
+      implements CatalogTable {
+    @Override
+    public Set<String> columnNames() {
+      return columns.stream().map(MysqlColumn::name).collect(toSet());
+    }
+
+    @Override
     public TableName name() {
       return listed.name();
     }
 
+    @Override
     public List<String> key() {
       return unique.getOrDefault(PRIMARY, List.of());
     }

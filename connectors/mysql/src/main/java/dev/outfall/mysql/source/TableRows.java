@@ -94,7 +94,10 @@ public record TableRows(
 
   @Override
   public void read(String where, RowWriter out) {
-    select(query.orElseGet(() -> sql("", where)), out, result -> true);
+    select(
+        query.filter(whole -> where.isEmpty()).orElseGet(() -> sql("", where)),
+        out,
+        result -> true);
   }
 
   /** Returns a SELECT of the resource's columns, and then of some more. */

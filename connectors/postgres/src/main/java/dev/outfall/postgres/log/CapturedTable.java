@@ -1,11 +1,11 @@
 package dev.outfall.postgres.log;
 
 import dev.outfall.api.Resource;
-import dev.outfall.api.TableName;
-import dev.outfall.api.source.Capture;
 import dev.outfall.api.source.ChangeLog;
 import dev.outfall.api.source.ChangeWriter;
-import dev.outfall.api.source.Resume;
+import dev.outfall.jdbc.log.FollowedTable;
+import dev.outfall.jdbc.log.Subscription;
+import dev.outfall.jdbc.log.TablePosition;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -15,66 +15,58 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
 /** One table in the stream: its columns as the log has them, and what DDL has done to it. */
-final class CapturedTable {
-  final TableName name;
+final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
   final long oid;
-
-  private final LogPosition start;
-  private final List<String> key;
-  private final Capture capture;
+  final long membership;
   private final LogCatalog catalog;
-  private final ChangeLog log;
   private final Map<String, Integer> columns;
   private final Map<Long, Long> files;
   private final Set<Long> firstLeaves;
   private final Set<String> seenNull = new HashSet<>();
   private int lastColumn;
+  private Optional<PgFingerprint.Definition> definition;
   private @Nullable Bound bound;
 
   /** The table as the engine knows it now. */
   record Bound(Resource resource, ChangeWriter writer) {}
 
   CapturedTable(
-      TableState state, LogPosition start, Capture capture, LogCatalog catalog, ChangeLog log) {
-    this.start = start;
-    this.capture = capture;
+      TableState state,
+      TablePosition<WalPoint, PgFingerprint> position,
+      Subscription run,
+      LogCatalog catalog,
+      ChangeLog log) {
+    super(state, position.point(), run, log);
     this.catalog = catalog;
-    this.log = log;
-    name = state.name();
+    PgFingerprint stored = position.fingerprint();
     oid = state.oid();
-    key = state.key(capture);
     firstLeaves = state.leaves().keySet();
-    columns = new LinkedHashMap<>(start.columns());
-    files = new LinkedHashMap<>(start.files());
-    lastColumn = start.lastColumn();
+    membership = stored.membership();
+    columns = new LinkedHashMap<>(stored.columns());
+    files = new LinkedHashMap<>(stored.files());
+    lastColumn = stored.lastColumn();
+    definition = stored.definition();
+    definition.ifPresent(was -> requireKey(was.key(), key));
   }
 
   /** Whether its snapshot, or an earlier run, already has the transaction that commits here. */
   boolean has(long commit) {
-    return commit < start.point().lsn();
+    return commit < start.place();
   }
 
-  LogPosition at(LogPoint point) {
-    return new LogPosition(point, oid, start.membership(), columns, lastColumn, files);
+  @Override
+  protected PgFingerprint fingerprint() {
+    return new PgFingerprint(oid, membership, columns, lastColumn, files, definition);
   }
 
   /** Whether a relation held rows of it as this stream began. */
   boolean beganWith(long leaf) {
     return firstLeaves.contains(leaf);
-  }
-
-  List<String> routing() {
-    return capture.needs().apply(name, columns.keySet()).routing();
-  }
-
-  long membership() {
-    return start.membership();
   }
 
   Set<Long> leaves() {
@@ -97,8 +89,10 @@ final class CapturedTable {
     Predicate<String> notNull =
         column ->
             !seenNull.contains(column)
-                && current.containsKey(column)
-                && !current.get(column).isNullable();
+                // The catalog knows nothing of a table that has been dropped since.
+                && (current.containsKey(column)
+                    ? !current.get(column).isNullable()
+                    : key.contains(column));
     Map<String, Field> sent = catalog.fields(name, layout, notNull);
     // In the catalog's order, so that all partitions agree.
     List<Field> fields = new ArrayList<>();
@@ -120,35 +114,62 @@ final class CapturedTable {
     return !columns.keySet().containsAll(now.columns().keySet());
   }
 
+  /** Looks for DDL that has changed values, or hidden changes. It comes before {@link #compare}. */
+  void redefine(TableState now, long publication) {
+    PgFingerprint.Definition is = PgFingerprint.Definition.of(now, key, publication);
+    PgFingerprint.Definition was = definition.orElse(is);
+    if (was.publication() != publication) {
+      throw stale(Publication.ALTERED);
+    }
+    was.spellings()
+        .forEach(
+            (id, hash) -> {
+              if (!is.spellings().getOrDefault(id, hash).equals(hash)) {
+                unknownValues("an enum or a row type in its columns was altered");
+              }
+            });
+    // Together these two are a change of type, with any USING. VACUUM FULL and TRUNCATE bring only
+    // a new file, and other DDL only new attributes.
+    was.attributes()
+        .forEach(
+            (id, attributes) -> {
+              TableState.Leaf leaf = now.leaves().get(id);
+              if (leaf != null
+                  && leaf.attributes() != attributes
+                  && files.getOrDefault(id, 0L).intValue() != (int) leaf.file()) {
+                unknownValues("it was rewritten for a change of its columns");
+              }
+            });
+    definition = Optional.of(is);
+  }
+
   /**
    * Looks for DDL that has changed rows, or their identity, without a word in the log.
    *
    * @param taken whether any table counts a relation as its own, and so gets its changes
    */
-  void compare(TableState now, Predicate<Long> taken, Consumer<String> warnings) {
-    now.requireCapturable(capture);
-    if (!now.key(capture).equals(key)) {
-      throw Resume.misfit(name, "its key was " + key + " and is " + now.key(capture));
-    }
+  void compare(TableState now, Predicate<Long> taken) {
+    now.requireCapturable(subscription, List.of(now));
+    requireKey(key, subscription.key(now));
     columns.forEach(
         (column, number) -> {
-          if (!capture.history() && !now.columns().getOrDefault(column, number).equals(number)) {
-            throw log.stale(name, "another column has taken the name \"" + column + "\"");
+          if (!now.columns().getOrDefault(column, number).equals(number)) {
+            unknownValues("another column has taken the name \"" + column + "\"");
           }
         });
     now.leaves()
         .forEach(
             (id, leaf) -> {
               if (leaf.attached() && !isSettled(id) && catalog.hasRows(leaf.sql())) {
-                throw log.stale(name, leaf.sql() + " was attached with its rows");
+                throw stale(leaf.sql() + " was attached with its rows");
               } else if (!files.containsKey(id) && taken.test(id)) {
-                throw log.stale(name, leaf.sql() + " has come to it from another captured table");
+                throw stale(leaf.sql() + " has come to it from another captured table");
               } else if (isSettled(id) && files.getOrDefault(id, 0L) >> 32 != leaf.file() >> 32) {
-                throw log.stale(name, leaf.sql() + " may have changed while it was detached");
+                throw stale(leaf.sql() + " may have changed while it was detached");
               }
             });
     if (!now.leaves().keySet().containsAll(files.keySet())) {
-      warnings.accept(
+      subscription.warn(
           "A partition of %s was detached or dropped. Its rows stay until that table is reset."
               .formatted(name));
     }
@@ -169,7 +190,7 @@ final class CapturedTable {
   }
 
   private Bound take(List<Field> fields, Map<String, Integer> numbers) {
-    Resource resource = new Resource(name, fields, key);
+    Resource resource = resource(fields);
     if (bound != null && bound.resource().equals(resource)) {
       return bound;
     }
@@ -178,7 +199,7 @@ final class CapturedTable {
     for (Field field : fields) {
       if (!columns.containsKey(field.getName())) {
         int number = numbers.getOrDefault(field.getName(), 0);
-        if (number > 0 && !capture.history()) {
+        if (number > 0 && !subscription.history()) {
           added.put(field.getName(), earlierValue(field, number));
         }
         // One that is gone by now may only have been renamed, so no later name counts as new.
@@ -195,18 +216,18 @@ final class CapturedTable {
   private Optional<Object> earlierValue(Field field, int number) {
     String column = "column \"" + field.getName() + "\"";
     if (number <= lastColumn) {
-      throw log.stale(name, column + " has values from before it was logged under that name");
+      throw stale(column + " has values from before it was logged under that name");
     }
     Set<Optional<String>> values = new HashSet<>();
     for (LogCatalog.Earlier leaf : catalog.earlier(files.keySet(), field.getName())) {
       if (leaf.text().isEmpty()
           && files.getOrDefault(leaf.leaf(), 0L).intValue() != (int) leaf.file()) {
-        throw log.stale(name, "it was rewritten with the new " + column);
+        throw stale("it was rewritten with the new " + column);
       }
       values.add(leaf.text());
     }
     if (values.size() > 1) {
-      throw log.stale(name, "its partitions differ in the new " + column);
+      throw stale("its partitions differ in the new " + column);
     }
     return values.stream()
         .flatMap(Optional::stream)

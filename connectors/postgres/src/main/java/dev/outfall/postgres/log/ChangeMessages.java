@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.source.ChangeLog;
 import dev.outfall.jdbc.log.Transaction;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -20,10 +19,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Hands each change in the messages of pgoutput to its table. */
 final class ChangeMessages {
+  final Transaction transaction = new Transaction();
   private final Map<Long, CapturedTable> tables;
   private final LogCatalog catalog;
-  private final ChangeLog log;
-  private final Transaction transaction;
+
   private final long runStart;
   private final Map<Long, Sender> senders = new HashMap<>();
   private final Tuple old = new Tuple();
@@ -33,7 +32,7 @@ final class ChangeMessages {
   private final class Sender {
     final Layout layout;
     final List<CapturedTable> owners;
-    private @Nullable RowChanges changes;
+    private @Nullable TupleChanges changes;
 
     Sender(Layout layout, List<CapturedTable> owners) {
       this.layout = layout;
@@ -54,17 +53,16 @@ final class ChangeMessages {
     }
 
     /** Binds late, since a layout from before the table's snapshot must have no effect. */
-    RowChanges changes(CapturedTable of) {
+    TupleChanges changes(CapturedTable of) {
       CapturedTable.Bound bound = of.bound();
       if (changes == null || bound == null || !changes.writesTo(bound.writer())) {
         bound = of.bind(layout);
-        changes =
-            new RowChanges(bound.resource(), bound.writer(), layout, transaction, of.routing());
+        changes = new TupleChanges(of, bound, layout, transaction);
       }
       return changes;
     }
 
-    RowChanges changesFor(CapturedTable of, Tuple next) {
+    TupleChanges changesFor(CapturedTable of, Tuple next) {
       for (String column = changes(of).nullInRequired(next);
           column != null;
           column = changes(of).nullInRequired(next)) {
@@ -75,16 +73,11 @@ final class ChangeMessages {
     }
   }
 
-  ChangeMessages(
-      Map<Long, CapturedTable> tables,
-      Attachment attached,
-      ChangeLog log,
-      Transaction transaction) {
+  /** Takes the end of the log as the run began. */
+  ChangeMessages(Map<Long, CapturedTable> tables, LogCatalog catalog, long runStart) {
     this.tables = tables;
-    catalog = attached.catalog();
-    runStart = attached.now().lsn();
-    this.log = log;
-    this.transaction = transaction;
+    this.catalog = catalog;
+    this.runStart = runStart;
   }
 
   /** Takes any message from within a transaction, after its first byte. */
@@ -138,7 +131,7 @@ final class ChangeMessages {
         old.read(in);
       }
       if (kind == 'D') {
-        sender.changes(table).delete(old);
+        sender.changes(table).identified().delete(old);
         return;
       }
       in.position(in.position() + (hasOld ? 1 : 0));
@@ -146,7 +139,7 @@ final class ChangeMessages {
       if (kind == 'I') {
         sender.changesFor(table, row).insert(row);
       } else {
-        sender.changesFor(table, row).update(hasOld ? old : null, row);
+        sender.changesFor(table, row).identified().update(hasOld ? old : null, row);
       }
     } catch (OutfallException e) {
       throw e.about(table.name);
@@ -169,7 +162,7 @@ final class ChangeMessages {
           Set<Long> oids =
               parts.stream().map(part -> part.layout.oid()).collect(Collectors.toSet());
           if (!oids.contains(table.oid) && !oids.containsAll(table.leaves())) {
-            throw log.stale(table.name, "some of its partitions lost their rows");
+            throw table.stale("some of its partitions lost their rows");
           }
           parts.get(0).changes(table).truncate();
         });

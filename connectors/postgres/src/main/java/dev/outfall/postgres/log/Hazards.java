@@ -2,8 +2,7 @@ package dev.outfall.postgres.log;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.source.Capture;
-import dev.outfall.jdbc.log.Logs;
+import dev.outfall.jdbc.log.Subscription;
 import dev.outfall.postgres.client.PgSession;
 import java.util.Collection;
 import java.util.List;
@@ -43,41 +42,33 @@ final class Hazards {
     }
   }
 
-  static void check(
-      PgSession session,
-      Collection<TableState> tables,
-      Capture capture,
-      Consumer<String> warnings) {
+  static void check(PgSession session, Collection<TableState> tables, Subscription run) {
     // Any reader of the log can be taken for a synchronous standby.
     if (session.test("SELECT current_setting('synchronous_standby_names') ~ '[*]'")) {
-      warnings.accept(
+      run.warn(
           "The source's synchronous_standby_names holds *, so its commits may wait for Outfall"
               + " instead of a standby. List the standbys by name.");
     }
     for (TableState table : tables) {
-      List<String> key = table.needs(capture).key();
       if (table.partitioned() && table.key().isEmpty()) {
-        warnings.accept(
+        run.warn(
             "Give each new partition of %s REPLICA IDENTITY FULL, or its updates will fail."
                 .formatted(table.name()));
       }
-      if (!capture.history() && !key.isEmpty() && table.columns().keySet().containsAll(key)) {
-        checkKey(session, table, key);
-      }
+      run.requireUniqueKey(table, key -> isUnique(session, table, key));
     }
   }
 
-  /** Changes come row by row, so two rows that share a key even for a moment become one. */
-  private static void checkKey(PgSession session, TableState table, List<String> key) {
+  /** Refuses a key that is unique only as each transaction ends. */
+  private static boolean isUnique(PgSession session, TableState table, List<String> key) {
     Object columns = key.toArray(String[]::new);
     List<Boolean> immediate = session.query(UNIQUE, row -> row.getBoolean(1), table.oid(), columns);
-    if (immediate.isEmpty()) {
-      throw Logs.keyNotUnique(table.name(), key);
-    } else if (!immediate.get(0)) {
+    if (immediate.contains(false)) {
       throw new OutfallException(
               ErrorCode.CONFLICT, "the key " + key + " is deferrable, so rows may share it")
           .about(table.name())
           .hint("Leave out --key, or make that constraint NOT DEFERRABLE.");
     }
+    return !immediate.isEmpty();
   }
 }

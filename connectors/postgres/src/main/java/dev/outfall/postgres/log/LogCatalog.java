@@ -155,11 +155,11 @@ final class LogCatalog {
     session.execute("SET LOCAL synchronous_commit = local");
     String lsn = session.first("SELECT pg_logical_emit_message(true, 'outfall', '')").orElseThrow();
     session.execute("COMMIT");
-    return Lsn.parse(lsn);
+    return WalPoint.parse(lsn);
   }
 
   /** Returns how far the log has been flushed. It writes nothing. */
   long end() {
-    return Lsn.parse(session.first("SELECT pg_current_wal_flush_lsn()").orElseThrow());
+    return WalPoint.parse(session.first("SELECT pg_current_wal_flush_lsn()").orElseThrow());
   }
 }

@@ -8,38 +8,50 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
-import dev.outfall.api.source.Capture;
 import dev.outfall.api.source.ChangeLog;
-import dev.outfall.api.source.Selection;
-import dev.outfall.api.source.SourceContext;
+import dev.outfall.api.source.Resume;
 import dev.outfall.api.source.SourceTable;
+import dev.outfall.jdbc.log.DescribedTable;
+import dev.outfall.jdbc.log.FollowedTable;
 import dev.outfall.jdbc.log.LogFeed;
-import dev.outfall.jdbc.log.Logs;
+import dev.outfall.jdbc.log.LogStream;
+import dev.outfall.jdbc.log.Subscription;
+import dev.outfall.jdbc.log.TablePosition;
+import dev.outfall.jdbc.source.ListedTable;
+import dev.outfall.jdbc.source.RangedTable;
 import dev.outfall.jdbc.source.TextColumns;
+import dev.outfall.postgres.catalog.Relation;
+import dev.outfall.postgres.catalog.TypeCatalog;
 import dev.outfall.postgres.client.Locks;
 import dev.outfall.postgres.client.PgNames;
 import dev.outfall.postgres.client.PgSession;
 import dev.outfall.postgres.client.Server;
+import dev.outfall.postgres.source.Listed;
 import dev.outfall.postgres.source.Snapshot;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
+import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
 /** Captures changes through logical replication, with a slot and a publication per pipeline. */
-public final class PgFeed implements LogFeed {
+public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
   public static final Option<String> SLOT =
       Option.of(
           "slot",
@@ -49,11 +61,6 @@ public final class PgFeed implements LogFeed {
   public static final Option<String> PUBLICATION =
       Option.text(
           "publication", "Under cdc, a publication to use instead of one that Outfall makes.");
-  public static final Option<Duration> HEARTBEAT =
-      Option.duration(
-              "heartbeat", "Under cdc, how often an idle slot moves on and DDL is looked for.")
-          .withDefault("10s");
-
   private static final int FAILOVER_SLOTS = 170_000;
   private static final int LONGEST_STEM = 30;
 
@@ -64,8 +71,7 @@ public final class PgFeed implements LogFeed {
   private final String pipeline;
   private final List<Consumer<PgSession>> undo = new ArrayList<>();
   private @Nullable Names names;
-  private @Nullable Attachment attachment;
-  private @Nullable Snapshot readers;
+  private @Nullable Connected connected;
   private volatile @Nullable WalStream stream;
   private volatile long safe;
   private volatile boolean uncommitted;
@@ -74,7 +80,15 @@ public final class PgFeed implements LogFeed {
 
   private record Names(Slot slot, Publication publication) {}
 
+  /** A run's connections, with the end of the log and the publication as it began. */
+  private record Connected(
+      LogCatalog catalog,
+      Replication replication,
+      WalPoint now,
+      ToLongFunction<TableName> publication) {}
+
   public PgFeed(Server server, Options options, TextColumns asText, String pipeline) {
+    super(PgFingerprint.VERSION, options);
     if (options.find(SLOT).isPresent() && options.find(PUBLICATION).isEmpty()) {
       throw new OutfallException(ErrorCode.USAGE, "the option slot needs the option publication")
           .hint("A slot can read only a publication that is older than itself. Create both.");
@@ -87,97 +101,131 @@ public final class PgFeed implements LogFeed {
   }
 
   @Override
-  public List<SourceTable> attach(SourceContext context, Capture capture) {
+  protected TablePosition<WalPoint, PgFingerprint> read(TableName table, VersionedBytes stored) {
+    return PgFingerprint.read(table, stored);
+  }
+
+  @Override
+  protected List<TableState> open() {
+    Subscription run = subscription();
     PgSession session = server.connect();
     Readiness.ofServer(session);
-    Names own = names(session);
-    Replication replication = new Replication(server, own.slot().name());
-    LogCatalog catalog = new LogCatalog(session, locks, asText, capture.history());
-    Attachment attached = Attachment.of(context, capture, catalog, replication, own.publication());
-    attachment = attached;
-    List<SourceTable> tables =
-        catalog.ask(
-            open -> {
-              attached.check(open, own.slot(), own.publication());
-              return attached.describe(open);
-            });
-    asText.refuseUnmatched();
-    if (tables.isEmpty()) {
-      throw Logs.noTables();
+    Replication replication = new Replication(server, names(session).slot.name());
+    LogCatalog catalog = new LogCatalog(session, locks, asText, run.history());
+    connected =
+        new Connected(
+            catalog,
+            replication,
+            replication.identify(),
+            catalog.ask(names().publication::versions));
+    List<Listed> picked = ListedTable.pick(catalog.ask(Listed::all), run.context().selection());
+    List<TableState> tables = catalog.ask(open -> TableState.read(open, picked));
+    names().publication.withdrawHarmed(catalog, tables, run::warn);
+    Set<Long> leaves = new HashSet<>();
+    for (TableState table : tables) {
+      table.requireCapturable(run, tables);
+      if (!table.leaves().keySet().stream().allMatch(leaves::add)) {
+        throw new OutfallException(ErrorCode.USAGE, "a partition is selected beside its table")
+            .about(table.name())
+            .hint("Pick one of the two with --table.");
+      }
     }
     return tables;
   }
 
   @Override
-  public Optional<Baseline> snapshot() {
-    Attachment attached = requireNonNull(attachment);
-    Publication publication = requireNonNull(names).publication();
-    PgSession session = server.connect();
-    if (publication.own()) {
-      session.begin();
-      if (!publication.exists(session)) {
-        undo.add(publication::drop);
-      }
-      publication.hold(session, locks, attached.tables().values());
-      uncommitted = attached.beginsAfresh();
-      if (publication.hasCommitted(session) == uncommitted) {
-        publication.noteCommitted(session, !uncommitted);
-      }
-      session.execute("COMMIT");
-    }
-    if (attached.fresh().isEmpty()) {
-      session.close();
-      return Optional.empty();
-    }
-    LogPoint point = attached.now().at(enterSnapshot(session, attached), Instant.now());
-    Snapshot reader = new Snapshot(server, session, asText, attached.context());
-    readers = reader;
-    return Optional.of(
-        new Baseline(
-            session.qualifying(() -> attached.describeFresh(session, reader, point, publication)),
-            point.lsn(),
-            point.time()));
+  protected void requireContinuation(TableName table, WalPoint point) {
+    connected().replication.requireAncestor(table, point, connected().now);
   }
 
   @Override
-  public void stream(ChangeLog log) {
-    Attachment attached = requireNonNull(attachment);
-    Names own = requireNonNull(names);
-    Capture capture = attached.capture();
-    if (readers != null) {
-      readers.close();
+  protected Optional<String> unknownChange(TableState table, PgFingerprint stored) {
+    long publication = connected().publication.applyAsLong(table.name());
+    return stored.oid() != table.oid()
+        ? Optional.of(FollowedTable.REPLACED)
+        : stored
+            .definition()
+            .filter(was -> was.publication() != publication)
+            .map(unused -> Publication.ALTERED);
+  }
+
+  @Override
+  protected List<SourceTable> check() {
+    List<SourceTable> described =
+        connected()
+            .catalog
+            .ask(
+                session -> {
+                  checkSlot(session, names().slot);
+                  checkPublication(session, names().publication);
+                  TypeCatalog types = new TypeCatalog(session);
+                  String database = session.identity();
+                  return tables().stream()
+                      .<SourceTable>map(
+                          table ->
+                              new DescribedTable(
+                                  resource(session, types, table),
+                                  Optional.of(database + "/" + table.sql())))
+                      .toList();
+                });
+    asText.refuseUnmatched();
+    return described;
+  }
+
+  @Override
+  protected void retain() {
+    Publication publication = names().publication;
+    if (publication.own()) {
+      try (PgSession session = server.connect().begin()) {
+        if (!publication.exists(session)) {
+          undo.add(publication::drop);
+        }
+        publication.hold(session, locks, tables());
+        uncommitted = beginsAfresh();
+        if (publication.hasCommitted(session) == uncommitted) {
+          publication.noteCommitted(session, !uncommitted);
+        }
+        session.execute("COMMIT");
+      }
     }
+  }
+
+  @Override
+  protected Copy<WalPoint, PgFingerprint, TableState> copy(List<TableState> fresh) {
+    PgSession session = server.connect();
+    WalPoint point = connected().now.at(enterSnapshot(session, fresh), Instant.now());
+    Snapshot snapshot = new Snapshot(server, session, asText, subscription().context());
+    return new Copy<>(
+        point, session.qualifying(() -> describe(session, snapshot, fresh)), snapshot::close);
+  }
+
+  @Override
+  protected LogStream<WalPoint, PgFingerprint> streamFrom(WalPoint start, ChangeLog log) {
+    Connected own = connected();
     Map<Long, CapturedTable> tables = new LinkedHashMap<>();
-    attached
-        .tables()
-        .forEach(
-            (oid, state) -> {
-              LogPosition position = requireNonNull(attached.positions().get(oid));
-              tables.put(oid, new CapturedTable(state, position, capture, attached.catalog(), log));
-            });
-    LogPoint earliest = attached.earliest().orElseThrow();
-    LogPoint start = attached.now().at(earliest.lsn(), earliest.time());
-    long barrier = attached.points().mapToLong(LogPoint::lsn).max().orElseThrow();
-    CatalogWatch watch =
-        new CatalogWatch(tables, attached, own.publication(), options.get(HEARTBEAT));
-    new LogReader(tables, start, barrier, readers != null, attached, watch, log)
-        .read(
-            () -> {
-              WalStream started =
-                  attached
-                      .replication()
-                      .start(own.slot().name(), own.publication().name(), start.lsn(), () -> safe);
-              stream = started;
-              return started;
-            });
+    for (TableState table : tables()) {
+      tables.put(
+          table.oid(),
+          new CapturedTable(
+              table, position(table).orElseThrow(), subscription(), own.catalog, log));
+    }
+    Publication publication = names().publication;
+    WalStream wal =
+        own.replication.start(names().slot.name(), publication.name(), start.place(), () -> safe);
+    stream = wal;
+    return new PgStream(
+        wal,
+        own.now.at(start.place(), start.time()),
+        new ChangeMessages(tables, own.catalog, own.now.place()),
+        new CatalogWatch(tables, own.catalog, publication, subscription()));
   }
 
   @Override
   public void acknowledge(Checkpoint checkpoint) {
-    safe = points(checkpoint).mapToLong(LogPoint::lsn).min().orElseThrow();
+    safe = points(checkpoint).mapToLong(WalPoint::place).min().orElseThrow();
     if (uncommitted) {
       try (PgSession session = server.connectAside()) {
-        requireNonNull(names).publication().noteCommitted(session, true);
+        names().publication().noteCommitted(session, true);
         uncommitted = false;
       } catch (OutfallException e) {
         // The commit stands, and the next one tries again.
@@ -190,7 +238,7 @@ public final class PgFeed implements LogFeed {
     if (!undo.isEmpty()) {
       server.close();
       try (PgSession session = server.connectAside()) {
-        Slot slot = requireNonNull(names).slot();
+        Slot slot = names().slot();
         Replication.claimForTransaction(session.begin(), slot.name());
         // A run that was waiting may have come in between, and made the slot anew.
         if (slot.find(session).map(state -> state.confirmed() == madeAt).orElse(true)) {
@@ -202,16 +250,6 @@ public final class PgFeed implements LogFeed {
   }
 
   @Override
-  public String describe(VersionedBytes position) {
-    return Lsn.text(place(position));
-  }
-
-  @Override
-  public long place(VersionedBytes position) {
-    return LogPosition.read(Selection.QUERY, position).point().lsn();
-  }
-
-  @Override
   public long head(Checkpoint committed) {
     try (PgSession session = server.connectAside()) {
       return endOfLog(session);
@@ -220,20 +258,14 @@ public final class PgFeed implements LogFeed {
 
   @Override
   public Lag lag(Checkpoint committed) {
-    // The selected tables move together. One that was dropped or left out stays behind.
-    LogPoint point = points(committed).max(Comparator.comparingLong(LogPoint::lsn)).orElseThrow();
+    WalPoint point = latest(points(committed));
     try (PgSession session = server.connectAside()) {
       Slot slot = names(session).slot();
       Optional<Slot.State> state = slot.find(session);
       // Only whether it is there: a live run may have moved it since the checkpoint was read.
       slot.check(state, OptionalLong.of(Long.MAX_VALUE));
-      long bytes = Math.max(0, endOfLog(session) - point.lsn());
-      Duration age = Duration.between(point.time(), Instant.now());
-      return new Lag(
-          bytes == 0 || age.isNegative() ? Duration.ZERO : age,
-          bytes,
-          state.orElseThrow().retainedBytes(),
-          session.test("SELECT active FROM pg_replication_slots WHERE slot_name = ?", slot.name()));
+      long bytes = Math.max(0, endOfLog(session) - point.place());
+      return lag(point, bytes, state.orElseThrow().retainedBytes(), state.get().active());
     }
   }
 
@@ -266,7 +298,7 @@ public final class PgFeed implements LogFeed {
 
   /** Makes sure that the server has heard the last acknowledgement, and ends the stream. */
   @Override
-  public void close() {
+  protected void close() {
     WalStream open = stream;
     if (open == null) {
       return;
@@ -275,7 +307,7 @@ public final class PgFeed implements LogFeed {
       if (safe > 0) {
         open.report(false);
         try (PgSession session = server.connect()) {
-          requireNonNull(names).slot().await(session, state -> state.confirmed() >= safe);
+          names().slot().await(session, state -> state.confirmed() >= safe);
         }
       }
     } catch (OutfallException e) {
@@ -283,10 +315,58 @@ public final class PgFeed implements LogFeed {
     }
   }
 
+  /** Whether no destination has a position, and so a use for an existing slot. */
+  private boolean beginsAfresh() {
+    return points().findAny().isEmpty() && !subscription().capture().shared();
+  }
+
+  private void checkSlot(PgSession session, Slot slot) {
+    Optional<Slot.State> state = slot.find(session);
+    slot.check(state, points().mapToLong(WalPoint::place).max());
+    for (TableState table : tables()) {
+      if (position(table)
+          .filter(own -> own.point().place() < state.orElseThrow().confirmed())
+          .isPresent()) {
+        throw Resume.misfit(table.name(), "the slot has moved on while runs left this table out");
+      }
+    }
+    boolean replacesSlot = slot.own() && beginsAfresh() && state.isPresent();
+    if (!fresh().isEmpty() && !replacesSlot) {
+      Readiness.forNewSlot(session);
+    }
+    fresh().forEach(table -> Readiness.forSnapshot(session, table));
+    Hazards.check(session, tables(), subscription());
+    if (slot.own()) {
+      Hazards.ofFailoverSlot(session, subscription()::warn);
+    }
+  }
+
+  private void checkPublication(PgSession session, Publication publication) {
+    Map<Long, Long> memberships = publication.memberships(session);
+    for (TableState table : tables()) {
+      position(table)
+          .ifPresent(
+              own ->
+                  publication.requireMember(
+                      table.name(), own.fingerprint().membership(), memberships.get(table.oid())));
+    }
+    publication.requireAllKinds(session);
+    if (!publication.own()) {
+      publication.check(session, tables(), subscription()::warn);
+      return;
+    }
+    if (!publication.exists(session)) {
+      Readiness.forNewPublication(session);
+    }
+    tables().stream()
+        .filter(table -> !memberships.containsKey(table.oid()))
+        .forEach(table -> Readiness.forPublishing(session, table));
+  }
+
   /** Begins the session's transaction in a snapshot that ends at the returned point of the log. */
-  private long enterSnapshot(PgSession session, Attachment attached) {
-    Slot slot = requireNonNull(names).slot();
-    boolean first = slot.own() && attached.beginsAfresh();
+  private long enterSnapshot(PgSession session, List<TableState> fresh) {
+    Slot slot = names().slot();
+    boolean first = slot.own() && beginsAfresh();
     boolean failover = session.version() >= FAILOVER_SLOTS;
     if (first) {
       // What a snapshot that was cut off left behind.
@@ -294,22 +374,69 @@ public final class PgFeed implements LogFeed {
       undo.add(0, slot::drop);
     }
     AtomicLong lsn = new AtomicLong();
-    Consumer<String> importer = id -> session.execute("SET TRANSACTION SNAPSHOT '" + id + "'");
+    Consumer<String> importer = id -> Snapshot.enter(session, id);
     session.begin(
         Snapshot.READ_ONLY,
         () -> {
           // Locks come first: a table that is rewritten after the snapshot would read as empty.
-          attached.fresh().forEach(table -> locks.take(session, table.sql(), Locks.Mode.READ));
+          fresh.forEach(table -> locks.take(session, table.sql(), Locks.Mode.READ));
           if (first) {
-            Replication.Start start = attached.replication().createSlot(slot.name(), failover);
+            Replication.Start start = connected().replication.createSlot(slot.name(), failover);
             madeAt = start.lsn();
             importer.accept(start.snapshot());
             lsn.set(start.lsn());
           } else {
-            lsn.set(attached.replication().exportSnapshot(importer));
+            lsn.set(connected().replication.exportSnapshot(importer));
           }
         });
     return lsn.get();
+  }
+
+  /** Describes the tables as the snapshot has them. */
+  private List<Copied<PgFingerprint, TableState>> describe(
+      PgSession session, Snapshot snapshot, List<TableState> fresh) {
+    Map<Long, TableState> states =
+        TableState.read(
+            session, fresh.stream().collect(Collectors.toMap(TableState::oid, TableState::name)));
+    Map<Long, Long> memberships = names().publication.memberships(session);
+    ToLongFunction<TableName> versions = names().publication.versions(session);
+    TypeCatalog types = new TypeCatalog(session);
+    List<Copied<PgFingerprint, TableState>> described = new ArrayList<>();
+    for (TableState listed : fresh) {
+      TableState table = states.get(listed.oid());
+      if (table == null) {
+        throw new OutfallException(ErrorCode.UNAVAILABLE, "it was dropped").about(listed.name());
+      }
+      Relation all = snapshot.describe(table.name());
+      List<Relation.Attribute> logged = new ArrayList<>(all.columns());
+      if (logged.removeIf(Relation.Attribute::generated)) {
+        subscription()
+            .warn(
+                "The log does not hold generated columns, so those of %s are left out."
+                    .formatted(table.name()));
+      }
+      Relation relation = new Relation(all.name(), all.kind(), logged, all.key(), all.equality());
+      SourceTable rows = new RangedTable(snapshot.rows(resource(session, types, table), relation));
+      long membership = memberships.getOrDefault(table.oid(), 0L);
+      PgFingerprint.Definition definition =
+          PgFingerprint.Definition.of(
+              table, rows.resource().key(), versions.applyAsLong(table.name()));
+      PgFingerprint now =
+          new PgFingerprint(
+              table.oid(),
+              membership,
+              table.columns(),
+              table.lastColumn(),
+              table.files(),
+              Optional.of(definition));
+      described.add(new Copied<>(table, now, rows));
+    }
+    return described;
+  }
+
+  private Resource resource(PgSession session, TypeCatalog types, TableState table) {
+    Collection<Field> fields = connected().catalog.fields(session, types, table).values();
+    return new Resource(table.name(), List.copyOf(fields), subscription().key(table));
   }
 
   /** Slots belong to the whole server, so the default name holds the database too. */
@@ -334,13 +461,16 @@ public final class PgFeed implements LogFeed {
     return names;
   }
 
-  private static long endOfLog(PgSession session) {
-    return Lsn.parse(session.first("SELECT pg_current_wal_lsn()").orElseThrow());
+  private Names names() {
+    return requireNonNull(names);
   }
 
-  private static Stream<LogPoint> points(Checkpoint checkpoint) {
-    return checkpoint.positions().entrySet().stream()
-        .map(entry -> LogPosition.read(entry.getKey(), entry.getValue()).point());
+  private Connected connected() {
+    return requireNonNull(connected);
+  }
+
+  private static long endOfLog(PgSession session) {
+    return WalPoint.parse(session.first("SELECT pg_current_wal_lsn()").orElseThrow());
   }
 
   private static String slotName(String text) {

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +24,10 @@ import org.jspecify.annotations.Nullable;
  * @param own whether Outfall makes, changes and drops it
  */
 record Publication(String name, boolean own) {
+  /** Why a table is stale whose number among the {@link #versions} is not what it was. */
+  static final String ALTERED =
+      "its publication was altered or made anew, and may have left changes out";
+
   private static final String MEMBERS =
       """
       SELECT prrelid, r.oid, prrelid::regclass::text
@@ -38,6 +43,14 @@ record Publication(String name, boolean own) {
   private static final String WHOLE =
       "SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate FROM pg_publication"
           + " WHERE pubname = ?";
+  private static final String VERSION =
+      "SELECT oid::bigint << 32 | xmin::text::bigint FROM pg_publication WHERE pubname = ?";
+  private static final String SCHEMAS =
+      """
+      SELECT nspname, s.oid FROM pg_publication_namespace s
+        JOIN pg_publication p ON p.oid = pnpubid JOIN pg_namespace n ON n.oid = pnnspid
+      WHERE pubname = ?""";
+  private static final int LISTS_SCHEMAS = 150_000;
   // By major version, the first minor one in which a table can join while it is being written.
   private static final Map<Integer, Integer> SAFE_JOINS = Map.of(14, 18, 15, 13, 16, 9, 17, 5);
 
@@ -55,6 +68,32 @@ record Publication(String name, boolean own) {
     return members(session).stream().collect(Collectors.toMap(Member::table, Member::entry));
   }
 
+  /**
+   * Returns a number for each table, which changes if the publication is made anew or gets other
+   * settings, or if the table's schema leaves it and comes back.
+   */
+  ToLongFunction<TableName> versions(PgSession session) {
+    long version = session.first(VERSION, name).map(Long::parseLong).orElse(0L);
+    Map<String, Long> schemas = new HashMap<>();
+    if (session.version() >= LISTS_SCHEMAS) {
+      session
+          .query(SCHEMAS, row -> Map.entry(row.getString(1), row.getLong(2)), name)
+          .forEach(schema -> schemas.put(schema.getKey(), schema.getValue()));
+    }
+    return table -> 31 * version + schemas.getOrDefault(table.schema(), 0L);
+  }
+
+  /** Refuses one that exists and leaves out some kinds of change. */
+  void requireAllKinds(PgSession session) {
+    if (exists(session) && !session.test(WHOLE, name)) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT, "the publication " + name + " leaves out some kinds of change")
+          .hint(
+              "Run: ALTER PUBLICATION %s SET (publish = 'insert, update, delete, truncate');"
+                  .formatted(Sql.quote(name)));
+    }
+  }
+
   /** Refuses a table whose number among the {@link #memberships} is not what it was. */
   void requireMember(TableName table, long before, @Nullable Long now) {
     if (before != (now == null ? 0 : now)) {
@@ -68,10 +107,6 @@ record Publication(String name, boolean own) {
     if (!exists(session)) {
       throw new OutfallException(ErrorCode.NOT_FOUND, "the publication " + name + " does not exist")
           .hint("Create it, or leave out the option publication.");
-    } else if (!session.test(WHOLE, name)) {
-      throw new OutfallException(
-              ErrorCode.CONFLICT, "the publication " + name + " leaves out some kinds of change")
-          .hint(alter + " SET (publish = 'insert, update, delete, truncate');");
     }
     Map<Long, Boolean> sent = new HashMap<>();
     session

@@ -74,30 +74,30 @@ final class Replication {
   }
 
   /** Returns the end of the server's log. */
-  LogPoint identify() {
+  WalPoint identify() {
     return session
         .query(
             "IDENTIFY_SYSTEM",
             row ->
-                new LogPoint(
+                new WalPoint(
                     "database %s of system %s".formatted(row.getString(4), row.getString(1)),
                     row.getInt(2),
-                    Lsn.parse(row.getString(3)),
+                    WalPoint.parse(row.getString(3)),
                     Instant.now()))
         .get(0);
   }
 
   /** Refuses a point that does not lie on the way to where the server is now. */
-  void requireAncestor(TableName table, LogPoint stored, LogPoint now) {
+  void requireAncestor(TableName table, WalPoint stored, WalPoint now) {
     if (!stored.database().equals(now.database())) {
       throw Resume.misfit(
           table, "its checkpoint is of " + stored.database() + ", not " + now.database());
     }
-    long end = stored.timeline() == now.timeline() ? now.lsn() : fork(stored, now);
-    if (stored.lsn() > end) {
+    long end = stored.timeline() == now.timeline() ? now.place() : fork(stored, now);
+    if (stored.place() > end) {
       throw Logs.broken(
           "the checkpoint, %s on timeline %s, holds changes that this server does not have"
-              .formatted(Lsn.text(stored.lsn()), stored.timeline()));
+              .formatted(stored, stored.timeline()));
     }
   }
 
@@ -120,7 +120,8 @@ final class Replication {
   WalStream start(String slot, String publication, long from, LongSupplier safe) {
     String command =
         "START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names '%s')"
-            .formatted(Sql.quote(slot), Lsn.text(from), Sql.quote(publication).replace("'", "''"));
+            .formatted(
+                Sql.quote(slot), WalPoint.text(from), Sql.quote(publication).replace("'", "''"));
     return new WalStream(session, command, safe);
   }
 
@@ -129,7 +130,7 @@ final class Replication {
       return session
           .query(
               "CREATE_REPLICATION_SLOT " + slot,
-              row -> new Start(Lsn.parse(row.getString(2)), row.getString(3)))
+              row -> new Start(WalPoint.parse(row.getString(2)), row.getString(3)))
           .get(0);
     } catch (OutfallException e) {
       if (e.code() != ErrorCode.LOCK_TIMEOUT) {
@@ -145,7 +146,7 @@ final class Replication {
   }
 
   /** Returns where the server left an earlier timeline, or 0 if it was never on it. */
-  private long fork(LogPoint stored, LogPoint now) {
+  private long fork(WalPoint stored, WalPoint now) {
     if (stored.timeline() > now.timeline()) {
       return 0;
     }
@@ -156,7 +157,7 @@ final class Replication {
         .lines()
         .map(line -> line.split("\t", -1))
         .filter(fields -> fields[0].equals(String.valueOf(stored.timeline())))
-        .mapToLong(fields -> Lsn.parse(fields[1]))
+        .mapToLong(fields -> WalPoint.parse(fields[1]))
         .findFirst()
         .orElse(0);
   }

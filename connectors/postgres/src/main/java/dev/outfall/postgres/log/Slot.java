@@ -54,7 +54,8 @@ record Slot(String name, boolean own) {
       } else if (found.confirmed() > checkpoint.getAsLong()) {
         throw Logs.broken(
             "the slot %s is at %s, past the checkpoint at %s"
-                .formatted(name, Lsn.text(found.confirmed()), Lsn.text(checkpoint.getAsLong())));
+                .formatted(
+                    name, WalPoint.text(found.confirmed()), WalPoint.text(checkpoint.getAsLong())));
       }
     } else if (!own && state.map(State::lost).orElse(true)) {
       throw new OutfallException(

@@ -7,13 +7,17 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.source.Capture;
 import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.log.CatalogTable;
+import dev.outfall.jdbc.log.Subscription;
 import dev.outfall.postgres.client.PgSession;
 import dev.outfall.postgres.source.Listed;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -27,6 +31,8 @@ import java.util.stream.Stream;
  *     identity of a published table, as it does from version 18
  * @param policed whether row security applies to the user
  * @param leaves where its rows lie: its partitions, or itself
+ * @param spellings a hash for each label of an enum and each row type in its columns, by its
+ *     number. When one changes, so does the text of values that nobody has written
  */
 record TableState(
     TableName name,
@@ -38,7 +44,9 @@ record TableState(
     boolean mayToast,
     boolean hidesGenerated,
     boolean policed,
-    Map<Long, Leaf> leaves) {
+    Map<Long, Leaf> leaves,
+    Map<Long, Long> spellings)
+    implements CatalogTable {
   private static final String KEY =
       """
       ARRAY(SELECT attname::text FROM pg_index, unnest(indkey[0:indnkeyatts - 1]) WITH ORDINALITY k (n, place)
@@ -77,21 +85,60 @@ record TableState(
             SELECT FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0
               AND a.xmin = t.xmin AND a.cmin = t.cmin))) AS was (own))
       SELECT root, c.oid, format('%%I.%%I', nspname, relname), tie << 32 | relfilenode::bigint,
-        relkind = 'r' AND relpersistence = 'p', relreplident, %s, attached
+        relkind = 'r' AND relpersistence = 'p', relreplident, %s, attached,
+        (SELECT sum(a.xmin::text::bigint) FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0)
       FROM tree JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
       WHERE relkind <> 'p' ORDER BY 2"""
           .formatted(KEY);
+
+  // The server's own types have lower numbers, and never change.
+  private static final String SPELLINGS =
+      """
+      WITH RECURSIVE used (root, id) AS (
+        SELECT attrelid, atttypid FROM pg_attribute
+        WHERE attrelid = ANY (?::oid[]) AND attnum > 0 AND atttypid >= 16384
+        UNION
+        SELECT root, part FROM used JOIN pg_type t ON t.oid = id, LATERAL (
+          VALUES (typelem), (typbasetype)
+          UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0
+          UNION ALL SELECT rngsubtype FROM pg_range WHERE id IN (rngtypid, rngmultitypid)) p (part)
+        WHERE part >= 16384)
+      SELECT root, e.oid, hashtextextended(enumlabel::text, 0)
+      FROM used JOIN pg_enum e ON enumtypid = id
+      UNION ALL
+      SELECT root, id, hashtextextended(string_agg(attnum::text, ',' ORDER BY attnum), 0)
+      FROM used JOIN pg_type t ON t.oid = id
+        JOIN pg_attribute ON attrelid = typrelid AND attnum > 0 AND NOT attisdropped
+      GROUP BY 1, 2""";
 
   /**
    * A relation that holds rows.
    *
    * @param file its file in the low half, and in the high half what changes if it is attached anew
    * @param attached whether it was a table of its own before, and so may have brought rows along
+   * @param attributes changes with any DDL on a column. It is read in one statement with the file
    */
   record Leaf(
-      String sql, long file, boolean logged, char identity, List<String> key, boolean attached) {}
+      String sql,
+      long file,
+      boolean logged,
+      char identity,
+      List<String> key,
+      boolean attached,
+      long attributes) {}
 
-  /** Reads those of the tables that exist. */
+  /** Reads those of the tables that exist, in their order. */
+  static List<TableState> read(PgSession session, List<Listed> tables) {
+    Map<Long, TableName> names =
+        tables.stream().collect(Collectors.toMap(Listed::oid, Listed::name));
+    return tables.stream()
+        .map(Listed::oid)
+        .map(read(session, names)::get)
+        .filter(Objects::nonNull)
+        .toList();
+  }
+
+  /** The same, by their numbers. */
   static Map<Long, TableState> read(PgSession session, Map<Long, TableName> tables) {
     Object oids = tables.keySet().stream().mapToLong(Long::longValue).toArray();
     Map<Long, TableState> found = new HashMap<>();
@@ -110,6 +157,7 @@ record TableState(
               row.getBoolean(6),
               row.getBoolean(7),
               row.getBoolean(9),
+              new LinkedHashMap<>(),
               new LinkedHashMap<>());
         };
     session.query(TABLES, table, oids).forEach(state -> found.put(state.oid(), state));
@@ -125,11 +173,17 @@ record TableState(
                     row.getBoolean(5),
                     row.getString(6).charAt(0),
                     PgSession.texts(row, 7),
-                    row.getBoolean(8)));
+                    row.getBoolean(8),
+                    row.getLong(9)));
           }
           return true;
         };
     session.query(LEAVES, leaf, oids);
+    for (long[] row :
+        session.query(
+            SPELLINGS, r -> new long[] {r.getLong(1), r.getLong(2), r.getLong(3)}, oids)) {
+      Optional.ofNullable(found.get(row[0])).ifPresent(root -> root.spellings.put(row[1], row[2]));
+    }
     return found;
   }
 
@@ -147,24 +201,19 @@ record TableState(
     return files;
   }
 
-  Capture.Needs needs(Capture capture) {
-    return capture.needs().apply(name, columns.keySet());
+  @Override
+  public Set<String> columnNames() {
+    return columns.keySet();
   }
 
-  List<String> key(Capture capture) {
-    return needs(capture).key().isEmpty() ? key : needs(capture).key();
-  }
-
-  /** Refuses a table whose changes would not say which row they are of, or would not be logged. */
-  void requireCapturable(Capture capture) {
-    requireCapturable(capture, List.of(this));
-  }
-
-  /** The same, with a hint that also mends those among all the tables that lack an identity. */
-  void requireCapturable(Capture capture, List<TableState> all) {
+  /**
+   * Refuses a table whose changes would not say which row they are of, or would not be logged. The
+   * hint also mends those among all the tables that lack an identity.
+   */
+  void requireCapturable(Subscription run, List<TableState> all) {
     if (kind != 'r' && kind != 'p') {
       throw refusal("it is not a table, so it has no changes", "Use --read full for it.");
-    } else if (needs(capture).key().isEmpty() && !columns.keySet().containsAll(key)) {
+    } else if (run.needs(this).key().isEmpty() && !columns.keySet().containsAll(key)) {
       throw refusal(
           "its key has a generated column, which the log does not hold",
           "Name another with --key.");
@@ -184,12 +233,12 @@ record TableState(
                 + leaf.sql()
                 + " REPLICA IDENTITY DEFAULT;");
       }
-      Optional<String> lack = lackOfIdentity(capture, leaf);
+      Optional<String> lack = lackOfIdentity(run, leaf);
       if (lack.isPresent()) {
         throw refusal(
             lack.get(),
             all.stream()
-                .flatMap(table -> table.withoutIdentity(capture))
+                .flatMap(table -> table.withoutIdentity(run))
                 .map(each -> "ALTER TABLE " + each.sql() + " REPLICA IDENTITY FULL;")
                 .collect(Collectors.joining("\n", "Run: ", "")));
       }
@@ -225,16 +274,16 @@ record TableState(
     return hidesGenerated && (leaf.identity() == 'f' || !columns.keySet().containsAll(leaf.key()));
   }
 
-  private Stream<Leaf> withoutIdentity(Capture capture) {
+  private Stream<Leaf> withoutIdentity(Subscription run) {
     return leaves.values().stream()
         .filter(leaf -> (kind == 'r' || kind == 'p') && leaf.logged())
-        .filter(leaf -> lackOfIdentity(capture, leaf).isPresent());
+        .filter(leaf -> lackOfIdentity(run, leaf).isPresent());
   }
 
   /** Says why the log must hold a leaf's whole rows, if it must and does not. */
-  private Optional<String> lackOfIdentity(Capture capture, Leaf leaf) {
-    List<String> wanted = key(capture);
-    Capture.Needs needs = needs(capture);
+  private Optional<String> lackOfIdentity(Subscription run, Leaf leaf) {
+    List<String> wanted = run.key(this);
+    Capture.Needs needs = run.needs(this);
     List<String> routing = needs.routing().stream().filter(columns::containsKey).toList();
     // A --key that names no column is refused by name later.
     if (leaf.identity() == 'f' || !columns.keySet().containsAll(wanted)) {
