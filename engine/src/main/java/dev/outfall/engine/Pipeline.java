@@ -19,10 +19,8 @@ import dev.outfall.engine.config.Settings;
 import dev.outfall.engine.embed.ClassBinding;
 import dev.outfall.engine.embed.RowBinding;
 import dev.outfall.engine.job.Endpoint;
-import dev.outfall.engine.job.IntoTemplate;
 import dev.outfall.engine.job.Job;
 import dev.outfall.engine.job.JobCheck;
-import dev.outfall.engine.job.PipelineId;
 import dev.outfall.engine.job.TransformSpec;
 import dev.outfall.engine.run.ReplayLoop;
 import dev.outfall.engine.run.Runner;
@@ -67,18 +65,17 @@ public final class Pipeline {
 
   /** Reads from an address, with a connector on the class path. */
   public static Pipeline from(String address) {
-    return new Pipeline(Settings.from(new Address(address)));
+    return new Pipeline(new Settings(Endpoint.ofSource(new Address(address))));
   }
 
   /** Reads from a program's own source; see {@link Rows}. */
   public static Pipeline from(Source source) {
-    return new Pipeline(
-        new Settings(options -> Endpoint.ofInstance("the source", source, options)));
+    return new Pipeline(new Settings(Endpoint.ofInstance("the source", source)));
   }
 
   /** Reads from a fresh instance of a program's own source for each poll and each try. */
   public static Pipeline from(Supplier<Source> sources) {
-    return new Pipeline(new Settings(options -> Endpoint.ofFresh("the source", sources, options)));
+    return new Pipeline(new Settings(Endpoint.ofFresh("the source", sources)));
   }
 
   /** Writes a program's own objects to a sink that a connector's builder made. */
@@ -92,9 +89,7 @@ public final class Pipeline {
     Pipeline pipeline =
         from(Rows.ofElements(elements, sink.converter(), sink.resolver(), eventTime));
     pipeline.settings.sinkOptions.putAll(sink.options());
-    return pipeline
-        .only(Settings.PendingSink.to(sink.factory(), sink.address()))
-        .write(sink.mode());
+    return pipeline.only(Endpoint.ofSink(sink.factory(), sink.address())).write(sink.mode());
   }
 
   /** Reads a pipeline file, whose references this process's environment fills in. */
@@ -104,27 +99,26 @@ public final class Pipeline {
 
   /** Writes to an address, with a connector on the class path. */
   public Pipeline to(String address) {
-    return only(Settings.PendingSink.to(new Address(address)));
+    return only(Endpoint.ofSink(new Address(address)));
   }
 
   /**
    * Adds a destination. The source is read once for all, and each keeps a checkpoint of its own.
    */
   public Pipeline alsoTo(String address) {
-    settings.sinks.add(Settings.PendingSink.to(new Address(address)));
+    settings.sinks.add(Endpoint.ofSink(new Address(address)));
     return this;
   }
 
   /** Adds a destination that is a fresh instance of a program's own sink for each try. */
   public Pipeline alsoTo(Supplier<Sink> sinks) {
-    settings.sinks.add(Settings.PendingSink.toFresh("sink " + (settings.sinks.size() + 1), sinks));
+    settings.sinks.add(Endpoint.ofFresh("sink " + (settings.sinks.size() + 1), sinks));
     return this;
   }
 
   /** Writes to a program's own sink. */
   public Pipeline to(Sink instance) {
-    Endpoint<Sink> once = Endpoint.ofInstance("the sink", instance, settings.sinkOptions);
-    return only(new Settings.PendingSink(List::of, options -> once));
+    return only(Endpoint.ofInstance("the sink", instance));
   }
 
   /**
@@ -163,7 +157,7 @@ public final class Pipeline {
 
   /** Writes to a fresh instance of a program's own sink for each try. */
   public Pipeline to(Supplier<Sink> sinks) {
-    return only(Settings.PendingSink.toFresh("the sink", sinks));
+    return only(Endpoint.ofFresh("the sink", sinks));
   }
 
   /**
@@ -186,32 +180,27 @@ public final class Pipeline {
 
   /** Sets an option of the source. */
   public Pipeline sourceOption(String option, String value) {
-    settings.sourceOptions.put(option, value);
-    return this;
+    return set("source." + option, value);
   }
 
   /** Sets an option of each destination that has it, or as {@code 2:KEY} of the second alone. */
   public Pipeline sinkOption(String option, String value) {
-    settings.sinkOptions.put(option, value);
-    return this;
+    return set("sink." + option, value);
   }
 
   /** Sets the pipeline's identity, which otherwise comes from its addresses. */
   public Pipeline name(String identity) {
-    settings.name = PipelineId.check(identity);
-    return this;
+    return set("name", identity);
   }
 
   /** Adds to what is read: a name or {@code schema.name}, with {@code *} as a wildcard. */
   public Pipeline table(String pattern) {
-    settings.tables.add(pattern);
-    return this;
+    return set("table", pattern);
   }
 
   /** Reads the result of one query instead of tables. */
   public Pipeline query(String sql) {
-    settings.query = sql;
-    return this;
+    return set("query", sql);
   }
 
   /**
@@ -219,8 +208,7 @@ public final class Pipeline {
    * column, as in {@code {region}} or {@code {created_at:yyyy_MM}}, routes each row.
    */
   public Pipeline into(String template) {
-    settings.into = IntoTemplate.parse(template);
-    return this;
+    return set("into", template);
   }
 
   /**
@@ -246,26 +234,22 @@ public final class Pipeline {
 
   /** Adds the column that an incremental read follows: for all tables, or {@code table.column}. */
   public Pipeline cursor(String column) {
-    settings.cursors.add(column);
-    return this;
+    return set("cursor", column);
   }
 
   /** Lets the row with the highest value in this column win, instead of the last to arrive. */
   public Pipeline versionColumn(String column) {
-    settings.versionColumn = column;
-    return this;
+    return set("version-column", column);
   }
 
   /** Deletes the rows in which this column is set: not NULL, false, 0 or the like. */
   public Pipeline deletedColumn(String column) {
-    settings.deletedColumn = column;
-    return this;
+    return set("deleted-column", column);
   }
 
   /** Sets {@code _deleted_at} instead of removing a row. */
   public Pipeline softDelete() {
-    settings.softDelete = true;
-    return this;
+    return set("soft-delete", "true");
   }
 
   /**
@@ -312,62 +296,52 @@ public final class Pipeline {
 
   /** Lets the other tables finish when one fails. A full read then commits each on its own. */
   public Pipeline skipFailedTables() {
-    settings.skipTables = true;
-    return this;
+    return set("skip-failed-tables", "true");
   }
 
   /** Goes on without a destination that fails, until {@link #resetDestination}. */
   public Pipeline dropFailedDestinations() {
-    settings.dropDestinations = true;
-    return this;
+    return set("drop-failed-destinations", "true");
   }
 
   /** Lets the first snapshot of change capture replace rows that the pipeline did not write. */
   public Pipeline resync() {
-    settings.resync = true;
-    return this;
+    return set("resync", "true");
   }
 
   /** Appends bad rows to a file of JSON lines, or to any other address, instead of failing. */
   public Pipeline deadLetter(String address) {
-    settings.deadLetter(address);
-    return this;
+    return set("dead-letter", address);
   }
 
   /** Sets an option of the dead letters' connector. */
   public Pipeline deadLetterOption(String option, String value) {
-    settings.deadLetterOptions.put(option, value);
-    return this;
+    return set("dead-letter." + option, value);
   }
 
   /** Gives a warning for each bad row and goes on without it. */
   public Pipeline skipBadRows() {
-    settings.skipBadRows = true;
-    return this;
+    return set("skip-bad-rows", "true");
   }
 
   /** Sets how many bad rows a run bears; by default 1,000. */
   public Pipeline maxRejected(int rows) {
-    settings.maxRejected(rows);
-    return this;
+    return set("max-rejected", Integer.toString(rows));
   }
 
   /** Sets how many distinct destinations rows may be routed to; by default 10,000. */
   public Pipeline maxDestinations(int count) {
-    settings.maxDestinations(count);
-    return this;
+    return set("max-destinations", Integer.toString(count));
   }
 
   /** Accepts that a key and a replace hold only within each table that rows are routed to. */
   public Pipeline perDestination() {
-    settings.perDestination = true;
-    return this;
+    return set("per-destination", "true");
   }
 
   /** Sets how many routed destinations stay open at once; by default 256. */
   public Pipeline maxOpenDestinations(int count) {
-    settings.maxOpenDestinations(count);
-    return this;
+    return set("max-open-destinations", Integer.toString(count));
   }
 
   /** Sets after how long without a row a routed destination is let go; by default an hour. */
@@ -378,8 +352,7 @@ public final class Pipeline {
 
   /** Keeps going, until {@link Run#stop}. */
   public Pipeline follow() {
-    settings.follow = true;
-    return this;
+    return set("follow", "true");
   }
 
   /** Sets the pause between polls; by default a second. */
@@ -390,8 +363,7 @@ public final class Pipeline {
 
   /** Sets after how many rows an incremental read commits; by default 100,000. */
   public Pipeline commitRows(int rows) {
-    settings.commitRows(rows);
-    return this;
+    return set("commit-rows", Integer.toString(rows));
   }
 
   /** Sets for how long a passing fault is tried again: a minute, or 15 when following. */
@@ -408,14 +380,12 @@ public final class Pipeline {
 
   /** Sets how many parts are read and written at once: 1 to 64, by default the cores up to 4. */
   public Pipeline parallelism(int parts) {
-    settings.parallelism(parts);
-    return this;
+    return set("parallelism", Integer.toString(parts));
   }
 
   /** Sets the most rows in a batch. */
   public Pipeline batchRows(int rows) {
-    settings.batchRows(rows);
-    return this;
+    return set("batch-rows", Integer.toString(rows));
   }
 
   /** Sets the size at which a batch ends: at most 256 MiB, by default 8 MiB. */
@@ -529,7 +499,7 @@ public final class Pipeline {
     return job;
   }
 
-  private Pipeline only(Settings.PendingSink sink) {
+  private Pipeline only(Endpoint<Sink> sink) {
     settings.sinks.clear();
     settings.sinks.add(sink);
     return this;

@@ -7,7 +7,6 @@ import dev.outfall.api.TableName;
 import dev.outfall.api.sink.DestinationResolver;
 import dev.outfall.api.sink.ElementContext;
 import dev.outfall.api.sink.ElementConverter;
-import dev.outfall.api.source.Part;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceTable;
@@ -16,12 +15,12 @@ import dev.outfall.engine.embed.ElementTable;
 import dev.outfall.engine.embed.PlainTable;
 import dev.outfall.engine.embed.RecordConverter;
 import dev.outfall.engine.embed.ValueRows;
+import dev.outfall.engine.error.Errors;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.List;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -88,22 +87,12 @@ public final class Rows {
   /** Copies the batches of a reader in the same way. The caller closes the reader. */
   public static Source ofArrow(String table, ArrowReader reader) throws IOException {
     VectorSchemaRoot root = reader.getVectorSchemaRoot();
-    BooleanSupplier load =
-        () -> {
-          try {
-            return reader.loadNextBatch();
-          } catch (IOException e) {
-            throw new UncheckedIOException(e);
-          }
-        };
-    return ofArrow(
-        table,
-        root.getSchema(),
-        () -> Stream.iterate(root, r -> load.getAsBoolean(), r -> r).iterator());
+    Predicate<VectorSchemaRoot> load = unused -> Errors.unchecked(reader::loadNextBatch);
+    return ofArrow(table, root.getSchema(), () -> Stream.iterate(root, load, r -> r).iterator());
   }
 
   private static Source source(Resource resource, Consumer<RowWriter> reader) {
-    return source(PlainTable.of(resource, new Part("", 0, reader)));
+    return source(PlainTable.of(resource, reader));
   }
 
   private static Source source(SourceTable table) {

@@ -2,26 +2,25 @@ package dev.outfall.engine;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.engine.report.RunState;
 import dev.outfall.engine.run.Runner;
 import java.time.Duration;
 
 /** A pipeline that has started. Any thread may use it. */
 public final class Run {
-  private final RunState state;
+
   private final Runner runner;
   private final Thread thread;
 
   Run(Runner runner) {
     this.runner = runner;
-    state = runner.state;
+
     thread = new Thread(runner::execute, "outfall-run");
     thread.start();
   }
 
   /** Returns the report as it stands. */
   public Report progress() {
-    return state.report();
+    return runner.state.report();
   }
 
   /**
@@ -29,12 +28,12 @@ public final class Run {
    * A full read cannot end early, and is cancelled.
    */
   public void stop() {
-    runner.mode().stop(state::stop, this::cancel);
+    runner.mode().stop(runner.state::stop, this::cancel);
   }
 
   /** Asks the run to abort, and returns. A commit that is under way may still succeed. */
   public void cancel() {
-    state.cancel(
+    runner.state.cancel(
         new OutfallException(ErrorCode.INTERRUPTED, "it was interrupted").during("finish the run"));
   }
 

@@ -27,6 +27,12 @@ class IdentityTest {
 
   private static Endpoint<String> at(String address) {
     return new Endpoint<>(
-        address, () -> address, true, () -> Optional.of(address), Optional.empty(), Map.of());
+        address,
+        options -> address,
+        true,
+        Optional.empty(),
+        () -> Optional.of(address),
+        List::of,
+        Map.of());
   }
 }

@@ -21,7 +21,6 @@ import dev.outfall.engine.report.RunState;
 import dev.outfall.engine.run.Attempt;
 import dev.outfall.engine.run.CheckpointCoordinator;
 import dev.outfall.engine.run.TableQueue;
-import dev.outfall.engine.transform.GuardedColumns;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -41,21 +40,16 @@ public record CheckpointReset(Job job) {
     if (!all && selection.tables().isEmpty()) {
       throw Errors.usage("it needs --table or --all").during("reset");
     }
-    if (all && job.mode().readsLog()) {
-      refuseOrphaningCheckpoint();
+    if (all) {
+      job.mode()
+          .refuseOrphaning(job.input(), () -> findsCheckpoint() || job.rules().general().resync());
     }
-    List<Status.Destination> known =
-        all || job.destinations().size() == 1
-            ? List.of()
-            : new StatusReader(job).destinations(new ArrayList<>());
+    List<Status.Destination> known = all || job.destinations().size() == 1 ? List.of() : known();
     Set<TableName> picked = new LinkedHashSet<>();
     for (Destination destination : job.destinations()) {
       if (known.isEmpty() || known.get(destination.place()).incomplete().isEmpty()) {
-        picked.addAll(
-            forget(
-                destination,
-                all ? Optional.empty() : Optional.of(selection),
-                all && destination.place() == 0));
+        Optional<Selection> some = all ? Optional.empty() : Optional.of(selection);
+        picked.addAll(forget(destination, some, all && destination.place() == 0));
       }
     }
     return List.copyOf(picked);
@@ -70,7 +64,7 @@ public record CheckpointReset(Job job) {
           .during("use --destination");
     }
 
-    List<Status.Destination> known = new StatusReader(job).destinations(new ArrayList<>());
+    List<Status.Destination> known = known();
     List<TableName> forgotten = forget(destination, Optional.empty(), false);
     for (Destination other : job.destinations()) {
       Map<String, String> dropped = StateKey.DROPPED.in(known.get(other.place()).progress());
@@ -81,51 +75,27 @@ public record CheckpointReset(Job job) {
     return forgotten;
   }
 
-  /**
-   * Refuses a reset whose options do not find the checkpoint: it would drop the slot that the
-   * checkpoint needs.
-   */
-  private void refuseOrphaningCheckpoint() {
-    boolean found;
-    try {
-      found =
-          new StatusReader(job)
-              .destinations(new ArrayList<>()).stream()
-                  .anyMatch(each -> each.progress().isPresent());
-    } catch (OutfallException e) {
-      if (e.code() != ErrorCode.INTEGRITY) {
-        throw e;
-      }
-      found = true;
-    }
-    if (found || job.rules().general().resync()) {
-      return;
-    }
-    try (Source source = job.input().sources().next()) {
-      if (job.input().feed(source).servesCheckpoint()) {
-        throw Errors.conflict(
-                "it keeps changes for a checkpoint of %s, which these addresses and options do not lead to"
-                    .formatted(job.name()))
-            .hint(
-                "Pass the run's destinations, --state and sink options. If that checkpoint is gone for good, add --resync.");
-      }
-    } catch (OutfallException e) {
-      throw e.during("reset " + job.errors().source());
-    }
+  /** Whether these options lead to a checkpoint, be it a damaged one. */
+  private boolean findsCheckpoint() {
+    Supplier<Boolean> found = () -> known().stream().anyMatch(each -> each.progress().isPresent());
+    return unlessDamaged(found, true).orElse(true);
+  }
+
+  private List<Status.Destination> known() {
+    return new StatusReader(job).destinations(new ArrayList<>());
   }
 
   /** Takes the tables to forget, unless that is everything. */
   private List<TableName> forget(
       Destination destination, Optional<Selection> some, boolean release) {
-    // Captured tables stay on record, so that the next snapshot knows whose rows it replaces.
-    boolean keepsRecord = job.mode().readsLog();
+    boolean keepsRecord = job.mode().remembersResetTables();
     CheckpointStore access = new CheckpointStore(job.output().id(), destination);
     List<TableName> picked =
         access.use(
             store -> {
               Optional<Positions> positions =
-                  stored(() -> access.own(store.peek()), some.isEmpty());
-              List<TableName> stored = positions.map(CheckpointReset::resettable).orElse(List.of());
+                  unlessDamaged(() -> Positions.of(access.own(store.peek())), some.isEmpty());
+              List<TableName> stored = positions.map(Positions::resettable).orElse(List.of());
               List<TableName> tables =
                   some.isEmpty() || stored.isEmpty() ? stored : some.get().pick(stored, List.of());
               prepareSource(positions, release);
@@ -142,17 +112,6 @@ public record CheckpointReset(Job job) {
       amend(destination, picked, dropped -> some.isEmpty());
     }
     return picked;
-  }
-
-  /**
-   * A table that waits to be copied afresh has no position, but may still have guards to forget.
-   */
-  private static List<TableName> resettable(Positions all) {
-    return all.allTables().stream()
-        .filter(
-            table ->
-                all.find(table).isPresent() || !all.guardsOf(table).equals(GuardedColumns.NONE))
-        .toList();
   }
 
   private void prepareSource(Optional<Positions> stored, boolean release) {
@@ -197,9 +156,9 @@ public record CheckpointReset(Job job) {
   }
 
   /** Returns nothing if the state is damaged. */
-  private static Optional<Positions> stored(Supplier<Optional<Progress>> progress, boolean all) {
+  private static <T> Optional<T> unlessDamaged(Supplier<T> state, boolean all) {
     try {
-      return Optional.of(Positions.of(progress.get()));
+      return Optional.of(state.get());
     } catch (OutfallException e) {
       // Forgetting everything is the way out of damaged state, so it must not depend on it.
       if (all && e.code() == ErrorCode.INTEGRITY) {

@@ -5,6 +5,7 @@ import dev.outfall.api.FieldNote;
 import dev.outfall.api.TableName;
 import dev.outfall.api.internal.TypeNames;
 import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Preview;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.Sink;
@@ -32,6 +33,7 @@ import dev.outfall.engine.transform.Projection;
 import dev.outfall.engine.value.Cast;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -84,19 +86,16 @@ public final class DryRun {
     Optional<Progress> progress =
         job.mode().resumesFrom(new CheckpointStore(job.output().id(), destination)::peek);
     Positions positions = Positions.of(progress);
-    StateKey.HELD_BACK
-        .in(progress)
-        .forEach(
-            (table, why) ->
-                state.warn("The last run held back the table " + table + ": " + why + "."));
+    Map<String, String> held = StateKey.HELD_BACK.in(progress);
+    held.forEach(
+        (table, why) -> state.warn("The last run held back the table " + table + ": " + why + "."));
     try (Sink sink = destination.sinks().next()) {
       List<Plan.Table> planned = new ArrayList<>();
       for (SourceTable table : tables) {
         TableName name = table.resource().name();
+        Optional<Position> position = positions.find(name);
         planned.add(
-            destination
-                .errors()
-                .write(name, () -> plan(destination, sink, table, positions.find(name))));
+            destination.errors().write(name, () -> plan(destination, sink, table, position)));
       }
       return new Plan.Destination(
           destination.shown(), guarantee(sink.capabilities(), planned, repeatable), planned);
@@ -139,13 +138,9 @@ public final class DryRun {
                     .or(() -> form.flatMap(stored -> stored.as().or(() -> asText(from, stored))))
                     .map(as -> "as " + as);
           };
+      Optional<String> type = form.map(Preview.Form::type);
       columns.add(
-          new Plan.Column(
-              from.getName(),
-              Plan.typeOf(from),
-              field.getName(),
-              form.map(Preview.Form::type),
-              change));
+          new Plan.Column(from.getName(), Plan.typeOf(from), field.getName(), type, change));
     }
     return new Plan.Table(
         write.name(),
@@ -173,10 +168,9 @@ public final class DryRun {
   private String guarantee(Capabilities sink, List<Plan.Table> tables, boolean repeatable) {
 
     boolean idempotent =
-        sink.has(Capabilities.Feature.IDEMPOTENT)
-            && tables.stream().allMatch(table -> table.mode().needsKey());
+        sink.has(Feature.IDEMPOTENT) && tables.stream().allMatch(table -> table.mode().needsKey());
     boolean together =
-        sink.has(Capabilities.Feature.ATOMIC_ACROSS_TABLES)
+        sink.has(Feature.ATOMIC_ACROSS_TABLES)
             && job.mode().commitsTablesTogether(job.output().failures());
     String scope =
         tables.size() < 2 ? "" : together ? ", for all tables together" : ", table by table";

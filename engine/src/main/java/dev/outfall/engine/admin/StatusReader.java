@@ -59,23 +59,14 @@ public record StatusReader(Job job) {
       List<Status.Table> tables = new ArrayList<>();
       for (TableName table : positions.tables()) {
         Position position = positions.find(table).orElseThrow();
-        tables.add(
-            new Status.Table(
-                table,
-                position.written().name(),
-                isShown(position)
-                    ? describe.apply(position.inClear(table, job.rules().mask()))
-                    : "at an encrypted position",
-                behind.apply(table)));
+        String shown =
+            isShown(position)
+                ? describe.apply(position.inClear(table, job.rules().mask()))
+                : "at an encrypted position";
+        tables.add(new Status.Table(table, position.written().name(), shown, behind.apply(table)));
       }
-      return new Status(
-          job.name(),
-          progress,
-          tables,
-          lag,
-          destinations,
-          warnings,
-          StateKey.HELD_BACK.in(progress));
+      Map<String, String> held = StateKey.HELD_BACK.in(progress);
+      return new Status(job.name(), progress, tables, lag, destinations, warnings, held);
     }
   }
 
@@ -93,10 +84,7 @@ public record StatusReader(Job job) {
         .filter(destination -> lookup.dropped(destination).isEmpty())
         .forEach(lookup::require);
     return job.destinations().stream()
-        .map(
-            destination ->
-                new Status.Destination(
-                    destination.shown(), lookup.progress(destination), lookup.dropped(destination)))
+        .map(to -> new Status.Destination(to.shown(), lookup.progress(to), lookup.dropped(to)))
         .toList();
   }
 

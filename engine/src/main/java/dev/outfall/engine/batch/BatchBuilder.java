@@ -22,6 +22,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -96,10 +97,7 @@ public final class BatchBuilder implements RowWriter, AutoCloseable {
     this.nanoClock = nanoClock;
     this.failure = failure;
     this.output = output;
-    columns =
-        resource.fields().stream()
-            .map(field -> new ColumnBuilder(field, allocator))
-            .toArray(ColumnBuilder[]::new);
+    columns = columns(resource.fields(), allocator);
     variable =
         Arrays.stream(columns).filter(c -> c.type().width() < 0).toArray(ColumnBuilder[]::new);
     fixedBitsPerRow =
@@ -256,6 +254,12 @@ public final class BatchBuilder implements RowWriter, AutoCloseable {
     while (lock.isHeldByCurrentThread()) {
       lock.unlock();
     }
+  }
+
+  public static ColumnBuilder[] columns(List<Field> fields, BufferAllocator allocator) {
+    return fields.stream()
+        .map(own -> new ColumnBuilder(own, allocator))
+        .toArray(ColumnBuilder[]::new);
   }
 
   /** Hands over the values of all columns, or of none. */

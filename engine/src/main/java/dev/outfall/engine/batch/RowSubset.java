@@ -15,6 +15,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -100,6 +101,19 @@ public final class RowSubset {
     return new Batch(resource, batch.origin(), batch.rowCount(), columns, changes, delta);
   }
 
+  /** Returns changes that share the positions and times of others, and lists what they hold. */
+  public static Changes sharing(
+      Changes old,
+      List<Operation> operations,
+      List<Column> before,
+      Optional<Column> unsent,
+      List<Column> made) {
+    Optional<Column> positions = old.positions().map(column -> column.shareAs(column.field()));
+    Optional<Column> times = old.eventTimes().map(column -> column.shareAs(column.field()));
+    Stream.of(unsent, positions, times).flatMap(Optional::stream).forEach(made::add);
+    return new Changes(operations, before, positions, times, unsent, old.watermark());
+  }
+
   /**
    * Makes a batch of each list of slices. It goes through each column of the sources once for all
    * of them, while that is in the cache.
@@ -145,10 +159,7 @@ public final class RowSubset {
       int index,
       int count,
       BufferAllocator allocator) {
-    ColumnBuilder[] out =
-        Stream.generate(() -> new ColumnBuilder(field, allocator))
-            .limit(count)
-            .toArray(ColumnBuilder[]::new);
+    ColumnBuilder[] out = BatchBuilder.columns(Collections.nCopies(count, field), allocator);
     try {
       takers.forEach(
           (batch, slices) -> {
@@ -168,13 +179,10 @@ public final class RowSubset {
     List<Column> columns = List.copyOf(made);
     boolean changed = slices.stream().anyMatch(slice -> slice.batch.changes().isPresent());
     int rows = slices.stream().mapToInt(slice -> slice.count).sum();
-    return new Batch(
-        resource,
-        slices.get(0).batch.origin(),
-        rows,
-        columns,
-        changed ? changes(resource, unsentValues) : null,
-        slices.get(0).batch.checkpointDelta().orElse(null));
+    Batch first = slices.get(0).batch;
+    Changes changes = changed ? changes(resource, unsentValues) : null;
+    VersionedBytes delta = first.checkpointDelta().orElse(null);
+    return new Batch(resource, first.origin(), rows, columns, changes, delta);
   }
 
   private Changes changes(Resource resource, @Nullable UnsentValues unsentValues) {
@@ -194,30 +202,24 @@ public final class RowSubset {
         slice -> slice.rows().forEach(row -> operations.add(slice.batch.operation(row))));
     Optional<Instant> watermark =
         slices.get(slices.size() - 1).batch.changes().flatMap(Changes::watermark);
+    Optional<Column> positions = beside(Changes::positions);
     return new Changes(
-        operations,
-        before,
-        beside(Changes::positions),
-        beside(Changes::eventTimes),
-        unsent,
-        watermark);
+        operations, before, positions, beside(Changes::eventTimes), unsent, watermark);
   }
 
   private Optional<Column> beside(Function<Changes, Optional<Column>> which) {
     Function<Slice, Optional<Column>> source = slice -> slice.batch.changes().flatMap(which);
+    BiConsumer<ColumnBuilder, Slice> values =
+        (out, slice) ->
+            source
+                .apply(slice)
+                .ifPresentOrElse(
+                    column -> copy(column, slice, row -> row, out),
+                    () -> slice.rows().forEach(row -> out.putNull()));
     return slices.stream()
         .flatMap(slice -> source.apply(slice).stream())
         .findFirst()
-        .map(
-            model ->
-                build(
-                    model.type().field(model.name(), true),
-                    (out, slice) ->
-                        source
-                            .apply(slice)
-                            .ifPresentOrElse(
-                                column -> copy(column, slice, row -> row, out),
-                                () -> slice.rows().forEach(row -> out.putNull()))));
+        .map(model -> build(model.type().field(model.name(), true), values));
   }
 
   private Column copy(Resource resource, int index, IntUnaryOperator source) {

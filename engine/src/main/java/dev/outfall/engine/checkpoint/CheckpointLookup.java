@@ -12,18 +12,15 @@ import java.util.function.Supplier;
  * count if another destination knows that one as dropped.
  */
 public final class CheckpointLookup {
-  private final Map<Destination, Progress> progress = new HashMap<>();
+  private final Map<Destination, Optional<Progress>> progress = new HashMap<>();
   private final Map<Destination, RuntimeException> faults = new HashMap<>();
   private final Map<String, String> dropped = new HashMap<>();
 
   public void ask(Destination destination, Supplier<Optional<Progress>> peek) {
     try {
-      peek.get()
-          .ifPresent(
-              last -> {
-                progress.put(destination, last);
-                dropped.putAll(StateKey.DROPPED.in(last.checkpoint()));
-              });
+      Optional<Progress> last = peek.get();
+      progress.put(destination, last);
+      dropped.putAll(StateKey.DROPPED.in(last));
     } catch (RuntimeException e) {
       faults.put(destination, e);
     }
@@ -35,7 +32,7 @@ public final class CheckpointLookup {
   }
 
   public Optional<Progress> progress(Destination destination) {
-    return Optional.ofNullable(progress.get(destination));
+    return progress.getOrDefault(destination, Optional.empty());
   }
 
   /** Throws what a destination failed with, if it did. */

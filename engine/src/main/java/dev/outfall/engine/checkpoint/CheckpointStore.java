@@ -2,7 +2,7 @@ package dev.outfall.engine.checkpoint;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Located;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
@@ -17,7 +17,7 @@ import java.util.function.Function;
 public record CheckpointStore(PipelineId id, Destination destination) {
   /** Returns where progress is kept: in the sink if it can hold that, else locally. */
   public ProgressStore of(Sink sink) {
-    if (!sink.capabilities().has(Capabilities.Feature.HOLDS_CHECKPOINT)) {
+    if (!sink.capabilities().has(Feature.HOLDS_CHECKPOINT)) {
       Optional<String> location =
           sink instanceof Located located ? located.location() : Optional.empty();
       return new LocalProgressStore(

@@ -72,16 +72,12 @@ public final class LocalProgressStore implements ProgressStore, AutoCloseable {
         Files.move(unplaced(), file(), StandardCopyOption.ATOMIC_MOVE);
         LocalFiles.syncFolder(folder);
         return Optional.of(
-            "The checkpoint of "
-                + pipeline
-                + " did not name its destination, and is taken to be this one's. If it was another's, run outfall reset --all.");
+            "The checkpoint of %s did not name its destination, and is taken to be this one's. If it was another's, run outfall reset --all."
+                .formatted(pipeline));
       }
-      return others.iterator().hasNext()
-          ? Optional.of(
-              "The pipeline "
-                  + pipeline
-                  + " has a checkpoint only for another destination, so this one gets all rows.")
-          : Optional.empty();
+      String news =
+          "The pipeline %s has a checkpoint only for another destination, so this one gets all rows.";
+      return others.iterator().hasNext() ? Optional.of(news.formatted(pipeline)) : Optional.empty();
     } catch (IOException e) {
       throw explain(e);
     }
@@ -156,12 +152,8 @@ public final class LocalProgressStore implements ProgressStore, AutoCloseable {
     return folder.resolve(stem + "." + ending);
   }
 
-  public interface DiskWork<V> {
-    V run() throws IOException;
-  }
-
   /** Does some work in the folder, and says what to do about a fault. */
-  public <V> V onDisk(DiskWork<V> work) {
+  public <V> V onDisk(Errors.IoWork<V> work) {
     try {
       return work.run();
     } catch (IOException e) {
@@ -169,7 +161,7 @@ public final class LocalProgressStore implements ProgressStore, AutoCloseable {
     }
   }
 
-  private OutfallException explain(IOException e) {
+  public OutfallException explain(IOException e) {
     return new OutfallException(ErrorCode.IO, e.toString(), e)
         .during("keep the checkpoint in " + folder)
         .hint("Mend that, or name another folder with --state.");

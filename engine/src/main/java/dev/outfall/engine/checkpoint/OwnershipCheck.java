@@ -4,6 +4,7 @@ import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.SourceTable;
+import dev.outfall.engine.error.ErrorContext;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.PipelineId;
 import dev.outfall.engine.job.TableRules;
@@ -12,9 +13,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
-/** Keeps a pipeline that the user did not name away from another pipeline's tables. */
+/** Keeps a run away from another pipeline's tables and slot, and from dropping its own tables. */
 public record OwnershipCheck(PipelineId id) {
   /** Two jobs that differ only in their selection would share one name, and fence each other. */
   public void refuseNarrowerSelection(Selection selection, Positions own) {
@@ -30,6 +32,30 @@ public record OwnershipCheck(PipelineId id) {
     }
   }
 
+  /** Refuses to leave out a captured table: the log would move on, and lose its changes. */
+  public void refuseLeavingOut(Selection selection, Positions own) {
+    for (TableName table : own.tables()) {
+      if (!selection.covers(table)) {
+        throw Errors.conflict(
+                "the pipeline %s captures %s, which this run leaves out, and would lose its changes"
+                    .formatted(id.name(), table))
+            .hint(
+                "If this is another job, give it a --name of its own. To drop the table on purpose, run "
+                    + (Errors.resetOf(table) + "."));
+      }
+    }
+  }
+
+  /** A first snapshot would replace a slot that serves another checkpoint of this name. */
+  public void refuseNameInUse(BooleanSupplier slotServesCheckpoint, ErrorContext errors) {
+    if (id.named() && slotServesCheckpoint.getAsBoolean()) {
+      String reason = "it keeps changes for a pipeline %s whose checkpoint is not in %s";
+      String hint =
+          "Give this one another --name. If that checkpoint is gone for good, pass --resync.";
+      throw errors.reading(Errors.conflict(reason.formatted(id.name(), errors.sink())).hint(hint));
+    }
+  }
+
   /** Under a new name, as after a change of host name, every row would be written again. */
   public void refuseOthersTables(TableRules rules, List<Progress> all, List<SourceTable> tables) {
     if (id.named()) {
@@ -39,8 +65,7 @@ public record OwnershipCheck(PipelineId id) {
     for (Progress progress : all) {
       String owner = progress.epoch().pipeline();
       if (!owner.equals(id.name())) {
-        Positions theirs = new Positions(progress.checkpoint());
-        theirs
+        new Positions(progress.checkpoint())
             .current()
             .flatMap(position -> spellings(position.written().name()))
             .forEach(name -> owners.put(name, owner));
@@ -56,9 +81,8 @@ public record OwnershipCheck(PipelineId id) {
         throw Errors.conflict("the table belongs to the pipeline " + owner.get())
             .about(name)
             .hint(
-                "To go on with that pipeline, as after a change of address, pass --name "
-                    + owner.get()
-                    + ". To write there as a second one, give this one a --name of its own.");
+                "To go on with that pipeline, as after a change of address, pass --name %s. To write there as a second one, give this one a --name of its own."
+                    .formatted(owner.get()));
       }
     }
   }

@@ -12,27 +12,26 @@ import dev.outfall.api.source.Selection;
 import dev.outfall.engine.transform.GuardedColumns;
 import dev.outfall.engine.value.Mask;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 
 /** A pipeline's checkpoint, as it grows during an epoch. */
 public final class Positions {
-  private final Map<TableName, Position> byTable = new TreeMap<>(Positions::compare);
+  private final Map<TableName, Position> byTable =
+      new TreeMap<>(Comparator.comparing(TableName::qualified).thenComparing(TableName::name));
 
   public Positions(Checkpoint stored) {
-    stored
-        .positions()
-        .forEach(
-            (table, bytes) -> {
-              if (Selection.isData(table)) {
-                byTable.put(table, Position.read(bytes));
-              }
-            });
+    for (Map.Entry<TableName, VersionedBytes> each : stored.positions().entrySet()) {
+      if (Selection.isData(each.getKey())) {
+        byTable.put(each.getKey(), Position.read(each.getValue()));
+      }
+    }
   }
 
   public static Positions of(Optional<Progress> progress) {
@@ -46,6 +45,15 @@ public final class Positions {
   /** Returns all tables, also those that were reset. */
   public List<TableName> allTables() {
     return List.copyOf(byTable.keySet());
+  }
+
+  /**
+   * A table that waits to be copied afresh has no position, but may still have guards to forget.
+   */
+  public List<TableName> resettable() {
+    return byTable.keySet().stream()
+        .filter(table -> find(table).isPresent() || !guardsOf(table).equals(GuardedColumns.NONE))
+        .toList();
   }
 
   /** Returns what hides the columns of a table, also of one that waits to be copied afresh. */
@@ -65,6 +73,10 @@ public final class Positions {
 
   public Optional<Position> find(TableName table) {
     return Optional.ofNullable(byTable.get(table)).filter(position -> !position.isForgotten());
+  }
+
+  public Optional<Resource> written(TableName table) {
+    return find(table).map(Position::written);
   }
 
   /** Returns how a table that has been reset since was last written. */
@@ -91,7 +103,7 @@ public final class Positions {
 
   /** Returns what the destination stores. */
   public Checkpoint whole() {
-    return map(byTable.keySet(), Position::toBytes);
+    return map(byTable.keySet(), (table, position) -> position.toBytes());
   }
 
   /** Returns how far in the log they have come, or -1. */
@@ -101,25 +113,19 @@ public final class Positions {
 
   /** Returns what the source of an incremental read understands. */
   public Checkpoint inClear(Optional<Mask> mask) {
-    Map<TableName, VersionedBytes> positions = new HashMap<>();
-    tables().forEach(table -> positions.put(table, find(table).orElseThrow().inClear(table, mask)));
-    return new Checkpoint(positions);
+    return map(tables(), (table, position) -> position.inClear(table, mask));
   }
 
   /** Returns the source's positions as they are stored, which a log's are in clear. */
   public Checkpoint ofSource() {
-    return map(tables(), Position::source);
+    return map(tables(), (table, position) -> position.source());
   }
 
-  private Checkpoint map(Collection<TableName> tables, Function<Position, VersionedBytes> part) {
+  private Checkpoint map(
+      Collection<TableName> tables, BiFunction<TableName, Position, VersionedBytes> part) {
     Map<TableName, VersionedBytes> positions = new HashMap<>();
-    tables.forEach(table -> positions.put(table, part.apply(requireNonNull(byTable.get(table)))));
+    tables.forEach(t -> positions.put(t, part.apply(t, requireNonNull(byTable.get(t)))));
     return new Checkpoint(positions);
-  }
-
-  private static int compare(TableName a, TableName b) {
-    int byName = a.qualified().compareTo(b.qualified());
-    return byName != 0 ? byName : a.name().compareTo(b.name());
   }
 
   /** Whether a column has been written, or its table has no position yet. */

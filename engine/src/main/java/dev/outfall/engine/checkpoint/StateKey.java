@@ -49,7 +49,7 @@ public record StateKey<T>(
   /** The ids of the dead letters that a replay has applied. */
   public static final StateKey<List<String>> REPLAYED = list("_outfall_replayed");
 
-  private static StateKey<List<String>> list(String name) {
+  public static StateKey<List<String>> list(String name) {
     return new StateKey<>(TableName.of(name), words -> words, words -> words);
   }
 

@@ -6,6 +6,7 @@ import dev.outfall.api.sink.Epoch;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.WriteSpec;
 import dev.outfall.engine.write.EmptyReplaceCheck;
+import dev.outfall.engine.write.EmptyReplaceCheck.Total;
 import dev.outfall.engine.write.SinkSession;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
@@ -31,7 +32,7 @@ public final class ClusterCommitter implements AutoCloseable {
   public record Parts(
       List<Optional<VersionedBytes>> rows,
       Optional<VersionedBytes> letters,
-      List<List<EmptyReplaceCheck.Total>> replaced) {
+      List<List<Total>> replaced) {
     private static final int VERSION = 2;
 
     Optional<VersionedBytes> toBytes() {
@@ -45,9 +46,7 @@ public final class ClusterCommitter implements AutoCloseable {
       writePart(out, letters);
       if (!replaced.isEmpty()) {
         Stored.writeList(
-            out,
-            replaced,
-            (to, totals) -> Stored.writeList(to, totals, (o, each) -> each.writeTo(o)));
+            out, replaced, (to, totals) -> Stored.writeList(to, totals, (o, t) -> t.writeTo(o)));
       }
     }
 
@@ -60,8 +59,7 @@ public final class ClusterCommitter implements AutoCloseable {
                   readPart(in),
                   stored.version() == 1
                       ? List.of()
-                      : Stored.readList(
-                          in, from -> Stored.readList(from, EmptyReplaceCheck.Total::readFrom))));
+                      : Stored.readList(in, from -> Stored.readList(from, Total::readFrom))));
     }
 
     private static void writePart(DataOutputStream out, Optional<VersionedBytes> part)
@@ -79,11 +77,7 @@ public final class ClusterCommitter implements AutoCloseable {
         output.inCommitOrder().stream()
             .map(destination -> new SinkCommitter(output.only(destination), allocator, warnings))
             .toList();
-    letters =
-        output
-            .badRows()
-            .deadLetter()
-            .map(address -> new SinkCommitter(output.forDeadLetters(address), allocator, warnings));
+    letters = output.ofDeadLetters().map(spec -> new SinkCommitter(spec, allocator, warnings));
   }
 
   /**

@@ -39,10 +39,9 @@ public final class ClusterOptions {
       Stream.concat(
               Stream.of("to"),
               Flag.all().stream()
-                  .filter(
-                      flag ->
-                          flag.scope() != Flag.Scope.PROCESS && !flag.name().endsWith("-option"))
+                  .filter(flag -> flag.scope() != Flag.Scope.PROCESS)
                   .map(Flag::name))
+          .filter(name -> !name.endsWith("-option"))
           .toList();
 
   private static final Pattern FURTHER = Pattern.compile("to\\.[2-9]");
@@ -60,13 +59,13 @@ public final class ClusterOptions {
 
   static Job job(SinkFactory factory, Map<String, String> options, ReadMode mode) {
     Supplier<Source> runner = () -> context -> List.of();
-    Settings settings = new Settings(own -> Endpoint.ofFresh("the source", runner, own));
-    settings.sinks.add(Settings.PendingSink.to(factory, address(options)));
+    Settings settings = new Settings(Endpoint.ofFresh("the source", runner));
+    settings.sinks.add(Endpoint.ofSink(factory, address(options)));
     List<SinkFactory> factories = new ArrayList<>(List.of(factory));
     for (String option : new TreeSet<>(options.keySet())) {
       String value = requireNonNull(options.get(option));
       if (FURTHER.matcher(option).matches()) {
-        settings.sinks.add(Settings.PendingSink.to(new Address(value)));
+        settings.sinks.add(Endpoint.ofSink(new Address(value)));
         factories.add(Connectors.sinkFactory(new Address(value)));
       } else if (!NAMES.contains(option) && !option.matches("(?s)(sink|dead-letter)\\..*")) {
         throw Flag.unknown(option, NAMES);
@@ -118,21 +117,14 @@ public final class ClusterOptions {
     }
     boolean deletes = options.containsKey("deleted-column");
     boolean keyed = deletes || options.containsKey("version-column");
-    List<WriteMode> usable =
-        Stream.of(preferred)
-            .filter(modes::contains)
-            .filter(mode -> mode.needsKey() || !keyed)
-            .toList();
-    Optional<WriteMode> chosen =
-        usable.stream()
-            .filter(mode -> hasKey || !mode.needsKey())
-            .findFirst()
-            .or(usable.stream()::findFirst);
+    modes.removeIf(mode -> keyed && !mode.needsKey());
+    List<WriteMode> usable = Stream.of(preferred).filter(modes::contains).toList();
+    WriteMode fallback =
+        !usable.isEmpty() ? usable.get(0) : keyed ? WriteMode.UPSERT : preferred[0];
+    WriteMode chosen =
+        usable.stream().filter(mode -> hasKey || !mode.needsKey()).findFirst().orElse(fallback);
     Map<String, String> all = new HashMap<>(options);
-    all.putIfAbsent(
-        "write",
-        (deletes ? WriteMode.MERGE : chosen.orElse(keyed ? WriteMode.UPSERT : preferred[0]))
-            .toString());
+    all.putIfAbsent("write", (deletes ? WriteMode.MERGE : chosen).toString());
     return all;
   }
 }

@@ -3,7 +3,8 @@ package dev.outfall.engine.cluster;
 import dev.outfall.api.Address;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Durability;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.DestinationResolver;
 import dev.outfall.api.sink.ElementContext;
 import dev.outfall.api.sink.ElementConverter;
@@ -79,7 +80,7 @@ public final class ClusterSink<T> implements Serializable {
     List<Sink> sinks =
         job.destinations().stream().map(destination -> destination.sinks().first).toList();
     try {
-      new JobCheck(job).tableOptions(job.rules().general());
+      job.mode().checkTable(job.rules(), job.rules().general());
       new JobCheck(job).badRows();
       job.destinations().forEach(ClusterSink::requireManyWriters);
       job.output().badRows().deadLetter().ifPresent(to -> checkDeadLetters(job.output(), to));
@@ -96,9 +97,7 @@ public final class ClusterSink<T> implements Serializable {
       policy = write.policy;
       waitsForCommit =
           sinks.stream()
-                  .anyMatch(
-                      sink ->
-                          sink.capabilities().durability() == Capabilities.Durability.AFTER_COMMIT)
+                  .anyMatch(sink -> sink.capabilities().durability() == Durability.AFTER_COMMIT)
               || job.output().badRows().deadLetter().isPresent();
       ordersByKey =
           plan.writes().stream().anyMatch(each -> each.policy.mode().needsKey())
@@ -112,12 +111,8 @@ public final class ClusterSink<T> implements Serializable {
   /** Takes the flags without their dashes, and the address as {@code to}. It serves a batch job. */
   public static <T> ClusterSink<T> of(
       Map<String, String> options, ElementConverter<T> converter, DestinationResolver<T> resolver) {
-    return new ClusterSink<>(
-        Connectors.sinkFactory(ClusterOptions.address(options)),
-        options,
-        converter,
-        resolver,
-        false);
+    SinkFactory factory = Connectors.sinkFactory(ClusterOptions.address(options));
+    return new ClusterSink<>(factory, options, converter, resolver, false);
   }
 
   /** Takes what a connector's builder made, and further options. */
@@ -164,8 +159,8 @@ public final class ClusterSink<T> implements Serializable {
   /** Opens one of so many writers. Its first rows commit in this epoch or a later one. */
   public ClusterWriter<T> openWriter(
       int index, int writers, int attempt, Epoch first, Consumer<String> warnings) {
-    return new ClusterWriter<>(
-        this, new SinkSlot(SinkContext.Role.WRITER, index, attempt, 1, writers), first, warnings);
+    SinkSlot slot = new SinkSlot(SinkContext.Role.WRITER, index, attempt, 1, writers);
+    return new ClusterWriter<>(this, slot, first, warnings);
   }
 
   /** Makes the committer, which opens the destination when it first needs to. */
@@ -206,7 +201,7 @@ public final class ClusterSink<T> implements Serializable {
           .during("write dead letters to " + address)
           .hint("Name a folder that they all reach, or a database.");
     }
-    Destination letters = output.forDeadLetters(address).destination();
+    Destination letters = output.ofDeadLetters().orElseThrow().destination();
     try {
       requireManyWriters(letters);
     } finally {
@@ -215,15 +210,12 @@ public final class ClusterSink<T> implements Serializable {
   }
 
   private static void requireManyWriters(Destination destination) {
-    if (!destination.capabilities().has(Capabilities.Feature.MANY_WRITERS)) {
+    if (!destination.has(Feature.MANY_WRITERS)) {
+      String reason = "it does not take many writers, so it cannot keep its guarantee on a cluster";
+      String hint = "Write to a folder or to PostgreSQL, and copy from there with outfall run.";
       throw destination
           .errors()
-          .writing(
-              new OutfallException(
-                      ErrorCode.UNSUPPORTED,
-                      "it does not take many writers, so it cannot keep its guarantee on a cluster")
-                  .hint(
-                      "Write to a folder or to PostgreSQL, and copy from there with outfall run."));
+          .writing(new OutfallException(ErrorCode.UNSUPPORTED, reason).hint(hint));
     }
   }
 }

@@ -68,16 +68,12 @@ public final class ClusterWriter<T> implements AutoCloseable {
     fanOut = new FanOut(output, state, failure, allocator, slot);
     delivery = new FanOutDelivery(fanOut);
     builder = fanOut.builder(plan, "writer " + slot.index(), this::send);
-    Optional<WriteSpec> ofLetters = output.badRows().deadLetter().map(output::forDeadLetters);
+    Optional<WriteSpec> ofLetters = output.ofDeadLetters();
     letters = ofLetters.map(spec -> new DeadLetterSink(spec, fanOut, failure, slot));
     begin(first);
     try {
-      fanOut.inTurn(
-          session -> {
-            session.open();
-            plan.to(session.destination)
-                .ifPresent(write -> session.tables.ensure(write, List.of()));
-          });
+      fanOut.inTurn(SinkSession::open);
+      fanOut.inTurn(plan, (session, write) -> session.tables.ensure(write, List.of()));
       letters.ifPresent(store -> store.openForWriter(fanOut.all));
     } catch (RuntimeException e) {
       close();
@@ -117,11 +113,8 @@ public final class ClusterWriter<T> implements AutoCloseable {
 
   /** Flushes what has waited too long, and returns when to call this again. */
   public Duration tick() {
-    step(
-        () -> {
-          builder.flushIfOld(() -> true);
-          delivery.tick();
-        });
+    step(() -> builder.flushIfOld(() -> true));
+    step(delivery::tick);
     return Duration.ofMillis(Math.max(1, fanOut.limits.age().toMillis() / 4));
   }
 
@@ -189,30 +182,21 @@ public final class ClusterWriter<T> implements AutoCloseable {
 
   private Optional<VersionedBytes> endEpoch(
       Function<SinkSession, Optional<VersionedBytes>> prepare) {
-    return get(
-        () -> {
-          builder.finish();
-          delivery.flush();
-          Map<SinkSession, Optional<VersionedBytes>> rows = fanOut.prepare(prepare);
-          failure.check();
-          List<List<EmptyReplaceCheck.Total>> replaced =
-              fanOut.all.stream().map(session -> session.badRows.replaceCheck.take()).toList();
-          boolean counts =
-              output.badRows().tolerated() && !replaced.stream().allMatch(List::isEmpty);
-          return new ClusterCommitter.Parts(
-                  fanOut.all.stream().map(session -> requireNonNull(rows.get(session))).toList(),
-                  letters.flatMap(DeadLetterSink::prepare),
-                  counts ? replaced : List.of())
-              .toBytes();
-        });
+    step(builder::finish);
+    step(delivery::flush);
+    Map<SinkSession, Optional<VersionedBytes>> rows = get(() -> fanOut.prepare(prepare));
+    List<List<EmptyReplaceCheck.Total>> replaced =
+        fanOut.all.stream().map(session -> session.badRows.replaceCheck.take()).toList();
+    boolean counts = output.badRows().tolerated() && !replaced.stream().allMatch(List::isEmpty);
+    return new ClusterCommitter.Parts(
+            fanOut.all.stream().map(session -> requireNonNull(rows.get(session))).toList(),
+            get(() -> letters.flatMap(DeadLetterSink::prepare)),
+            counts ? replaced : List.of())
+        .toBytes();
   }
 
   private void step(Runnable work) {
-    get(
-        () -> {
-          work.run();
-          return work;
-        });
+    get(FailureSignal.supplying(work));
   }
 
   private <V> V get(Supplier<V> work) {

@@ -69,14 +69,12 @@ final class SinkCommitter {
               return lastEpochs.getOrDefault(last.lineage(), Long.MIN_VALUE);
             });
     if (stored > last.number()) {
-      throw output
-          .errors()
-          .writing(
-              Errors.conflict(
-                      "the job's state ends at epoch %d, but %s has committed epoch %d there"
-                          .formatted(last.number(), output.id().name(), stored))
-                  .hint(
-                      "Restore its latest checkpoint. To write the later rows again, give it another name."));
+      String reason =
+          "the job's state ends at epoch %d, but %s has committed epoch %d there"
+              .formatted(last.number(), output.id().name(), stored);
+      String hint =
+          "Restore its latest checkpoint. To write the later rows again, give it another name.";
+      throw output.errors().writing(Errors.conflict(reason).hint(hint));
     }
   }
 

@@ -2,7 +2,6 @@ package dev.outfall.engine.config;
 
 import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.Spelling;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.error.Errors;
 import java.util.Collection;
@@ -43,9 +42,7 @@ public record Flag(
   public static OutfallException unknown(String name, Collection<String> known) {
     return Errors.usage("there is no option \"" + name + "\"")
         .hint(
-            Spelling.suggest(name, known)
-                + "The options are: "
-                + String.join(", ", new TreeSet<>(known))
-                + ". A connector's is sink.KEY.");
+            Errors.among(name, new TreeSet<>(known), "The options are: ")
+                + " A connector's is sink.KEY.");
   }
 }

@@ -5,250 +5,169 @@ import static dev.outfall.engine.config.Flag.Scope.PROCESS;
 import static dev.outfall.engine.config.Flag.Scope.TABLE;
 import static java.util.Objects.requireNonNull;
 
+import dev.outfall.api.Address;
 import dev.outfall.api.Option;
 import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.IntoTemplate;
 import dev.outfall.engine.job.PipelineId;
 import dev.outfall.engine.job.TransformSpec;
+import dev.outfall.engine.job.Tuning;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
+import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.function.ObjIntConsumer;
-import java.util.stream.Stream;
+import java.util.regex.Pattern;
 
 /** Declares each {@link Flag}, with what it sets. */
 public final class Flags {
   static final String[] MODES = {"append", "replace", "upsert", "merge", "delete"};
   static final Map<Flag, Setter> SETTERS = new LinkedHashMap<>();
 
+  private static final String[] READ_MODES = {"full", "incremental", "cdc"};
+  private static final int ANY = Integer.MAX_VALUE;
+  private static final Pattern CASTS = Pattern.compile(",(?![^(]*\\))");
+
   static {
-    many(
-        PROCESS,
-        "table",
-        "NAME",
-        "What to read; * is a wildcard. Default: all tables, no views.",
-        (to, text) -> to.tables.add(text));
-    text(PROCESS, "query", "SQL", "Reads one result instead.", (to, text) -> to.query = text);
-    text(
-        TABLE,
-        "into",
-        "TEMPLATE",
-        "The table to write; {_table} is the source's name, {COLUMN} routes each row.",
-        (to, text) -> to.into = IntoTemplate.parse(text));
-    choice(
-        PROCESS,
-        "read",
-        "full (the default); incremental: what is new; cdc: a snapshot, then changes.",
-        (to, word) -> to.read = ReadMode.valueOf(word.toUpperCase(Locale.ROOT)),
-        "full",
-        "incremental",
-        "cdc");
-    many(
-        PROCESS,
-        "cursor",
-        "COLUMN",
-        "The column that an incremental read follows; also as TABLE.COLUMN.",
-        (to, text) -> to.cursors.add(text));
-    toggle(PROCESS, "follow", "Keeps going, until SIGINT or SIGTERM.", to -> to.follow = true);
-    choice(
-        TABLE,
-        "write",
-        "append, replace, upsert, merge or delete.",
-        (to, word) -> to.mode = Flag.mode(word),
-        MODES);
-    text(
-        TABLE,
-        "key",
-        "A,B",
-        "The key, where the source has none or another is wanted.",
-        (to, text) -> to.key = List.of(list(text)));
-    text(
-        TABLE,
-        "version-column",
-        "COLUMN",
-        "The column whose highest value wins. Default: the last row to arrive.",
-        (to, text) -> to.versionColumn = text);
-    text(
-        TABLE,
-        "deleted-column",
-        "COLUMN",
-        "In an incremental read, rows marked by this column are deleted.",
-        (to, text) -> to.deletedColumn = text);
-    toggle(
-        TABLE,
-        "soft-delete",
-        "Sets _deleted_at instead of removing a row.",
-        to -> to.softDelete = true);
-    toggle(
-        PROCESS,
-        "resync",
-        "Lets a first cdc snapshot replace rows that it did not write, and a run or a reset drop a slot whose checkpoint is gone.",
-        to -> to.resync = true);
-    many(
-        TABLE,
-        "select",
-        "A,B",
-        "Keeps only these columns, in each table that has any of them.",
-        (to, text) -> to.transform(TransformSpec.selecting(list(text))));
-    many(
-        TABLE,
-        "exclude",
-        "A,B",
-        "Leaves out these columns.",
-        (to, text) -> to.transform(TransformSpec.excluding(list(text))));
-    many(
-        TABLE,
-        "rename",
-        "A=B",
-        "Gives a column another name.",
-        (to, text) ->
-            Stream.of(list(text))
-                .forEach(
-                    pair ->
-                        pair(
-                            "rename",
-                            "OLD=NEW",
-                            pair,
-                            (from, name) -> to.transform(TransformSpec.renaming(from, name)))));
-    many(
-        TABLE,
-        "cast",
-        "A=TYPE",
-        "Gives a column another type. A value that would change is a bad row.",
-        (to, text) ->
-            Stream.of(text.split(",(?![^(]*\\))", -1))
-                .forEach(
-                    pair ->
-                        pair(
-                            "cast",
-                            "COLUMN=TYPE",
-                            pair,
-                            (column, type) -> to.transform(TransformSpec.casting(column, type)))));
-    many(
-        TABLE,
-        "mask",
-        "A,B",
-        "Replaces values by their HMAC-SHA256 under OUTFALL_MASK_KEY.",
-        (to, text) -> to.transform(TransformSpec.masking(list(text))));
-    many(
-        TABLE,
-        "where",
-        "EXPR",
-        "Keeps the rows that meet a condition in SQL.",
-        (to, text) -> to.transform(TransformSpec.keeping(text)));
-    text(
-        JOB,
-        "dead-letter",
-        "FILE.ndjson",
-        "Where bad rows are appended; any other address works too.",
-        Settings::deadLetter);
-    toggle(
-        JOB,
-        "skip-bad-rows",
-        "Logs each bad row and goes on without it.",
-        to -> to.skipBadRows = true);
-    count(
-        JOB,
-        "max-rejected",
-        "More bad rows than this fail the run. Default: 1000.",
-        Settings::maxRejected);
-    toggle(
-        PROCESS,
-        "skip-failed-tables",
-        "Lets the other tables finish when one fails. The run still exits with 1.",
-        to -> to.skipTables = true);
-    toggle(
-        PROCESS,
-        "drop-failed-destinations",
-        "Goes on without a destination that fails, until it is reset.",
-        to -> to.dropDestinations = true);
-    text(
-        JOB,
-        "retry-for",
-        "TIME",
-        "For how long a passing fault is tried again; 0 for not at all. Default: 1m, or 15m with --follow.",
-        (to, text) ->
-            to.retryFor =
-                text.matches("0+ *(ms|s|m|min|h)?")
-                    ? Duration.ZERO
-                    : Option.duration("--retry-for", "").parse(text));
-    count(
-        JOB,
-        "max-destinations",
-        "The most tables that rows may be routed to. Default: 10000.",
-        Settings::maxDestinations);
-    toggle(
-        JOB,
-        "per-destination",
-        "Accepts that a key and a replace hold only within each routed table.",
-        to -> to.perDestination = true);
-    count(
-        JOB,
-        "max-open-destinations",
-        "The most routed tables that stay open. Default: 256.",
-        Settings::maxOpenDestinations);
-    time(
-        JOB,
-        "destination-idle-timeout",
-        "When a routed table without rows is let go. Default: 1h.",
-        Settings::destinationIdleTimeout);
-    count(
-        PROCESS,
-        "parallelism",
-        "Parts to copy at once. Default: the cores, up to 4.",
-        Settings::parallelism);
-    count(JOB, "batch-rows", "The most rows in a batch.", Settings::batchRows);
-    text(
-        JOB,
-        "batch-bytes",
-        "SIZE",
-        "The size at which a batch ends. Default: 8MiB.",
-        (to, text) -> to.batchBytes(Option.size("--batch-bytes", "").parse(text)));
-    time(
-        JOB,
-        "flush-interval",
-        "How long a row may wait for its batch. Default: 1s.",
-        Settings::flushInterval);
-    count(
-        PROCESS,
-        "commit-rows",
-        "After how many rows an incremental read or change capture commits. Default: 100000.",
-        Settings::commitRows);
-    time(
-        PROCESS,
-        "poll-interval",
-        "The pause between polls under --follow. Default: 1s.",
-        Settings::pollInterval);
-    text(
-        JOB,
-        "name",
-        "NAME",
-        "The pipeline's identity.",
-        (to, text) -> to.name = PipelineId.check(text));
-    text(
-        PROCESS,
-        "state",
-        "DIR",
-        "Where checkpoints live if the destination cannot hold them.",
-        (to, text) -> to.state = Option.of("--state", "a folder", "", Path::of).parse(text));
-    options(PROCESS, "source-option", "An option of the source.", to -> to.sourceOptions);
-    options(
-        JOB,
-        "sink-option",
-        "An option of each destination that has it; N:K=V is for the Nth alone.",
-        to -> to.sinkOptions);
-    options(
-        JOB,
-        "dead-letter-option",
-        "An option of the dead letters' connector.",
-        to -> to.deadLetterOptions);
+    declare(PROCESS, "table")
+        .help("What to read; * is a wildcard. Default: all tables, no views.")
+        .many("NAME", (to, text) -> to.tables.add(text));
+    declare(PROCESS, "query")
+        .help("Reads one result instead.")
+        .text("SQL", (to, text) -> to.query = text);
+    declare(TABLE, "into")
+        .help("The table to write; {_table} is the source's name, {COLUMN} routes each row.")
+        .text("TEMPLATE", (to, text) -> to.into = IntoTemplate.parse(text));
+    declare(PROCESS, "read")
+        .help("full (the default); incremental: what is new; cdc: a snapshot, then changes.")
+        .choice(
+            (to, text) -> to.read = ReadMode.valueOf(text.toUpperCase(Locale.ROOT)), READ_MODES);
+    declare(PROCESS, "cursor")
+        .help("The column that an incremental read follows; also as TABLE.COLUMN.")
+        .many("COLUMN", (to, text) -> to.cursors.add(text));
+    declare(PROCESS, "follow")
+        .help("Keeps going, until SIGINT or SIGTERM.")
+        .toggle((to, on) -> to.follow |= on);
+    declare(TABLE, "write")
+        .help("append, replace, upsert, merge or delete.")
+        .choice((to, word) -> to.mode = Flag.mode(word), MODES);
+    declare(TABLE, "key")
+        .help("The key, where the source has none or another is wanted.")
+        .text("A,B", (to, text) -> to.key = List.of(list(text)));
+    declare(TABLE, "version-column")
+        .help("The column whose highest value wins. Default: the last row to arrive.")
+        .text("COLUMN", (to, text) -> to.versionColumn = text);
+    declare(TABLE, "deleted-column")
+        .help("In an incremental read, rows marked by this column are deleted.")
+        .text("COLUMN", (to, text) -> to.deletedColumn = text);
+    declare(TABLE, "soft-delete")
+        .help("Sets _deleted_at instead of removing a row.")
+        .toggle((to, on) -> to.softDelete |= on);
+    declare(PROCESS, "resync")
+        .help(
+            "Lets a first cdc snapshot replace rows that it did not write, and a run or a reset drop a slot whose checkpoint is gone.")
+        .toggle((to, on) -> to.resync |= on);
+    declare(TABLE, "select")
+        .help("Keeps only these columns, in each table that has any of them.")
+        .many("A,B", (to, text) -> to.transform(TransformSpec.selecting(list(text))));
+    declare(TABLE, "exclude")
+        .help("Leaves out these columns.")
+        .many("A,B", (to, text) -> to.transform(TransformSpec.excluding(list(text))));
+    declare(TABLE, "rename")
+        .help("Gives a column another name.")
+        .many(
+            "A=B",
+            (to, text) -> transform(to, "rename", "OLD=NEW", list(text), TransformSpec::renaming));
+    declare(TABLE, "cast")
+        .help("Gives a column another type. A value that would change is a bad row.")
+        .many(
+            "A=TYPE",
+            (to, text) ->
+                transform(
+                    to, "cast", "COLUMN=TYPE", CASTS.split(text, -1), TransformSpec::casting));
+    declare(TABLE, "mask")
+        .help("Replaces values by their HMAC-SHA256 under OUTFALL_MASK_KEY.")
+        .many("A,B", (to, text) -> to.transform(TransformSpec.masking(list(text))));
+    declare(TABLE, "where")
+        .help("Keeps the rows that meet a condition in SQL.")
+        .many("EXPR", (to, text) -> to.transform(TransformSpec.keeping(text)));
+    declare(JOB, "dead-letter")
+        .help("Where bad rows are appended; any other address works too.")
+        .text(
+            "FILE.ndjson",
+            (to, text) -> {
+              Errors.require(!text.isBlank(), "dead-letter", "an address");
+              to.deadLetter = new Address(text);
+            });
+    declare(JOB, "skip-bad-rows")
+        .help("Logs each bad row and goes on without it.")
+        .toggle((to, on) -> to.skipBadRows |= on);
+    declare(JOB, "max-rejected")
+        .help("More bad rows than this fail the run. Default: 1000.")
+        .count(0, ANY, (to, n) -> to.maxRejected = OptionalInt.of(n));
+    declare(PROCESS, "skip-failed-tables")
+        .help("Lets the other tables finish when one fails. The run still exits with 1.")
+        .toggle((to, on) -> to.skipTables |= on);
+    declare(PROCESS, "drop-failed-destinations")
+        .help("Goes on without a destination that fails, until it is reset.")
+        .toggle((to, on) -> to.dropDestinations |= on);
+    declare(JOB, "retry-for")
+        .help(
+            "For how long a passing fault is tried again; 0 for not at all. Default: 1m, or 15m with --follow.")
+        .text("TIME", (to, text) -> to.retryFor = budget(text));
+    declare(JOB, "max-destinations")
+        .help("The most tables that rows may be routed to. Default: 10000.")
+        .count(1, ANY, (to, n) -> to.maxDestinations = n);
+    declare(JOB, "per-destination")
+        .help("Accepts that a key and a replace hold only within each routed table.")
+        .toggle((to, on) -> to.perDestination |= on);
+    declare(JOB, "max-open-destinations")
+        .help("The most routed tables that stay open. Default: 256.")
+        .count(1, ANY, (to, n) -> to.maxOpenDestinations = n);
+    declare(JOB, "destination-idle-timeout")
+        .help("When a routed table without rows is let go. Default: 1h.")
+        .time(Settings::destinationIdleTimeout);
+    declare(PROCESS, "parallelism")
+        .help("Parts to copy at once. Default: the cores, up to 4.")
+        .count(1, 64, (to, n) -> to.parallelism = n);
+    declare(JOB, "batch-rows")
+        .help("The most rows in a batch.")
+        .count(1, Tuning.MAX_ROWS, (to, n) -> to.batchRows = n);
+    declare(JOB, "batch-bytes")
+        .help("The size at which a batch ends. Default: 8MiB.")
+        .text("SIZE", (to, text) -> to.batchBytes(Option.size("--batch-bytes", "").parse(text)));
+    declare(JOB, "flush-interval")
+        .help("How long a row may wait for its batch. Default: 1s.")
+        .time(Settings::flushInterval);
+    declare(PROCESS, "commit-rows")
+        .help("After how many rows an incremental read or change capture commits. Default: 100000.")
+        .count(1, ANY, (to, n) -> to.commitRows = OptionalInt.of(n));
+    declare(PROCESS, "poll-interval")
+        .help("The pause between polls under --follow. Default: 1s.")
+        .time(Settings::pollInterval);
+    declare(JOB, "name")
+        .help("The pipeline's identity.")
+        .text("NAME", (to, text) -> to.name = PipelineId.check(text));
+    declare(PROCESS, "state")
+        .help("Where checkpoints live if the destination cannot hold them.")
+        .text(
+            "DIR",
+            (to, text) -> to.state = Option.of("--state", "a folder", "", Path::of).parse(text));
+    declare(PROCESS, "source-option")
+        .help("An option of the source.")
+        .options(to -> to.sourceOptions);
+    declare(JOB, "sink-option")
+        .help("An option of each destination that has it; N:K=V is for the Nth alone.")
+        .options(to -> to.sinkOptions);
+    declare(JOB, "dead-letter-option")
+        .help("An option of the dead letters' connector.")
+        .options(to -> to.deadLetterOptions);
   }
 
   /** Applies a flag's text. */
@@ -280,67 +199,68 @@ public final class Flags {
         .toList();
   }
 
-  private static void text(
-      Flag.Scope scope, String name, String label, String help, Setter setter) {
-    SETTERS.put(new Flag(name, label, help, false, scope, List.of()), setter);
+  private static Declaration declare(Flag.Scope scope, String name) {
+    return new Declaration(scope, name, "");
   }
 
-  private static void many(
-      Flag.Scope scope, String name, String label, String help, Setter setter) {
-    SETTERS.put(new Flag(name, label, help, true, scope, List.of()), setter);
+  /** A flag in the making. Each method but the first ends it, by saying what its text is. */
+  private record Declaration(Flag.Scope scope, String name, String help) {
+    Declaration help(String text) {
+      return new Declaration(scope, name, text);
+    }
+
+    void text(String label, Setter setter) {
+      SETTERS.put(new Flag(name, label, help, false, scope, List.of()), setter);
+    }
+
+    void many(String label, Setter setter) {
+      SETTERS.put(new Flag(name, label, help, true, scope, List.of()), setter);
+    }
+
+    void choice(Setter setter, String... words) {
+      Setter parsing = parsing(Option.choice("--" + name, "", words), setter);
+      SETTERS.put(new Flag(name, "MODE", help, false, scope, List.of(words)), parsing);
+    }
+
+    void toggle(BiConsumer<Settings, Boolean> setter) {
+      text("", parsing(Option.flag("--" + name, ""), setter));
+    }
+
+    void count(int least, int most, BiConsumer<Settings, Integer> setter) {
+      String range = least + (most == ANY ? " or more" : " to " + most);
+      BiConsumer<Settings, Integer> check =
+          (to, n) -> Errors.require(n >= least && n <= most, name, range);
+      Option<Integer> number = Option.of("--" + name, "a whole number", "", Integer::valueOf);
+      text("N", parsing(number, check.andThen(setter)));
+    }
+
+    void time(BiConsumer<Settings, Duration> setter) {
+      text("TIME", parsing(Option.duration("--" + name, ""), setter));
+    }
+
+    void options(Function<Settings, Map<String, String>> options) {
+      many("K=V", (to, text) -> pair(name, "KEY=VALUE", text, options.apply(to)::put));
+    }
   }
 
-  private static void choice(
-      Flag.Scope scope, String name, String help, Setter setter, String... words) {
-    SETTERS.put(
-        new Flag(name, "MODE", help, false, scope, List.of(words)),
-        (to, text) -> setter.accept(to, Option.choice("--" + name, "", words).parse(text)));
+  private static <T> Setter parsing(Option<T> option, BiConsumer<Settings, T> setter) {
+    return (to, text) -> setter.accept(to, option.parse(text));
   }
 
-  private static void toggle(
-      Flag.Scope scope, String name, String help, Consumer<Settings> setter) {
-    text(
-        scope,
-        name,
-        "",
-        help,
-        (to, text) -> {
-          if (Option.flag("--" + name, "").parse(text)) {
-            setter.accept(to);
-          }
-        });
+  private static void transform(
+      Settings to,
+      String flag,
+      String shape,
+      String[] pairs,
+      BiFunction<String, String, TransformSpec> make) {
+    for (String each : pairs) {
+      pair(flag, shape, each, (column, value) -> to.transform(make.apply(column, value)));
+    }
   }
 
-  private static void count(
-      Flag.Scope scope, String name, String help, ObjIntConsumer<Settings> setter) {
-    text(
-        scope,
-        name,
-        "N",
-        help,
-        (to, text) ->
-            setter.accept(
-                to, Option.of("--" + name, "a whole number", "", Integer::valueOf).parse(text)));
-  }
-
-  private static void time(
-      Flag.Scope scope, String name, String help, BiConsumer<Settings, Duration> setter) {
-    text(
-        scope,
-        name,
-        "TIME",
-        help,
-        (to, text) -> setter.accept(to, Option.duration("--" + name, "").parse(text)));
-  }
-
-  private static void options(
-      Flag.Scope scope, String name, String help, Function<Settings, Map<String, String>> options) {
-    many(
-        scope,
-        name,
-        "K=V",
-        help,
-        (to, text) -> pair(name, "KEY=VALUE", text, options.apply(to)::put));
+  private static Duration budget(String text) {
+    boolean none = text.matches("0+ *(ms|s|m|min|h)?");
+    return none ? Duration.ZERO : Option.duration("--retry-for", "").parse(text);
   }
 
   private static String[] list(String text) {

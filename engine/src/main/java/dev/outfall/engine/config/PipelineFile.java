@@ -8,10 +8,12 @@ import dev.outfall.api.Connector;
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.Spelling;
+import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.Connectors;
+import dev.outfall.engine.job.Endpoint;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -33,6 +35,8 @@ public final class PipelineFile {
 
   private static final Set<String> PATHS = Set.of("state", "plugin");
 
+  private static final List<String> PARTS = List.of("address", "options");
+
   private final Yaml root;
   private final Path folder;
   private final Interpolation interpolation;
@@ -45,10 +49,8 @@ public final class PipelineFile {
     interpolation = new Interpolation(folder, environment);
     Stream.concat(Flag.all().stream(), further.stream())
         .forEach(flag -> flags.put(flag.name(), flag));
-    List<String> known =
-        Stream.concat(
-                Stream.of("version", "from", "to", "tables", "mask-key"), flags.keySet().stream())
-            .toList();
+    List<String> known = new ArrayList<>(List.of("version", "from", "to", "tables", "mask-key"));
+    known.addAll(flags.keySet());
     for (Map.Entry<Yaml, Yaml> entry : root.entries()) {
       if (entry.getKey().text().equals("version")
           && !entry.getValue().text().equals(Integer.toString(VERSION))) {
@@ -76,9 +78,7 @@ public final class PipelineFile {
 
   /** Returns the source's address and then each destination's, with their secrets. */
   public List<String> addresses() {
-    return Stream.concat(
-            Stream.of(required("from")),
-            Optional.ofNullable(values.get("to")).stream().flatMap(to -> to.items().stream()))
+    return Stream.concat(Stream.of(required("from")), destinations().stream())
         .map(endpoint -> interpolation.fill(addressOf(endpoint)))
         .toList();
   }
@@ -87,22 +87,21 @@ public final class PipelineFile {
   public Settings settings(Set<String> overridden) {
     Yaml from = required("from");
     Address source = address(from, Connectors::sourceFactory);
-    Settings settings = Settings.from(source);
+    Settings settings = new Settings(Endpoint.ofSource(source));
     for (Optional<Yaml> own :
         List.of(part(from, "options"), Optional.ofNullable(values.get("source-option")))) {
       if (own.isPresent()) {
-        options(own, Connectors.sourceFactory(source).options(), "", settings.sourceOptions);
+        options(own, settings.source.declared().get(), "", settings.sourceOptions);
       }
     }
     List<Option<?>> ofAny = new ArrayList<>();
-    List<Yaml> destinations =
-        Optional.ofNullable(values.get("to")).map(Yaml::items).orElse(List.of());
+    List<Yaml> destinations = destinations();
     for (int i = 0; i < destinations.size(); i++) {
       Address to = address(destinations.get(i), Connectors::sinkFactory);
 
       List<Option<?>> declared = Connectors.sinkFactory(to).options();
       ofAny.addAll(declared);
-      settings.sinks.add(Settings.PendingSink.to(to));
+      settings.sinks.add(Endpoint.ofSink(to));
       options(part(destinations.get(i), "options"), declared, (i + 1) + ":", settings.sinkOptions);
     }
     boolean selects =
@@ -127,6 +126,10 @@ public final class PipelineFile {
     return settings;
   }
 
+  private List<Yaml> destinations() {
+    return values.containsKey("to") ? required("to").items() : List.of();
+  }
+
   private void tables(Yaml tables, Settings settings, boolean selects) {
     List<String> known = Flags.ofTables().stream().map(Flag::name).toList();
     if (!tables.isMapping()) {
@@ -144,10 +147,8 @@ public final class PipelineFile {
       }
       for (Map.Entry<Yaml, Yaml> setting : table.getValue().entries()) {
         String name = setting.getKey().among(known);
-        each(
-            requireNonNull(flags.get(name)),
-            setting.getValue(),
-            text -> settings.setFor(pattern, name, text));
+        Flag flag = requireNonNull(flags.get(name));
+        each(flag, setting.getValue(), text -> settings.setFor(pattern, name, text));
       }
     }
   }
@@ -166,7 +167,7 @@ public final class PipelineFile {
         String word = interpolation.fill(item);
         if (!words.isEmpty() && !words.contains(word.toLowerCase(Locale.ROOT))) {
           throw item.refusal(flag.name() + " cannot be \"" + item.text() + "\"")
-              .hint(Spelling.suggest(word, words) + "It takes " + String.join(", ", words) + ".");
+              .hint(Errors.among(word, words, "It takes "));
         }
         at(item, text -> setter.accept(resolved(flag, text)));
       }
@@ -176,7 +177,7 @@ public final class PipelineFile {
   /** A path in the file is relative to the file. */
   private String resolved(Flag flag, String text) {
     if (flag.name().equals("dead-letter")) {
-      return Connectors.sinkFactory(new Address(text)).resolve(new Address(text), folder).text();
+      return resolved(new Address(text), Connectors::sinkFactory).text();
     }
     return PATHS.contains(flag.name()) ? folder.resolve(text).toString() : text;
   }
@@ -196,13 +197,12 @@ public final class PipelineFile {
 
   private Address address(Yaml endpoint, Function<Address, Connector> connectors) {
     List<Address> found = new ArrayList<>();
-    at(
-        addressOf(endpoint),
-        text -> {
-          Address address = new Address(text);
-          found.add(connectors.apply(address).resolve(address, folder));
-        });
+    at(addressOf(endpoint), text -> found.add(resolved(new Address(text), connectors)));
     return found.get(0);
+  }
+
+  private Address resolved(Address address, Function<Address, Connector> connectors) {
+    return connectors.apply(address).resolve(address, folder);
   }
 
   private static Yaml addressOf(Yaml endpoint) {
@@ -214,12 +214,9 @@ public final class PipelineFile {
     if (!endpoint.isMapping()) {
       return Optional.of(endpoint).filter(unused -> name.equals("address"));
     }
-    return endpoint.entries().stream()
-        .filter(entry -> entry.getKey().among(List.of("address", "options")).equals(name))
-        .toList()
-        .stream()
-        .map(Map.Entry::getValue)
-        .findFirst();
+    Map<String, Yaml> parts = new HashMap<>();
+    endpoint.entries().forEach(own -> parts.put(own.getKey().among(PARTS), own.getValue()));
+    return Optional.ofNullable(parts.get(name));
   }
 
   /** Names the line in an error, and shows a reference in place of what it stands for. */
@@ -228,12 +225,9 @@ public final class PipelineFile {
     try {
       setter.accept(text);
     } catch (OutfallException e) {
-      String[] lines =
-          e.getMessage()
-              .replace(
-                  text.isEmpty() ? "\0" : "\"" + text + "\"",
-                  "\"" + new Address(value.text()) + "\"")
-              .split("\n", 2);
+      String shown = "\"" + new Address(value.text()) + "\"";
+      String quoted = text.isEmpty() ? "\0" : "\"" + text + "\"";
+      String[] lines = e.getMessage().replace(quoted, shown).split("\n", 2);
       OutfallException located = value.refusal(lines[0].replaceFirst("^Cannot", "cannot"));
       throw lines.length > 1 ? located.hint(lines[1]) : located;
     }

@@ -4,11 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.Address;
-import dev.outfall.api.Option;
 import dev.outfall.api.Options;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Sink;
-import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.Source;
@@ -17,7 +15,6 @@ import dev.outfall.engine.embed.ForeachBatchSink;
 import dev.outfall.engine.embed.RowBinding;
 import dev.outfall.engine.error.ErrorContext;
 import dev.outfall.engine.error.Errors;
-import dev.outfall.engine.job.Connectors;
 import dev.outfall.engine.job.Destination;
 import dev.outfall.engine.job.Endpoint;
 import dev.outfall.engine.job.IntoTemplate;
@@ -42,7 +39,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -56,9 +52,9 @@ public final class Settings {
   public final Map<String, String> sourceOptions = new LinkedHashMap<>();
   public final Map<String, String> sinkOptions = new LinkedHashMap<>();
   public final Map<String, String> deadLetterOptions = new LinkedHashMap<>();
-  public final List<PendingSink> sinks = new ArrayList<>();
-  public final List<String> tables = new ArrayList<>();
-  public final List<String> cursors = new ArrayList<>();
+  public final List<Endpoint<Sink>> sinks = new ArrayList<>();
+  final List<String> tables = new ArrayList<>();
+  final List<String> cursors = new ArrayList<>();
 
   /** The tables that a pipeline file would select, had others not been asked for. */
   final List<String> listed = new ArrayList<>();
@@ -67,12 +63,12 @@ public final class Settings {
   final Map<String, List<Map.Entry<String, String>>> ofTables = new LinkedHashMap<>();
 
   public final Endpoint<Source> source;
-  public @Nullable String name;
-  public @Nullable String query;
-  public @Nullable IntoTemplate into;
+  @Nullable String name;
+  @Nullable String query;
+  @Nullable IntoTemplate into;
   public @Nullable WriteMode mode;
-  public @Nullable String versionColumn;
-  public @Nullable String deletedColumn;
+  @Nullable String versionColumn;
+  @Nullable String deletedColumn;
   @Nullable Duration pollInterval;
   public @Nullable Duration retryFor;
   public @Nullable Path state;
@@ -83,61 +79,29 @@ public final class Settings {
   OptionalInt maxRejected = OptionalInt.empty();
   public List<String> key = List.of();
   TransformSpec transforms = TransformSpec.NONE;
-  public boolean perDestination;
-  public boolean softDelete;
-  public boolean follow;
-  public boolean resync;
-  public boolean skipBadRows;
-  public boolean skipTables;
-  public boolean dropDestinations;
-  private int parallelism = Tuning.DEFAULT.parallelism();
-  private int batchRows;
+  boolean perDestination;
+  boolean softDelete;
+  boolean follow;
+  boolean resync;
+  boolean skipBadRows;
+  boolean skipTables;
+  boolean dropDestinations;
+  int parallelism = Tuning.DEFAULT.parallelism();
+  int batchRows;
   private long batchBytes;
   private Duration flushInterval = Tuning.DEFAULT.flushInterval();
-  private int maxDestinations = 10_000;
-  private int maxOpenDestinations = 256;
+  int maxDestinations = 10_000;
+  int maxOpenDestinations = 256;
   private Duration destinationIdleTimeout = Duration.ofHours(1);
 
-  /**
-   * A destination that has yet to get its options.
-   *
-   * @param declared those that it takes
-   */
-  public record PendingSink(
-      Supplier<List<Option<?>>> declared, Function<Map<String, String>, Endpoint<Sink>> endpoint) {
-    public static PendingSink to(Address address) {
-      return new PendingSink(
-          () -> Connectors.sinkFactory(address).options(),
-          options -> Endpoint.ofSink(address, options));
-    }
-
-    public static PendingSink to(SinkFactory factory, Address address) {
-      return new PendingSink(
-          factory::options,
-          options -> Endpoint.ofSink(address.toString(), () -> factory, address, options));
-    }
-
-    boolean takes(String option) {
-      return declared.get().stream().anyMatch(known -> known.isNamed(option));
-    }
-
-    public static PendingSink toFresh(String shown, Supplier<Sink> sinks) {
-      return new PendingSink(List::of, options -> Endpoint.ofFresh(shown, sinks, options));
-    }
-  }
-
-  public Settings(Function<Map<String, String>, Endpoint<Source>> source) {
-    this.source = source.apply(sourceOptions);
-  }
-
-  public static Settings from(Address address) {
-    return new Settings(options -> Endpoint.ofSource(address, options));
+  public Settings(Endpoint<Source> source) {
+    this.source = source.with(sourceOptions);
   }
 
   /** Returns a destination that calls a function, under the name and state that are set by then. */
-  public <T> PendingSink calling(RowBinding<T> binding, ForeachBatchSink.Handler<T> function) {
+  public <T> Endpoint<Sink> calling(RowBinding<T> binding, ForeachBatchSink.Handler<T> function) {
     mode = Objects.requireNonNullElse(mode, WriteMode.APPEND);
-    return PendingSink.toFresh(
+    return Endpoint.ofFresh(
         ForeachBatchSink.class.getSimpleName(),
         () ->
             new ForeachBatchSink<>(
@@ -146,27 +110,6 @@ public final class Settings {
 
   public void transform(TransformSpec more) {
     transforms = transforms.and(more);
-  }
-
-  public void deadLetter(String address) {
-    Errors.require(!address.isBlank(), "dead-letter", "an address");
-    deadLetter = new Address(address);
-  }
-
-  public void maxRejected(int rows) {
-    maxRejected = OptionalInt.of(atLeast(0, rows, "max-rejected"));
-  }
-
-  public void commitRows(int rows) {
-    commitRows = OptionalInt.of(atLeast(1, rows, "commit-rows"));
-  }
-
-  public void maxDestinations(int count) {
-    maxDestinations = atLeast(1, count, "max-destinations");
-  }
-
-  public void maxOpenDestinations(int count) {
-    maxOpenDestinations = atLeast(1, count, "max-open-destinations");
   }
 
   public void destinationIdleTimeout(Duration time) {
@@ -179,16 +122,6 @@ public final class Settings {
 
   public void flushInterval(Duration time) {
     flushInterval = interval(time, "flush-interval");
-  }
-
-  public void parallelism(int parts) {
-    Errors.require(parts >= 1 && parts <= 64, "parallelism", "1 to 64");
-    parallelism = parts;
-  }
-
-  public void batchRows(int rows) {
-    Errors.require(rows >= 1 && rows <= Tuning.MAX_ROWS, "batch-rows", "1 to " + Tuning.MAX_ROWS);
-    batchRows = rows;
   }
 
   public void batchBytes(long bytes) {
@@ -226,20 +159,14 @@ public final class Settings {
             || own.stream().anyMatch(each -> !each.only().mask().isEmpty());
     // The checkpoint of a cursor that is excluded is encrypted under the same key.
     masks |= !cursors.isEmpty() && conceals() && maskKey != null && !maskKey.isEmpty();
-    ErrorContext errors =
-        new ErrorContext(
-            source.shown(),
-            endpoints.stream().map(Endpoint::shown).collect(joining(" and ")),
-            conceals());
+    String shown = endpoints.stream().map(Endpoint::shown).collect(joining(" and "));
+    ErrorContext errors = new ErrorContext(source.shown(), shown, conceals());
     Endpoint.Started<Source> sources = source.start(errors::reading);
     List<Destination> destinations = destinations(endpoints, errors);
     String pipeline = name != null ? name : PipelineId.derive(source, endpoints, readMode, into);
-    TableRules rules =
-        new TableRules(
-            ReadStrategy.valueOf(readMode.name()),
-            optionsWith(transforms),
-            own,
-            masks ? Optional.of(new Mask(maskKey)) : Optional.empty());
+    ReadStrategy strategy = ReadStrategy.valueOf(readMode.name());
+    Optional<Mask> mask = masks ? Optional.of(new Mask(maskKey)) : Optional.empty();
+    TableRules rules = new TableRules(strategy, optionsWith(transforms), own, mask);
     Duration retryBudget = retryFor != null ? retryFor : Duration.ofMinutes(follow ? 15 : 1);
     return new Job(
         new ReadSpec(
@@ -271,7 +198,7 @@ public final class Settings {
 
   /** Returns the settings for all tables, without their transforms, after some for a single one. */
   private Settings forTable(List<Map.Entry<String, String>> flags) {
-    Settings own = new Settings(options -> source);
+    Settings own = new Settings(source);
     own.into = into;
     own.mode = mode;
     own.key = key;
@@ -321,16 +248,14 @@ public final class Settings {
           Matcher numbered = NUMBERED.matcher(option);
           if (numbered.matches()) {
             int place = Integer.parseInt(numbered.group(1));
-            Errors.require(
-                place <= sinks.size(),
-                "sink-option " + option,
-                "the number of a destination, from 1 to " + sinks.size());
+            String range = "the number of a destination, from 1 to " + sinks.size();
+            Errors.require(place <= sinks.size(), "sink-option " + option, range);
             options.get(place - 1).put(numbered.group(2), value);
             return;
           }
           int[] takers =
               IntStream.range(0, sinks.size())
-                  .filter(i -> sinks.size() == 1 || sinks.get(i).takes(option))
+                  .filter(i -> sinks.size() == 1 || takes(sinks.get(i), option))
                   .toArray();
           if (takers.length == 0) {
             Options.of(
@@ -340,8 +265,12 @@ public final class Settings {
           IntStream.of(takers).forEach(i -> options.get(i).putIfAbsent(option, value));
         });
     return IntStream.range(0, sinks.size())
-        .mapToObj(i -> sinks.get(i).endpoint().apply(options.get(i)))
+        .mapToObj(i -> sinks.get(i).with(options.get(i)))
         .toList();
+  }
+
+  private static boolean takes(Endpoint<Sink> sink, String option) {
+    return sink.declared().get().stream().anyMatch(known -> known.isNamed(option));
   }
 
   private List<Destination> destinations(List<Endpoint<Sink>> endpoints, ErrorContext errors) {
@@ -349,11 +278,8 @@ public final class Settings {
     for (Endpoint<Sink> endpoint : endpoints) {
       ErrorContext own = errors.to(endpoint.shown());
       Endpoint.Started<Sink> started = endpoint.start(own::writing);
-      String key =
-          endpoints.size() == 1
-              ? ""
-              : Digest.sha256(endpoint.normalized().get().orElse("#" + destinations.size()))
-                  .substring(0, 12);
+      Supplier<String> place = () -> endpoint.normalized().get().orElse("#" + destinations.size());
+      String key = endpoints.size() == 1 ? "" : Digest.sha256(place.get()).substring(0, 12);
       if (destinations.stream().anyMatch(other -> other.key().equals(key))) {
         throw Errors.usage(endpoint.shown() + " is a destination twice")
             .during("start")
@@ -369,8 +295,7 @@ public final class Settings {
   /** The two would wait for each other's lock, or write over each other. */
   private void refuseDeadLettersAmongRows(Destination destination) {
     if (deadLetter != null
-        && (deadLetter.text().equals("-")
-            || !destination.capabilities().has(Capabilities.Feature.MANY_WRITERS))
+        && (deadLetter.text().equals("-") || !destination.has(Feature.MANY_WRITERS))
         && destination.isAt(deadLetter)) {
       throw Errors.usage(destination.shown() + " takes one writer at a time")
           .during("use --dead-letter")
@@ -378,16 +303,9 @@ public final class Settings {
     }
   }
 
-  private static int atLeast(int least, int value, String setting) {
-    Errors.require(value >= least, setting, least + " or more");
-    return value;
-  }
-
   private static Duration interval(Duration time, String setting) {
-    Errors.require(
-        time.compareTo(Duration.ofMillis(1)) >= 0 && time.compareTo(Duration.ofDays(1)) <= 0,
-        setting,
-        "1ms to 24h");
+    boolean tooShort = time.compareTo(Duration.ofMillis(1)) < 0;
+    Errors.require(!tooShort && time.compareTo(Duration.ofDays(1)) <= 0, setting, "1ms to 24h");
     return time;
   }
 }

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.outfall.api.Address;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.Spelling;
 import dev.outfall.engine.error.Errors;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -106,12 +105,12 @@ record Yaml(Path file, Node node) {
 
   /** Returns the items of a list, or any other value as the only one. */
   List<Yaml> items() {
-    if (node instanceof SequenceNode list && list.getValue().isEmpty()) {
+    if (!(node instanceof SequenceNode list)) {
+      return List.of(this);
+    } else if (list.getValue().isEmpty()) {
       throw refusal("the list is empty").hint("Leave out its key.");
     }
-    return node instanceof SequenceNode list
-        ? list.getValue().stream().map(item -> new Yaml(file, item)).toList()
-        : List.of(this);
+    return list.getValue().stream().map(item -> new Yaml(file, item)).toList();
   }
 
   String text() {
@@ -126,11 +125,7 @@ record Yaml(Path file, Node node) {
   String among(Collection<String> words) {
     if (!words.contains(text())) {
       throw refusal("there is no setting \"" + new Address(text()) + "\"")
-          .hint(
-              Spelling.suggest(text(), words)
-                  + "These belong here: "
-                  + String.join(", ", words)
-                  + ".");
+          .hint(Errors.among(text(), words, "These belong here: "));
     }
     return text();
   }

@@ -49,13 +49,8 @@ final class DeadLetterFile implements DeadLetterStore {
     try {
       // Beside the file, which also shows now whether a letter could be written later.
       Path folder = Files.createDirectories(requireNonNull(file.getParent()));
-      waiting =
-          LocalFiles.open(
-              folder.resolve("_outfall-" + UUID.randomUUID()),
-              CREATE_NEW,
-              READ,
-              WRITE,
-              DELETE_ON_CLOSE);
+      Path own = folder.resolve("_outfall-" + UUID.randomUUID());
+      waiting = LocalFiles.open(own, CREATE_NEW, READ, WRITE, DELETE_ON_CLOSE);
       if (Files.exists(file)) {
         FileChannel.open(file, WRITE).close();
         DeadLetterReader.read(
@@ -77,8 +72,7 @@ final class DeadLetterFile implements DeadLetterStore {
   @Override
   public void add(DeadLetter letter) {
     try {
-      Channels.newOutputStream(requireNonNull(waiting))
-          .write((letter.toJson() + "\n").getBytes(UTF_8));
+      Channels.newOutputStream(requireNonNull(waiting)).write(linesOf(List.of(letter)));
     } catch (IOException e) {
       throw explain(e, file);
     }
@@ -115,11 +109,7 @@ final class DeadLetterFile implements DeadLetterStore {
     if (aborts.equals(provisional)) {
       return;
     }
-    byte[] lines =
-        provisional.stream()
-            .map(letter -> letter.toJson() + "\n")
-            .collect(joining())
-            .getBytes(UTF_8);
+    byte[] lines = linesOf(provisional);
     long start = end - lines.length;
     if (!aborts.isEmpty()) {
       commit(aborts);
@@ -154,6 +144,10 @@ final class DeadLetterFile implements DeadLetterStore {
     } catch (IOException e) {
       throw explain(e, file);
     }
+  }
+
+  private static byte[] linesOf(List<DeadLetter> letters) {
+    return letters.stream().map(each -> each.toJson() + "\n").collect(joining()).getBytes(UTF_8);
   }
 
   static OutfallException explain(IOException e, Path file) {

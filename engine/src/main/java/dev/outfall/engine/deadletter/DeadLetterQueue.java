@@ -56,15 +56,13 @@ public final class DeadLetterQueue {
     }
     store =
         new DeadLetterSink(
-            output.forDeadLetters(address), fanOut, fanOut.failure, SinkSlot.alone(0, 1));
+            output.ofDeadLetters().orElseThrow(), fanOut, fanOut.failure, SinkSlot.alone(0, 1));
   }
 
   /** Takes the bad rows of a full read, whose letters count only if its one commit succeeds. */
   public synchronized void openForOneCommit() {
     store.open(tag -> false);
-    fanOut
-        .active()
-        .forEach(session -> session.badRows.sendTo(bad -> addProvisionally(session, bad)));
+    fanOut.active().forEach(own -> own.badRows.sendTo(bad -> addProvisionally(own, bad)));
   }
 
   /** Takes the bad rows from now on, given what each destination last committed. */

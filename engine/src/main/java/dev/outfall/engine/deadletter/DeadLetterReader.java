@@ -66,12 +66,11 @@ public final class DeadLetterReader {
     DeadLetter letter = new DeadLetter(fields, number);
     if (letter.text("id").isEmpty() || letter.text("table").isEmpty()) {
       throw new IllegalArgumentException("is not a dead letter: it lacks \"id\" or \"table\"");
-    } else if (!letter
-        .text("version")
-        .equals(
-            Integer.toString(letter.isAbort() ? DeadLetter.ABORT_VERSION : DeadLetter.VERSION))) {
+    }
+    String version = letter.text("version");
+    if (!version.equals("" + (letter.isAbort() ? DeadLetter.ABORT_VERSION : DeadLetter.VERSION))) {
       throw new IllegalArgumentException(
-          "has the version \"" + letter.text("version") + "\", which this Outfall does not know");
+          "has the version \"" + version + "\", which this Outfall does not know");
     }
 
     return letter;
@@ -103,15 +102,12 @@ public final class DeadLetterReader {
         members.put(name, members(parser, text, false));
       } else if (token.isStructStart()) {
         int start = (int) parser.currentTokenLocation().getCharOffset();
-        members.put(
-            name,
-            text.substring(start, (int) parser.skipChildren().currentLocation().getCharOffset()));
+        int end = (int) parser.skipChildren().currentLocation().getCharOffset();
+        members.put(name, text.substring(start, end));
+      } else if (token.isNumeric()) {
+        members.put(name, new Cast.Digits(parser.getText()));
       } else {
-        members.put(
-            name,
-            token == JsonToken.VALUE_NULL
-                ? null
-                : token.isNumeric() ? new Cast.Digits(parser.getText()) : parser.getText());
+        members.put(name, token == JsonToken.VALUE_NULL ? null : parser.getText());
       }
     }
     return members;

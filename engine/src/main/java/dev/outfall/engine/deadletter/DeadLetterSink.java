@@ -63,7 +63,7 @@ public final class DeadLetterSink implements DeadLetterStore {
     successor = () -> new DeadLetterSink(output, rows, new FailureSignal(), slot);
     RunState state = new RunState(output, rows.state::warn);
     TableOptions options =
-        output.destination().capabilities().modes().contains(WriteMode.APPEND)
+        output.destination().takes(WriteMode.APPEND)
             ? TableOptions.plain(WriteMode.APPEND, List.of(), Optional.empty())
             : TableOptions.plain(WriteMode.UPSERT, List.of("id"), Optional.empty());
     TableRules rules = new TableRules(ReadStrategy.FULL, options, List.of(), Optional.empty());

@@ -15,6 +15,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Date;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.vector.BaseIntVector;
 import org.apache.arrow.vector.FieldVector;
@@ -44,12 +45,8 @@ final class ArrowValues {
   }
 
   static @Nullable Object read(FieldVector vector, int row) {
-    if (vector instanceof BaseListVector || vector instanceof StructVector) {
-      StringBuilder json = new StringBuilder();
-      appendJson(vector, row, json);
-      return json;
-    }
-    return scalar(vector, row);
+    Object value = plain(vector, row);
+    return value instanceof List || value instanceof Map ? PlainJson.of(value) : value;
   }
 
   private static ColumnType typeOf(Field field, int depth) {
@@ -130,27 +127,20 @@ final class ArrowValues {
     };
   }
 
-  private static void appendJson(FieldVector vector, int row, StringBuilder out) {
+  private static @Nullable Object plain(FieldVector vector, int row) {
     List<FieldVector> children = vector.getChildrenFromFields();
     if (vector.isNull(row)) {
-      out.append("null");
+      return null;
     } else if (vector instanceof BaseListVector list) {
-      int first = list.getElementStartIndex(row);
-      out.append('[');
-      for (int i = first; i < list.getElementEndIndex(row); i++) {
-        appendJson(children.get(0), i, out.append(i > first ? "," : ""));
-      }
-      out.append(']');
+      return IntStream.range(list.getElementStartIndex(row), list.getElementEndIndex(row))
+          .mapToObj(i -> plain(children.get(0), i))
+          .toList();
     } else if (vector instanceof StructVector) {
-      out.append('{');
-      for (int i = 0; i < children.size(); i++) {
-        PlainJson.appendString(children.get(i).getName(), out.append(i > 0 ? "," : ""));
-        appendJson(children.get(i), row, out.append(':'));
-      }
-      out.append('}');
-    } else {
-      PlainJson.append(scalar(vector, row), out);
+      return PlainJson.object(
+          children.stream().map(FieldVector::getName).toList(),
+          children.stream().map(child -> plain(child, row)).toList());
     }
+    return scalar(vector, row);
   }
 
   private static OutfallException unsupported(Field field, String what) {

@@ -7,7 +7,6 @@ import dev.outfall.api.Column;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
-import dev.outfall.api.Spelling;
 import dev.outfall.api.internal.PlainJson;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.value.ColumnNames;
@@ -21,7 +20,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ObjIntConsumer;
 import java.util.stream.Stream;
@@ -133,17 +131,13 @@ public final class ClassBinding<T> implements RowBinding<T> {
               alike.isEmpty()
                   ? "there is no column for the " + shown(property)
                   : "the columns " + alike + " all fit the " + shown(property))
-          .hint(
-              Spelling.suggest(property.name(), names)
-                  + "The columns are: "
-                  + String.join(", ", names)
-                  + ".");
+          .hint(Errors.among(property.name(), names, "The columns are: "));
     }
     int index = resource.indexOf(alike.get(0));
     ColumnType from = ColumnType.of(resource.fields().get(index));
-    Optional<PropertyCasts.Cast> cast = PropertyCasts.between(from, property.type());
-    return new Bound(
-        property, index, cast.orElseThrow(() -> misfit(cannotHold(alike.get(0), from, property))));
+    return PropertyCasts.between(from, property.type())
+        .map(cast -> new Bound(property, index, cast))
+        .orElseThrow(() -> misfit(cannotHold(alike.get(0), from, property)));
   }
 
   private static @Nullable Object value(Bound bound, Column column, int row) {
@@ -164,11 +158,8 @@ public final class ClassBinding<T> implements RowBinding<T> {
   private void addSetter(Method setter) {
     setter.setAccessible(true);
     String name = setter.getName();
-    properties.add(
-        new Property(
-            Character.toLowerCase(name.charAt(3)) + name.substring(4),
-            setter.getParameterTypes()[0],
-            setter));
+    String own = Character.toLowerCase(name.charAt(3)) + name.substring(4);
+    properties.add(new Property(own, setter.getParameterTypes()[0], setter));
   }
 
   /** So that {@code orderId} finds {@code order_id} and {@code Order ID}. */

@@ -12,6 +12,7 @@ import dev.outfall.api.Stored;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Durability;
 import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
@@ -86,7 +87,7 @@ public final class ForeachBatchSink<T> implements Sink, ProgressStore {
 
   @Override
   public Capabilities capabilities() {
-    return Capabilities.of(Capabilities.Durability.AFTER_COMMIT, WriteMode.APPEND)
+    return Capabilities.of(Durability.AFTER_COMMIT, WriteMode.APPEND)
         .with(Feature.HOLDS_CHECKPOINT, Feature.ORDERED);
   }
 
@@ -243,16 +244,14 @@ public final class ForeachBatchSink<T> implements Sink, ProgressStore {
       return Optional.empty();
     }
     VersionedBytes body = VersionedBytes.fromStored(store.onDisk(() -> Files.readAllBytes(file)));
-    return Optional.of(
-        body.read(
-            VERSION,
-            in ->
-                new Call(
-                    in.readLong(),
-                    Stored.readList(in, DataInputStream::readInt),
-                    Optional.of(in.readAllBytes())
-                        .filter(end -> end.length > 0)
-                        .map(Progress::fromBytes))));
+    return Optional.of(body.read(VERSION, ForeachBatchSink::readCall));
+  }
+
+  private static Call readCall(DataInputStream in) throws IOException {
+    long id = in.readLong();
+    List<Integer> sizes = Stored.readList(in, DataInputStream::readInt);
+    Optional<byte[]> end = Optional.of(in.readAllBytes()).filter(bytes -> bytes.length > 0);
+    return new Call(id, sizes, end.map(Progress::fromBytes));
   }
 
   private int append(Batch batch) throws IOException {
@@ -265,16 +264,14 @@ public final class ForeachBatchSink<T> implements Sink, ProgressStore {
   }
 
   private void closeSpool(boolean sync) {
-    store.onDisk(
-        () -> {
-          try (FileOutputStream file = out) {
-            out = null;
-            if (sync && file != null) {
-              file.getFD().sync();
-            }
-          }
-          return sync;
-        });
+    try (FileOutputStream file = out) {
+      out = null;
+      if (sync && file != null) {
+        file.getFD().sync();
+      }
+    } catch (IOException e) {
+      throw store.explain(e);
+    }
   }
 
   private void deleteSpool() {

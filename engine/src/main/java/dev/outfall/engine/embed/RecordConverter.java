@@ -81,18 +81,16 @@ public final class RecordConverter<R extends Record> implements ElementConverter
   @Override
   public Optional<ToIntFunction<R>> keyHash() {
     int[] places = Stream.of(key).mapToInt(resource()::indexOf).toArray();
-    return places.length == 0
-        ? Optional.empty()
-        : Optional.of(
-            element -> {
-              List<@Nullable Object> values = values(element);
-              int hash = 0;
-              for (int place : places) {
-                // By text, which is alike in every JVM, and for equal keys of any Java type.
-                hash = 31 * hash + PlainJson.canonical(values.get(place)).hashCode();
-              }
-              return hash;
-            });
+    return places.length == 0 ? Optional.empty() : Optional.of(row -> hash(values(row), places));
+  }
+
+  /** By text, which is alike in every JVM, and for equal keys of any Java type. */
+  private static int hash(List<@Nullable Object> values, int[] places) {
+    int hash = 0;
+    for (int place : places) {
+      hash = 31 * hash + PlainJson.canonical(values.get(place)).hashCode();
+    }
+    return hash;
   }
 
   public List<@Nullable Object> values(R row) {
@@ -111,12 +109,10 @@ public final class RecordConverter<R extends Record> implements ElementConverter
 
   private List<Method> accessors() {
     if (accessors == null) {
-      Method[] all =
-          Stream.of(type.getRecordComponents())
-              .map(RecordComponent::getAccessor)
-              .toArray(Method[]::new);
-      Method.setAccessible(all, true);
-      accessors = List.of(all);
+      List<Method> all =
+          Stream.of(type.getRecordComponents()).map(RecordComponent::getAccessor).toList();
+      all.forEach(accessor -> accessor.setAccessible(true));
+      accessors = all;
     }
     return accessors;
   }

@@ -2,10 +2,10 @@ package dev.outfall.engine.embed;
 
 import dev.outfall.api.Batch;
 import dev.outfall.api.TableName;
+import dev.outfall.engine.error.Errors;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -71,9 +71,11 @@ public final class SpooledRows<T> implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public void close() throws IOException {
     closed = true;
-    cursors.forEach(Cursor::close);
+    for (Cursor cursor : cursors) {
+      cursor.close();
+    }
   }
 
   private final class View extends AbstractCollection<T> {
@@ -123,20 +125,7 @@ public final class SpooledRows<T> implements AutoCloseable {
       }
       if (batch == null || index == binding.count(batch.rowCount())) {
         release();
-        try {
-          in =
-              in != null
-                  ? in
-                  : new DataInputStream(new BufferedInputStream(Files.newInputStream(file)));
-          in.skipNBytes(wanted.get(batches).skip());
-          batch = SpoolFile.read(in, batches++, allocator);
-          if (batches == wanted.size()) {
-            // At once, as there may be a cursor for each of thousands of tables.
-            in.close();
-          }
-        } catch (IOException e) {
-          throw new UncheckedIOException(e);
-        }
+        batch = Errors.unchecked(this::read);
         index = 0;
       }
       T item = binding.get(batch, index++);
@@ -146,14 +135,23 @@ public final class SpooledRows<T> implements AutoCloseable {
       return item;
     }
 
-    void close() {
+    private Batch read() throws IOException {
+      if (in == null) {
+        in = new DataInputStream(new BufferedInputStream(Files.newInputStream(file)));
+      }
+      in.skipNBytes(wanted.get(batches).skip());
+      Batch next = SpoolFile.read(in, batches++, allocator);
+      if (batches == wanted.size()) {
+        // At once, as there may be a cursor for each of thousands of tables.
+        in.close();
+      }
+      return next;
+    }
+
+    void close() throws IOException {
       release();
-      try {
-        if (in != null) {
-          in.close();
-        }
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
+      if (in != null) {
+        in.close();
       }
     }
 

@@ -21,15 +21,14 @@ public final class ValueRows {
     int width = resource.fields().size();
     long number = 0;
     for (T row : rows) {
-      number++;
+      long place = ++number;
       List<?> values = toValues.apply(row);
-      if (values.size() != width) {
-        out.reject(
-            PlainJson.of(values),
-            badRow(number, "there are " + values.size() + " values for " + width + " columns"));
-      } else {
-        long place = number;
+
+      if (values.size() == width) {
         put(values, out, reason -> badRow(place, reason));
+      } else {
+        String reason = "there are " + values.size() + " values for " + width + " columns";
+        out.reject(PlainJson.of(values), badRow(place, reason));
       }
     }
   }

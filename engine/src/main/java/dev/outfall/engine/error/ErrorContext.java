@@ -5,6 +5,7 @@ import dev.outfall.api.TableName;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 
 /**
  * Says in an error whether it came from the source or a destination, and which table.
@@ -12,17 +13,21 @@ import java.util.function.Supplier;
  * @param conceals whether the source's errors may hold values that must not be shown
  */
 public record ErrorContext(String source, String sink, boolean conceals) {
+  private static final Pattern VALUE =
+      Pattern.compile(
+          "(?s)(?<name>(?i:column) \"[^\"]*+\")|\"(?:[^\"\\\\]++|\\\\.)*+\"?|(?<![\\p{L}])'[^']*+'|(?<=the row with )(?:.*(?=, (?i:column) )|.*)|(?<=hold |holds )[-+0-9]\\S*+");
+
   public ErrorContext to(String other) {
     return new ErrorContext(source, other, conceals);
   }
 
   /** Returns what hears the source's warnings. */
   public Consumer<String> ofSource(Consumer<String> warnings) {
-    return conceals ? warning -> warnings.accept(Redaction.of(warning)) : warnings;
+    return conceals ? warning -> warnings.accept(redacted(warning)) : warnings;
   }
 
   public OutfallException reading(Throwable thrown) {
-    OutfallException error = conceals ? Redaction.of(Errors.typed(thrown)) : Errors.typed(thrown);
+    OutfallException error = shown(Errors.typed(thrown));
     // A file is its own table, and naming both would stutter.
     Optional<String> table =
         error.tableName().map(TableName::toString).filter(name -> !source.contains(name + "."));
@@ -40,6 +45,10 @@ public record ErrorContext(String source, String sink, boolean conceals) {
     return Errors.explained(step, this::reading);
   }
 
+  public <T> T read(TableName table, Supplier<T> step) {
+    return Errors.explained(step, thrown -> reading(thrown, table));
+  }
+
   /** Runs a step of the destination for one table, and names both in its error. */
   public <T> T write(TableName table, Supplier<T> step) {
     return Errors.explained(step, thrown -> writing(thrown, table));
@@ -51,5 +60,20 @@ public record ErrorContext(String source, String sink, boolean conceals) {
 
   public OutfallException writing(Throwable thrown, TableName table) {
     return writing(Errors.typed(thrown).about(table));
+  }
+
+  /** Takes the values out of an error of the source, if the pipeline hides any. */
+  public OutfallException shown(OutfallException error) {
+    return switch (error.code()) {
+      case BAD_ROW, BAD_INPUT, CONTRADICTED ->
+          conceals ? error.withReason(redacted(error.reason())) : error;
+      default -> error;
+    };
+  }
+
+  private static String redacted(String message) {
+    return VALUE
+        .matcher(message)
+        .replaceAll(found -> found.group().matches("(?is)column \".*") ? "$0" : "***");
   }
 }

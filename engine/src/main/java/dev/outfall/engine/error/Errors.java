@@ -2,8 +2,11 @@ package dev.outfall.engine.error;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Spelling;
 import dev.outfall.api.TableName;
+import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Collection;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
@@ -61,11 +64,29 @@ public final class Errors {
     }
   }
 
+  public interface IoWork<T> {
+    T run() throws IOException;
+  }
+
+  /** Does some I/O whose fault {@link #typed} can explain well enough. */
+  public static <T> T unchecked(IoWork<T> work) {
+    try {
+      return work.run();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   /** Refuses a setting whose value is out of range. */
   public static void require(boolean holds, String setting, String range) {
     if (!holds) {
       throw usage("it takes " + range).during("set " + setting);
     }
+  }
+
+  /** Returns a hint for a word that is not among some: the nearest, and then all after a lead. */
+  public static String among(String word, Collection<String> known, String lead) {
+    return Spelling.suggest(word, known) + lead + String.join(", ", known) + ".";
   }
 
   /** Returns the message without its hint. */

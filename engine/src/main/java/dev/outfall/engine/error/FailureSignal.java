@@ -76,11 +76,15 @@ public final class FailureSignal {
   }
 
   public void interruptibly(Runnable work) {
-    interruptibly(
-        () -> {
-          work.run();
-          return work;
-        });
+    interruptibly(supplying(work));
+  }
+
+  /** Adapts work that has no result. */
+  public static Supplier<Runnable> supplying(Runnable work) {
+    return () -> {
+      work.run();
+      return work;
+    };
   }
 
   /** Closes all alarms. */

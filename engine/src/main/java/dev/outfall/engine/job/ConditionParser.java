@@ -28,6 +28,7 @@ final class ConditionParser {
               + "(?:\\."
               + NAME
               + "){0,2}|<=|>=|<>|!=|==|[=<>(),])");
+  private static final Pattern QUOTED = Pattern.compile("\"((?:[^\"]++|\"\")++)\"");
   private static final Set<String> WORDS =
       Set.of("AND", "OR", "NOT", "IN", "LIKE", "IS", "NULL", "BETWEEN", "TRUE", "FALSE", "ESCAPE");
   private static final Map<String, Bound.Test> TESTS =
@@ -165,13 +166,11 @@ final class ConditionParser {
     } else if (word.matches("[-.0-9].*")) {
       operand = new Condition.Operand(new BigDecimal(word), false);
     } else if (word.matches("(?s)[\\p{L}_\"].*") && !WORDS.contains(word)) {
-      operand =
-          new Condition.Operand(
-              Pattern.compile("\"((?:[^\"]++|\"\")++)\"")
-                  .matcher(token)
-                  .replaceAll(
-                      name -> Matcher.quoteReplacement(name.group(1).replace("\"\"", "\""))),
-              true);
+      String name =
+          QUOTED
+              .matcher(token)
+              .replaceAll(found -> Matcher.quoteReplacement(found.group(1).replace("\"\"", "\"")));
+      operand = new Condition.Operand(name, true);
     } else {
       throw expected("a column or a value");
     }

@@ -2,7 +2,9 @@ package dev.outfall.engine.job;
 
 import dev.outfall.api.Address;
 import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Sink;
+import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.error.ErrorContext;
 
 /**
@@ -24,6 +26,14 @@ public record Destination(
 
   public Capabilities capabilities() {
     return sinks.first.capabilities();
+  }
+
+  public boolean has(Feature feature) {
+    return capabilities().has(feature);
+  }
+
+  public boolean takes(WriteMode mode) {
+    return capabilities().modes().contains(mode);
   }
 
   /** Whether an address leads here, in whatever spelling. */

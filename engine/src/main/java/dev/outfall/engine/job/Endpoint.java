@@ -1,16 +1,19 @@
 package dev.outfall.engine.job;
 
 import dev.outfall.api.Address;
+import dev.outfall.api.Connector;
+import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.api.source.Source;
-import dev.outfall.api.source.SourceFactory;
 import dev.outfall.engine.error.Errors;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
@@ -18,58 +21,47 @@ import java.util.function.Supplier;
  * A source or a destination, as the user gave it: by an address, or as an instance.
  *
  * @param shown names it in messages
- * @param renewable whether {@code instances} can give more than one
+ * @param create makes an instance with some options
+ * @param renewable whether that can give more than one
  * @param normalized gives its address in one spelling, if it has an address
+ * @param declared gives the options that it takes
  */
 public record Endpoint<T>(
     String shown,
-    Supplier<T> instances,
+    Function<Map<String, String>, T> create,
     boolean renewable,
-    Supplier<Optional<String>> normalized,
     Optional<Address> address,
+    Supplier<Optional<String>> normalized,
+    Supplier<List<Option<?>>> declared,
     Map<String, String> options) {
-  public static Endpoint<Source> ofSource(Address address, Map<String, String> options) {
+  public static Endpoint<Source> ofSource(Address address) {
     String shown = address.text().equals("-") ? "standard input" : address.toString();
-    Supplier<Source> sources =
-        () -> {
-          SourceFactory found = Connectors.sourceFactory(address);
-          return found.create(address, Options.of(found.options(), options));
-        };
-    Supplier<Optional<String>> normalized =
-        () -> Optional.of(Connectors.sourceFactory(address).normalize(address));
-    return new Endpoint<>(shown, sources, true, normalized, Optional.of(address), options);
+    return of(shown, address, Connectors::sourceFactory, (f, own) -> f.create(address, own));
   }
 
-  public static Endpoint<Sink> ofSink(Address address, Map<String, String> options) {
+  public static Endpoint<Sink> ofSink(Address address) {
     String shown = address.text().equals("-") ? "standard output" : address.toString();
-    return ofSink(shown, () -> Connectors.sinkFactory(address), address, options);
+    return of(shown, address, Connectors::sinkFactory, (f, own) -> f.create(address, own));
   }
 
-  public static Endpoint<Sink> ofSink(
-      String shown, Supplier<SinkFactory> factory, Address address, Map<String, String> options) {
-    Supplier<Sink> sinks =
-        () -> {
-          SinkFactory found = factory.get();
-          return found.create(address, Options.of(found.options(), options));
-        };
-    Supplier<Optional<String>> normalized = () -> Optional.of(factory.get().normalize(address));
-    return new Endpoint<>(shown, sinks, true, normalized, Optional.of(address), options);
+  public static Endpoint<Sink> ofSink(SinkFactory factory, Address address) {
+    return of(address.toString(), address, to -> factory, (f, own) -> f.create(address, own));
   }
 
-  public static <T> Endpoint<T> ofFresh(
-      String shown, Supplier<T> instances, Map<String, String> options) {
-    Supplier<T> checked =
-        () -> {
-          if (!options.isEmpty()) {
-            throw Errors.usage("options apply only to an address")
-                .hint("Configure the instance itself.");
-          }
-          return instances.get();
-        };
-    return new Endpoint<>(shown, checked, true, Optional::empty, Optional.empty(), options);
+  private static <T, F extends Connector> Endpoint<T> of(
+      String shown, Address address, Function<Address, F> find, BiFunction<F, Options, T> make) {
+    Supplier<List<Option<?>>> declared = () -> find.apply(address).options();
+    Function<Map<String, String>, T> create =
+        options -> make.apply(find.apply(address), Options.of(declared.get(), options));
+    Supplier<Optional<String>> normal = () -> Optional.of(find.apply(address).normalize(address));
+    return new Endpoint<>(shown, create, true, Optional.of(address), normal, declared, Map.of());
   }
 
-  public static <T> Endpoint<T> ofInstance(String shown, T instance, Map<String, String> options) {
+  public static <T> Endpoint<T> ofFresh(String shown, Supplier<T> instances) {
+    return ofOwn(shown, instances, true);
+  }
+
+  public static <T> Endpoint<T> ofInstance(String shown, T instance) {
     AtomicBoolean used = new AtomicBoolean();
     Supplier<T> once =
         () -> {
@@ -79,8 +71,24 @@ public record Endpoint<T>(
           }
           return instance;
         };
-    Supplier<T> checked = ofFresh(shown, once, options).instances();
-    return new Endpoint<>(shown, checked, false, Optional::empty, Optional.empty(), options);
+    return ofOwn(shown, once, false);
+  }
+
+  private static <T> Endpoint<T> ofOwn(String shown, Supplier<T> instances, boolean renewable) {
+    Function<Map<String, String>, T> create =
+        options -> {
+          if (!options.isEmpty()) {
+            throw Errors.usage("options apply only to an address")
+                .hint("Configure the instance itself.");
+          }
+          return instances.get();
+        };
+    return new Endpoint<>(
+        shown, create, renewable, Optional.empty(), Optional::empty, List::of, Map.of());
+  }
+
+  public Endpoint<T> with(Map<String, String> given) {
+    return new Endpoint<>(shown, create, renewable, address, normalized, declared, given);
   }
 
   /** Leaves out the options and the address, which may hold secrets. */
@@ -102,7 +110,7 @@ public record Endpoint<T>(
     private boolean firstTaken;
 
     private Started(Endpoint<T> endpoint, Function<Throwable, OutfallException> explain) {
-      fresh = () -> Errors.explained(endpoint.instances(), explain);
+      fresh = () -> Errors.explained(() -> endpoint.create.apply(endpoint.options), explain);
       first = fresh.get();
       renewable = endpoint.renewable();
     }

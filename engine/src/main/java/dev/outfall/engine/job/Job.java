@@ -1,7 +1,7 @@
 package dev.outfall.engine.job;
 
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.source.Selection;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceContext;
@@ -47,10 +47,7 @@ public record Job(ReadSpec input, TableRules rules, WriteSpec output) {
    * for a row that moves to another table, or follows a rejected one.
    */
   public boolean keepsUnsent(TableName table) {
-    return destinations().stream()
-            .allMatch(
-                destination ->
-                    destination.capabilities().has(Capabilities.Feature.KEEPS_UNSENT_VALUES))
+    return destinations().stream().allMatch(to -> to.has(Feature.KEEPS_UNSENT_VALUES))
         && rules.of(table).routingColumns().isEmpty()
         && !output.badRows().tolerated();
   }
@@ -63,12 +60,9 @@ public record Job(ReadSpec input, TableRules rules, WriteSpec output) {
 
   public SourceContext sourceContext(
       Selection selection, int parallelism, Consumer<String> warnings, boolean inspects) {
+    boolean tolerant = output.badRows().tolerated();
     return new SourceContext(
-        selection,
-        parallelism,
-        errors().ofSource(warnings),
-        output.badRows().tolerated(),
-        inspects);
+        selection, parallelism, errors().ofSource(warnings), tolerant, inspects);
   }
 
   /** Opens a source only to look at the selected tables. */

@@ -1,129 +1,84 @@
 package dev.outfall.engine.job;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.outfall.api.Address;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.error.Errors;
 import java.io.File;
+import java.util.Locale;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Refuses settings that contradict each other, or that would do nothing. */
 public record JobCheck(Job job) {
   public void all() {
     ReadSpec reading = job.input();
-    String incremental = "--read incremental";
-    String resuming = incremental + " or cdc";
-    String renewable = "addresses or Suppliers at both ends";
-    boolean polls = job.mode() == ReadStrategy.INCREMENTAL;
-    boolean captures = job.mode() == ReadStrategy.CDC;
-    boolean resumes = polls || captures;
     WriteSpec.Failures failures = job.output().failures();
-    boolean fansOut = job.destinations().size() > 1;
-    needs(!reading.cursors().isEmpty(), "--cursor", polls, incremental);
-    needs(reading.follow(), "--follow", resumes, resuming);
-    needs(reading.commitRows().isPresent(), "--commit-rows", resumes, resuming);
+    needsMode(!reading.cursors().isEmpty(), "--cursor", "");
+    needsMode(reading.follow(), "--follow", "");
+    needsMode(reading.commitRows().isPresent(), "--commit-rows", "");
+    boolean pauses = reading.follow() && job.mode().takes("--poll-interval");
     needs(
         reading.pollInterval().isPresent(),
         "--poll-interval",
-        polls && reading.follow(),
-        incremental + " and --follow");
-    needs(
-        reading.follow(),
-        "--follow",
-        reading.sources().renewable,
-        "an address or a Supplier to read");
-    needs(job.rules().general().resync(), "--resync", captures, "--read cdc");
+        pauses,
+        "--read incremental and --follow");
+    boolean polls = reading.sources().renewable;
+    needs(reading.follow(), "--follow", polls, "an address or a Supplier to read");
+    needsMode(job.rules().general().resync(), "--resync", "");
+    boolean fansOut = job.destinations().size() > 1;
     needs(
         failures.dropDestinations(), "--drop-failed-destinations", fansOut, "several destinations");
-    needs(fansOut && resumes, "several destinations", job.isRenewable(), renewable);
-    needs(
-        failures.skipTables(),
-        "--skip-failed-tables",
-        !captures,
-        "--read full or incremental, since a transaction in the log spans tables");
-    needs(failures.skipTables(), "--skip-failed-tables", job.isRenewable(), renewable);
+    String spans = ", since a transaction in the log spans tables";
+    needsMode(failures.skipTables(), "--skip-failed-tables", spans);
+    needsRenewable(failures.skipTables(), "--skip-failed-tables");
+    needsMode(reading.selection().query().isPresent(), "--query", "");
     for (TableOptions options : job.rules().all().toList()) {
-      needs(options.deletedColumn().isPresent(), "--deleted-column", polls, incremental);
-      if (captures) {
-        capture(options);
-      } else {
-        boolean replaces = options.mode().equals(Optional.of(WriteMode.REPLACE));
-        needs(replaces, "--write replace", !resumes, "--read full");
-        tableOptions(options);
-      }
+      needsMode(options.deletedColumn().isPresent(), "--deleted-column", "");
+      String ordered = ", as the log settles the order";
+      needsMode(options.versionColumn().isPresent(), "--version-column", ordered);
+      job.mode().checkTable(job.rules(), options);
+      needsMode(options.isSetTo(WriteMode.REPLACE), "--write replace", "");
     }
-    needs(captures, "--read cdc", job.isRenewable(), renewable);
     badRows();
-    job.mode().requireSource(reading);
+    job.mode().checkEnds(this);
   }
 
   public void badRows() {
     WriteSpec.BadRows badRows = job.output().badRows();
-    needs(
-        badRows.limit().isPresent(),
-        "--max-rejected",
-        badRows.tolerated(),
-        "--dead-letter or --skip-bad-rows");
-    needs(
-        badRows.skip(),
-        "--skip-bad-rows",
-        badRows.deadLetter().isEmpty(),
-        "a run without --dead-letter");
-    Optional<Address> connector = badRows.deadLetter().filter(address -> badRows.file().isEmpty());
-    needs(
-        !badRows.options().isEmpty(),
-        "--dead-letter-option",
-        connector.isPresent(),
-        "--dead-letter with the address of a connector");
-    // Such a file is as readable as any other output, and no replay takes it.
-    needs(
-        connector
-            .filter(to -> to.scheme().equals("file") && !to.rest().endsWith("/"))
-            .filter(to -> !new File(to.rest()).isDirectory())
-            .isPresent(),
-        "--dead-letter",
-        false,
-        "a file that ends in .ndjson, a folder that ends in /, or another connector");
-    connector.ifPresent(
-        address -> job.output().forDeadLetters(address).destination().sinks().first.close());
+    String tolerance = "--dead-letter or --skip-bad-rows";
+    needs(badRows.limit().isPresent(), "--max-rejected", badRows.tolerated(), tolerance);
+    boolean keeps = badRows.deadLetter().isPresent();
+    needs(badRows.skip(), "--skip-bad-rows", !keeps, "a run without --dead-letter");
+    Optional<Address> connector = badRows.deadLetter().filter(to -> badRows.file().isEmpty());
+    String address = "--dead-letter with the address of a connector";
+    needs(!badRows.options().isEmpty(), "--dead-letter-option", connector.isPresent(), address);
+
+    if (connector.isPresent()) {
+      Address to = connector.get();
+      boolean folder = to.rest().endsWith("/") || new File(to.rest()).isDirectory();
+      String forms = "a file that ends in .ndjson, a folder that ends in /, or another connector";
+      // Any other file is as readable as all output, and no replay takes it.
+      needs(to.scheme().equals("file"), "--dead-letter", folder, forms);
+      job.output().ofDeadLetters().orElseThrow().destination().sinks().first.close();
+    }
   }
 
-  public void tableOptions(TableOptions options) {
-    WriteMode mode = options.mode().orElse(null);
-    boolean keyed = job.mode().isKeyed(options);
-    needs(
-        options.versionColumn().isPresent(), "--version-column", keyed, "--write upsert or merge");
-    boolean marks = options.deletedColumn().isPresent();
-    needs(marks, "--deleted-column", keyed && mode != WriteMode.DELETE, "--write upsert or merge");
-    needs(
-        options.softDelete(),
-        "--soft-delete",
-        marks || mode == WriteMode.MERGE || mode == WriteMode.DELETE,
-        "--deleted-column, or --write merge or delete");
+  void needsRenewable(boolean given, String flag) {
+    needs(given, flag, job.isRenewable(), "addresses or Suppliers at both ends");
   }
 
-  private void capture(TableOptions options) {
-    WriteMode mode = options.mode().orElse(WriteMode.MERGE);
-    needs(
-        mode != WriteMode.MERGE, "--read cdc", mode == WriteMode.APPEND, "--write merge or append");
-    needs(
-        true,
-        "--read cdc",
-        (mode == WriteMode.APPEND) == job.rules().keepsHistory(),
-        "one write mode for all tables");
-    needs(
-        job.input().selection().query().isPresent(),
-        "--query",
-        false,
-        "--read full or incremental");
-    needs(
-        options.versionColumn().isPresent(),
-        "--version-column",
-        false,
-        "--read full or incremental, as the log settles the order");
-    needs(options.softDelete(), "--soft-delete", !job.rules().keepsHistory(), "--write merge");
+  private void needsMode(boolean given, String flag, String why) {
+    String modes =
+        Stream.of(ReadStrategy.values())
+            .filter(mode -> mode.takes(flag))
+            .map(mode -> mode.name().toLowerCase(Locale.ROOT))
+            .collect(joining(" or "));
+    needs(given, flag, job.mode().takes(flag), "--read " + modes + why);
   }
 
-  private static void needs(boolean given, String flag, boolean met, String what) {
+  static void needs(boolean given, String flag, boolean met, String what) {
     if (given && !met) {
       throw Errors.usage("it needs " + what).during("use " + flag);
     }

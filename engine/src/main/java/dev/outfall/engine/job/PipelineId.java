@@ -22,12 +22,9 @@ public record PipelineId(String name, boolean named, Optional<Path> state) {
 
   /** Returns a name that the user chose, if every destination can store it. */
   public static String check(String name) {
-    Errors.require(
-        !name.isBlank()
-            && name.length() <= LONGEST_NAME
-            && name.chars().noneMatch(Character::isISOControl),
-        "name",
-        "1 to " + LONGEST_NAME + " printable characters");
+    boolean printable = !name.isBlank() && name.chars().noneMatch(Character::isISOControl);
+    String range = "1 to " + LONGEST_NAME + " printable characters";
+    Errors.require(printable && name.length() <= LONGEST_NAME, "name", range);
     return name;
   }
 

@@ -1,11 +1,15 @@
 package dev.outfall.engine.job;
 
+import static dev.outfall.engine.job.JobCheck.needs;
+
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Durability;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
@@ -15,13 +19,17 @@ import dev.outfall.api.source.Source;
 import dev.outfall.engine.error.Errors;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** What a {@link ReadMode} means for planning, writing and retrying. Each has a run loop too. */
 public enum ReadStrategy {
-  FULL {
+  FULL("--query", "--version-column", "--skip-failed-tables", "--write replace") {
+    @Override
+    void checkEnds(JobCheck check) {}
+
     @Override
     Stream<WriteMode> preferredWriteModes(boolean hasKey) {
       return Stream.of(WriteMode.APPEND, WriteMode.UPSERT, WriteMode.REPLACE);
@@ -83,7 +91,7 @@ public enum ReadStrategy {
     public String guarantee(
         Capabilities sink, boolean idempotent, String scope, boolean repeatable) {
       String rows =
-          sink.durability() == Capabilities.Durability.AFTER_COMMIT
+          sink.durability() == Durability.AFTER_COMMIT
               ? "All or nothing" + scope + "."
               : "Rows show as they are written, and stay if the run fails. "
                   + (idempotent
@@ -93,20 +101,46 @@ public enum ReadStrategy {
     }
   },
 
-  INCREMENTAL {
+  INCREMENTAL(
+      "--query",
+      "--version-column",
+      "--skip-failed-tables",
+      "--cursor",
+      "--follow",
+      "--commit-rows",
+      "--poll-interval",
+      "--deleted-column") {
     /** The rows of a poll must arrive in order, so one lane copies them. */
     @Override
     public int parallelism(int asked) {
       return 1;
     }
-
-    @Override
-    void requireSource(ReadSpec input) {
-      input.resumable(input.sources().first);
-    }
   },
 
-  CDC {
+  CDC("--follow", "--commit-rows", "--resync") {
+    @Override
+    void checkEnds(JobCheck check) {
+      check.needsRenewable(true, "--read cdc");
+      check.job().input().feed(check.job().input().sources().first);
+    }
+
+    @Override
+    public void checkTable(TableRules rules, TableOptions options) {
+      needs(
+          true,
+          "--read cdc",
+          options.mode().map(this::allows).orElse(true),
+          "--write merge or append");
+      boolean alike = keepsHistory(options) == rules.keepsHistory();
+      needs(true, "--read cdc", alike, "one write mode for all tables");
+      needs(options.softDelete(), "--soft-delete", !rules.keepsHistory(), "--write merge");
+    }
+
+    @Override
+    public boolean seesEveryChange() {
+      return true;
+    }
+
     @Override
     public WriteMode writeMode(TableOptions options, Capabilities sink, boolean hasKey) {
       return options.mode().orElse(WriteMode.MERGE);
@@ -129,17 +163,38 @@ public enum ReadStrategy {
 
     @Override
     boolean keepsHistory(TableOptions options) {
-      return options.mode().equals(Optional.of(WriteMode.APPEND));
+      return options.isSetTo(WriteMode.APPEND);
     }
 
     /** A log tells which table a row was in before, and has all values of a row without a key. */
     @Override
     public void validate(
         WritePolicy policy, Resource table, Capabilities sink, List<String> routing) {
-      if (!policy.key().isEmpty()
-          || policy.softDelete()
-          || !sink.has(Capabilities.Feature.MERGES_WITHOUT_KEY)) {
+      if (!policy.key().isEmpty() || policy.softDelete() || !sink.has(Feature.MERGES_WITHOUT_KEY)) {
         policy.validate(table);
+      }
+    }
+
+    @Override
+    public boolean remembersResetTables() {
+      return true;
+    }
+
+    @Override
+    public void refuseOrphaning(ReadSpec input, BooleanSupplier checkpointIsKnown) {
+      if (checkpointIsKnown.getAsBoolean()) {
+        return;
+      }
+      try (Source source = input.sources().next()) {
+        if (input.feed(source).servesCheckpoint()) {
+          throw Errors.conflict(
+                  "it keeps changes for a checkpoint of %s, which these addresses and options do not lead to"
+                      .formatted(input.pipeline()))
+              .hint(
+                  "Pass the run's destinations, --state and sink options. If that checkpoint is gone for good, add --resync.");
+        }
+      } catch (OutfallException e) {
+        throw e.during("reset " + input.errors().source());
       }
     }
 
@@ -152,19 +207,48 @@ public enum ReadStrategy {
     }
   };
 
+  @SuppressWarnings("ImmutableEnumChecker")
+  private final Set<String> flags;
+
+  /** Takes those flags that are allowed in this mode but not in all. */
+  ReadStrategy(String... flags) {
+    this.flags = Set.of(flags);
+  }
+
+  boolean takes(String flag) {
+    return flags.contains(flag);
+  }
+
   /** Whether a run commits again and again, each time with the source's position. */
   public boolean checkpointed() {
     return this != FULL;
   }
 
-  /** Whether rows come as changes from a log, which tells what each row was before. */
-  public boolean readsLog() {
-    return this == CDC;
+  /** Whether every update and delete arrives, with what the row was before. */
+  public boolean seesEveryChange() {
+    return false;
   }
 
-  /** Refuses a source that cannot be read in this way. */
-  void requireSource(ReadSpec input) {
-    feed(input, input.sources().first);
+  /** Refuses a source, or destinations, that cannot be used in this way. */
+  void checkEnds(JobCheck check) {
+    check.needsRenewable(check.job().destinations().size() > 1, "several destinations");
+    check.job().input().resumable(check.job().input().sources().first);
+  }
+
+  /** Refuses options of a table that contradict each other. */
+  public void checkTable(TableRules rules, TableOptions options) {
+    boolean keyed = isKeyed(options);
+    boolean marks = options.deletedColumn().isPresent();
+    boolean deletes = options.isSetTo(WriteMode.DELETE);
+    needs(
+        options.versionColumn().isPresent(), "--version-column", keyed, "--write upsert or merge");
+    needs(marks, "--deleted-column", keyed && !deletes, "--write upsert or merge");
+    boolean removes = marks || deletes || options.isSetTo(WriteMode.MERGE);
+    needs(
+        options.softDelete(),
+        "--soft-delete",
+        removes,
+        "--deleted-column, or --write merge or delete");
   }
 
   /** Returns the source's log, if that is what a run reads. */
@@ -224,8 +308,7 @@ public enum ReadStrategy {
    * @param scope a phrase that says which tables commit together
    */
   public String guarantee(Capabilities sink, boolean idempotent, String scope, boolean repeatable) {
-    if (sink.durability() == Capabilities.Durability.AFTER_COMMIT
-        && sink.has(Capabilities.Feature.HOLDS_CHECKPOINT)) {
+    if (sink.durability() == Durability.AFTER_COMMIT && sink.has(Feature.HOLDS_CHECKPOINT)) {
       return "Exactly once" + scope + ": the checkpoint commits with the rows.";
     }
     return idempotent
@@ -301,6 +384,14 @@ public enum ReadStrategy {
               "To replace just the tables that get rows, add --per-destination. To replace all, drop the old tables and leave out --write.");
     }
   }
+
+  /** Whether a table stays on record, so that its next snapshot knows whose rows it replaces. */
+  public boolean remembersResetTables() {
+    return false;
+  }
+
+  /** Refuses a reset that would drop what the source keeps for a checkpoint that was not found. */
+  public void refuseOrphaning(ReadSpec input, BooleanSupplier checkpointIsKnown) {}
 
   /**
    * Readies the source for a reset.

@@ -34,6 +34,11 @@ public record TableOptions(
         into, mode, key, versionColumn, deletedColumn, softDelete, resync, transforms.and(more));
   }
 
+  /** Whether the user has chosen this mode. */
+  public boolean isSetTo(WriteMode wanted) {
+    return mode.equals(Optional.of(wanted));
+  }
+
   public TableName destinationOf(TableName table) {
     return into.map(template -> template.resolve(table)).orElse(table);
   }

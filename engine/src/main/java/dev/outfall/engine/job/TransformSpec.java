@@ -13,6 +13,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 
@@ -47,13 +49,9 @@ public record TransformSpec(
   }
 
   public static TransformSpec casting(String column, String type) {
-    Field field =
-        Option.of(
-                "--cast",
-                "one of " + TypeNames.ALL,
-                "",
-                text -> TypeNames.parse("c:" + text.strip()).values().iterator().next())
-            .parse(type);
+    Function<String, Field> parser =
+        text -> TypeNames.parse("c:" + text.strip()).values().iterator().next();
+    Field field = Option.of("--cast", "one of " + TypeNames.ALL, "", parser).parse(type);
     return new TransformSpec(
         List.of(), List.of(), Map.of(), Map.of(column, field), List.of(), Map.of());
   }
@@ -63,13 +61,8 @@ public record TransformSpec(
   }
 
   public static TransformSpec keeping(String condition) {
-    return new TransformSpec(
-        List.of(),
-        List.of(),
-        Map.of(),
-        Map.of(),
-        List.of(),
-        Map.of(condition, ConditionParser.parse(condition)));
+    Map<String, Condition> where = Map.of(condition, ConditionParser.parse(condition));
+    return new TransformSpec(List.of(), List.of(), Map.of(), Map.of(), List.of(), where);
   }
 
   /** Returns this with further transforms. */
@@ -97,11 +90,8 @@ public record TransformSpec(
     Map<String, Condition> own = new TreeMap<>();
     where.forEach(
         (text, condition) -> {
-          List<String> lacking =
-              condition
-                  .columns()
-                  .filter(name -> ColumnNames.find(table, columns, name).isEmpty())
-                  .toList();
+          Predicate<String> lacks = name -> ColumnNames.find(table, columns, name).isEmpty();
+          List<String> lacking = condition.columns().filter(lacks).toList();
           if (lacking.isEmpty()) {
             own.put(text, condition);
           } else if (lacking.size() < condition.columns().count()) {

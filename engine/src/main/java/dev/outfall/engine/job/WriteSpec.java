@@ -3,7 +3,7 @@ package dev.outfall.engine.job;
 import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.Address;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.engine.batch.BatchLimits;
 import dev.outfall.engine.error.Backoff;
@@ -68,11 +68,8 @@ public record WriteSpec(
   }
 
   public List<Destination> inCommitOrder() {
-    return destinations.stream()
-        .sorted(
-            Comparator.comparing(
-                destination -> !destination.capabilities().has(Capabilities.Feature.WRITTEN_FIRST)))
-        .toList();
+    Comparator<Destination> order = Comparator.comparing(to -> !to.has(Feature.WRITTEN_FIRST));
+    return destinations.stream().sorted(order).toList();
   }
 
   public BatchLimits limits() {
@@ -85,36 +82,27 @@ public record WriteSpec(
 
   /** Returns the same for some of the destinations, of which none may fail alone. */
   WriteSpec with(List<Destination> some, ReadStrategy reading, BadRows other) {
-    return new WriteSpec(
-        id,
-        reading,
-        namesTables,
-        errors.to(some.stream().map(Destination::shown).collect(joining(" and "))),
-        some,
-        tuning,
-        routing,
-        other,
-        new Failures(failures.retryFor(), false, false));
+    ErrorContext own = errors.to(some.stream().map(Destination::shown).collect(joining(" and ")));
+    Failures strict = new Failures(failures.retryFor(), false, false);
+    return new WriteSpec(id, reading, namesTables, own, some, tuning, routing, other, strict);
   }
 
   public WriteSpec only(Destination destination) {
     return with(List.of(destination), mode, badRows);
   }
 
-  /** Returns how this job's dead letters are written to a connector. */
-  public WriteSpec forDeadLetters(Address address) {
-    Endpoint<Sink> endpoint = Endpoint.ofSink(address, badRows.options());
+  /** Returns how this job's dead letters are written, if they go to a connector. */
+  public Optional<WriteSpec> ofDeadLetters() {
+    return badRows.deadLetter().filter(address -> badRows.file().isEmpty()).map(this::writingTo);
+  }
+
+  private WriteSpec writingTo(Address address) {
+    Endpoint<Sink> endpoint = Endpoint.ofSink(address).with(badRows.options());
     ErrorContext own = errors.to(endpoint.shown());
     Destination letters = new Destination(0, "", endpoint, endpoint.start(own::writing), own);
+    PipelineId name = new PipelineId(id.name() + " (dead letters)", true, id.state());
     return new WriteSpec(
-        new PipelineId(id.name() + " (dead letters)", true, id.state()),
-        mode,
-        false,
-        own,
-        List.of(letters),
-        Tuning.DEFAULT,
-        routing,
-        BadRows.FAIL,
-        new Failures(failures.retryFor(), false, false));
+            name, mode, false, own, List.of(), Tuning.DEFAULT, routing, badRows, failures)
+        .with(List.of(letters), mode, BadRows.FAIL);
   }
 }

@@ -88,22 +88,13 @@ public final class ColumnGuard {
     TableName table = transform.source.name();
     List<String> there = existing.stream().map(Field::getName).toList();
     List<String> columns = ColumnNames.of(transform.source);
+    Predicate<Field> isNew = field -> ColumnNames.findAsSink(there, field.getName()) < 0;
     for (String masked : GuardedColumns.among(table, there, transformsOf(table).mask().stream())) {
       if (ColumnNames.findAsSink(columns, masked) < 0
           && transform.output.indexOf(masked) < 0
           && transform.output.fields().stream()
-              .anyMatch(
-                  field ->
-                      Mask.NOTE.of(field).isEmpty()
-                          && ColumnNames.findAsSink(there, field.getName()) < 0)) {
-        throw refusal(
-            table,
-            "the masked column \""
-                + masked
-                + "\" is gone, and its values may have another name now",
-            "If it was renamed, give --mask the new name. If it was dropped, name only the tables that still have it, as TABLE."
-                + masked
-                + ".");
+              .anyMatch(isNew.and(field -> Mask.NOTE.of(field).isEmpty()))) {
+        throw gone(table, masked, Guard.MASKED, "");
       }
     }
   }
@@ -149,16 +140,15 @@ public final class ColumnGuard {
       } else if (asked.of(column).isNamed()
           ? added.isEmpty() || added.stream().anyMatch(open)
           : added.stream().filter(open).anyMatch(other -> !wasAtStart(table, other))) {
-        throw gone(table, column, before.of(column));
+        throw gone(table, column, before.of(column), ", or run " + Errors.resetOf(table));
       }
     }
     Set<String> needed = GuardedColumns.tested(table, before.names(), transforms);
     if (GuardedColumns.tested(table, columns, transforms).isEmpty() && !needed.isEmpty()) {
+      String column = needed.iterator().next();
       throw refusal(
           table,
-          "the column \""
-              + needed.iterator().next()
-              + "\" of --where is gone, so every row would pass",
+          "the column \"" + column + "\" of --where is gone, so every row would pass",
           "Give --where its new name, and run " + Errors.resetOf(table) + ".");
     } else if (before.guards().contains(Guard.UNSELECTED)
         && !transforms.select().isEmpty()
@@ -200,13 +190,13 @@ public final class ColumnGuard {
     return rules.of(table).transforms();
   }
 
-  private OutfallException gone(TableName table, String column, Guard guard) {
+  private OutfallException gone(TableName table, String column, Guard guard, String otherwise) {
     return refusal(
         table,
         "the %s column \"%s\" is gone, and its values may have another name now"
             .formatted(adjective(guard), column),
-        "If it was renamed, give %s the new name. If it was dropped, name only the tables that still have it, as TABLE.%s, or run %s."
-            .formatted(flag(guard), column, Errors.resetOf(table)));
+        "If it was renamed, give %s the new name. If it was dropped, name only the tables that still have it, as TABLE.%s%s."
+            .formatted(flag(guard), column, otherwise));
   }
 
   private OutfallException displaced(TableName table, String column, String other, Guard guard) {

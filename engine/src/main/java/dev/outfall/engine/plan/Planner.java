@@ -1,9 +1,10 @@
 package dev.outfall.engine.plan;
 
-import dev.outfall.api.Address;
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.SourceTable;
@@ -23,8 +24,6 @@ import dev.outfall.engine.transform.GuardedColumns;
 import dev.outfall.engine.transform.Transform;
 import dev.outfall.engine.value.ColumnNames;
 import java.io.File;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -52,12 +51,15 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
   /** Plans for sinks that are open. */
   public List<TablePlan> plan(OpenSinks sinks, List<SourceTable> tables, Positions positions) {
     Function<String, Optional<TableName>> readers = TableLocations.readersAmong(tables);
-    Optional<TableName> letters = output.badRows().file().map(Planner::location).flatMap(readers);
+    Optional<File> file = output.badRows().file().map(address -> new File(address.rest()));
+    Optional<TableName> letters =
+        file.map(own -> Errors.unchecked(own::getCanonicalPath)).flatMap(readers);
     if (letters.isPresent()) {
       throw Errors.usage("the run would read its own dead letters, as " + letters.get())
           .hint("Give --dead-letter a file in another place.");
     }
     Map<Integer, TableLocations> byPlace = new HashMap<>();
+    sinks.forEach((to, sink) -> byPlace.put(to.place(), TableLocations.in(sink, readers)));
     List<TablePlan> plans = new ArrayList<>();
     for (SourceTable table : tables) {
       TableName name = table.resource().name();
@@ -65,17 +67,15 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
       try {
         Transform transform = transformOf(table);
         position.ifPresent(old -> old.refuseMisfit(name, transform));
+        TableName target = transform.output.name();
         List<List<Field>> existing = new ArrayList<>();
         if (!isRouted(table)) {
           sinks.forEach(
-              (destination, sink) -> {
-                TableLocations locations =
-                    byPlace.computeIfAbsent(
-                        destination.place(), unused -> TableLocations.in(sink, readers));
+              (to, sink) -> {
+                TableLocations locations = requireNonNull(byPlace.get(to.place()));
                 existing.add(
-                    Errors.explained(
-                        () -> locations.place(name, transform.output.name(), position.isPresent()),
-                        e -> Errors.typed(e).about(name)));
+                    to.errors()
+                        .write(name, () -> locations.place(name, target, position.isPresent())));
               });
         }
         if (!output.mode().checkpointed()) {
@@ -104,12 +104,8 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
 
   /** Plans a table without asking a sink, with transforms beside those that the job has for it. */
   public TablePlan withoutSink(SourceTable table, TransformSpec more, boolean fromStart) {
-    return plan(
-        table,
-        transformOf(table, more),
-        output.destinations(),
-        fromStart,
-        place -> Optional.empty());
+    Transform transform = transformOf(table, more);
+    return plan(table, transform, output.destinations(), fromStart, place -> Optional.empty());
   }
 
   /** Refuses a setting that names what none of the tables has. */
@@ -170,14 +166,10 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
 
   /** Binds again only if the table has changed its columns on request. */
   private Transform transformOf(SourceTable table, Transform earlier) {
-    return earlier.source.equals(table.resource())
+    Resource now = table.resource();
+    return earlier.source.equals(now)
         ? earlier
-        : new Transform(
-            rules,
-            table.resource(),
-            rules.of(table.resource().name()),
-            earlier.output.name(),
-            earlier.guarded);
+        : new Transform(rules, now, rules.of(now.name()), earlier.output.name(), earlier.guarded);
   }
 
   private boolean isMarkedBy(String marker, SourceTable table) {
@@ -214,26 +206,24 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
     }
     // Under a key, the last row to arrive wins. Without one, no row may be read twice.
     boolean anyOrder =
-        policies.entrySet().stream()
-            .allMatch(
-                each ->
-                    each.getKey().capabilities().has(Capabilities.Feature.UNORDERED)
-                        && !each.getValue().mode().needsKey());
+        destinations.stream().allMatch(each -> each.has(Feature.UNORDERED))
+            && policies.values().stream().noneMatch(each -> each.mode().needsKey());
     WritePolicy strictest =
-        Collections.min(
-            policies.values(), Comparator.comparing(policy -> policy.mode().needsKey()));
+        Collections.min(policies.values(), Comparator.comparing(each -> each.mode().needsKey()));
     SourceTable from = (anyOrder ? table.inAnyOrder() : table).writtenUnder(strictest);
-    Resource to = rules.keepsHistory() ? ChangeHistory.of(transform.output) : transform.output;
+    Optional<ChangeHistory> history =
+        rules.keepsHistory() ? Optional.of(ChangeHistory.OF_CHANGES) : Optional.empty();
+    Resource to = history.isPresent() ? ChangeHistory.of(transform.output) : transform.output;
     Optional<TableWrite.Routing> routing =
         isRouted(table)
             ? Optional.of(new TableWrite.Routing(rules.of(name).into(), readers))
             : Optional.empty();
     // Made here only to refuse, before any row is read, a template that does not fit.
-    routing
-        .flatMap(TableWrite.Routing::template)
+    rules
+        .of(name)
+        .into()
+        .filter(into -> routing.isPresent())
         .ifPresent(into -> new TemplateResolver(into, name, to));
-    Optional<ChangeHistory> history =
-        rules.keepsHistory() ? Optional.of(ChangeHistory.OF_CHANGES) : Optional.empty();
     List<TableWrite> writes = new ArrayList<>();
     policies.forEach(
         (destination, policy) -> {
@@ -243,14 +233,5 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
               new TableWrite(from, transform, history, to, policy, destination, counts, routing));
         });
     return new TablePlan(writes);
-  }
-
-  /** Returns a file's place as a connector would name it. */
-  private static String location(Address address) {
-    try {
-      return new File(address.rest()).getCanonicalPath();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 }

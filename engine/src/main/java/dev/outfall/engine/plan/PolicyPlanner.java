@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.VersionRule;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
@@ -16,6 +17,7 @@ import dev.outfall.engine.job.WriteSpec;
 import dev.outfall.engine.transform.Projection;
 import dev.outfall.engine.transform.Transform;
 import java.util.List;
+import java.util.Optional;
 
 /** Chooses how one destination writes each table, and refuses what its sink has not declared. */
 public record PolicyPlanner(ReadStrategy read, Destination destination, WriteSpec.Routing routing) {
@@ -40,10 +42,9 @@ public record PolicyPlanner(ReadStrategy read, Destination destination, WriteSpe
               usable.isEmpty()
                   ? "It cannot take deletes, so use --read full or incremental."
                   : "Use " + usable + ".");
-    } else if (options.versionColumn().isPresent()
-        && !sink.has(Capabilities.Feature.VERSION_COLUMN)) {
+    } else if (options.versionColumn().isPresent() && !sink.has(Feature.VERSION_COLUMN)) {
       throw lacks("way to honour --version-column");
-    } else if (options.softDelete() && !sink.has(Capabilities.Feature.SOFT_DELETE)) {
+    } else if (options.softDelete() && !sink.has(Feature.SOFT_DELETE)) {
       throw lacks("way to honour --soft-delete");
     }
   }
@@ -58,20 +59,15 @@ public record PolicyPlanner(ReadStrategy read, Destination destination, WriteSpe
             && fromStart
             && sink.modes().contains(WriteMode.REPLACE)
             && read.needsEmptyTable(mode);
-    int versionAt =
-        options
-            .versionColumn()
-            .map(name -> transform.output.indexOf(transform.projection.resolve(name)))
-            .orElse(-1);
+    Optional<String> versionColumn = options.versionColumn().map(transform.projection::resolve);
+    int versionAt = versionColumn.map(transform.output::indexOf).orElse(-1);
     if (versionAt >= 0
         && transform.projection.outputs.get(versionAt).way() == Projection.Way.MASKED) {
       throw Errors.usage("the version column is masked, and masks have no order")
           .hint("Leave it out of --mask.");
     }
     VersionRule version =
-        options
-            .versionColumn()
-            .map(transform.projection::resolve)
+        versionColumn
             .<VersionRule>map(VersionRule.HighestValue::new)
             .orElse(VersionRule.LAST_TO_ARRIVE);
     WritePolicy policy = new WritePolicy(mode, key, version, onlyIfEmpty, options.softDelete());

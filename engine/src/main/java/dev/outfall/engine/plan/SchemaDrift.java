@@ -1,14 +1,18 @@
 package dev.outfall.engine.plan;
 
+import dev.outfall.api.Address;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.FieldNote;
 import dev.outfall.api.Resource;
 import dev.outfall.api.Widening;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.source.Resume;
+import dev.outfall.engine.checkpoint.Positions;
+import dev.outfall.engine.error.ErrorContext;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.Destination;
 import dev.outfall.engine.job.WriteSpec;
+import dev.outfall.engine.transform.ChangeHistory;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -25,8 +29,22 @@ public final class SchemaDrift {
   private SchemaDrift() {}
 
   public static List<SchemaChange> between(WriteSpec output, Resource before, TablePlan plan) {
-    return Errors.explained(
-        () -> compare(output, before, plan), e -> output.errors().reading(e, plan.name()));
+    return output.errors().read(plan.name(), () -> compare(output, before, plan));
+  }
+
+  /** A merge would remove rows of a history, and a history would add deletes to a current state. */
+  public static void refuseOtherMode(ErrorContext errors, Positions positions, TablePlan plan) {
+    boolean history = ChangeHistory.is(plan.lead().to);
+    if (positions
+        .written(plan.name())
+        .filter(old -> ChangeHistory.is(old) != history)
+        .isPresent()) {
+      String mode = plan.lead().history.isPresent() ? "merge" : "append";
+      throw errors.writing(
+          Errors.conflict("its checkpoint is of --write " + mode)
+              .hint("Pass that again, or choose another table with --into."),
+          plan.name());
+    }
   }
 
   private static List<SchemaChange> compare(WriteSpec output, Resource before, TablePlan plan) {
@@ -81,9 +99,8 @@ public final class SchemaDrift {
           && !output.destinations().stream().allMatch(SchemaDrift::isPostgres)) {
         throw Resume.misfit(
             write.name(),
-            "its earlier rows have \""
-                + was.getName()
-                + "\" as text such as $1,234.50, and new ones would have 1234.50");
+            "its earlier rows have \"%s\" as text such as $1,234.50, and new ones would have 1234.50"
+                .formatted(was.getName()));
       }
     }
   }
@@ -110,10 +127,6 @@ public final class SchemaDrift {
   }
 
   private static boolean isPostgres(Destination destination) {
-    return destination
-        .endpoint()
-        .address()
-        .filter(to -> to.scheme().startsWith("postgres"))
-        .isPresent();
+    return destination.endpoint().address().map(Address::scheme).orElse("").startsWith("postgres");
   }
 }

@@ -5,14 +5,14 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.ChangeFeed;
-import dev.outfall.api.source.Part;
+import dev.outfall.api.source.RowWriter;
 import dev.outfall.engine.embed.PlainTable;
 import dev.outfall.engine.transform.ChangeHistory;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
 /** Decides how the snapshot of a captured table is written, before any of its changes. */
@@ -36,19 +36,16 @@ public record SnapshotPlanner(ChangeFeed.Baseline baseline) {
    */
   public Optional<TablePlan> truncate(TablePlan rows) {
     Resource resource = rows.lead().from.resource();
-    Part part =
-        new Part(
-            "",
-            0,
-            out -> {
-              out.begin(Operation.TRUNCATE);
-              IntStream.range(0, resource.fields().size()).forEach(i -> out.column(i).putNull());
-              out.end();
-            });
+    Consumer<RowWriter> oneRow =
+        out -> {
+          out.begin(Operation.TRUNCATE);
+          IntStream.range(0, resource.fields().size()).forEach(i -> out.column(i).putNull());
+          out.end();
+        };
     List<TableWrite> writes =
         rows.writes().stream()
             .filter(write -> write.policy.mode() != WriteMode.REPLACE)
-            .map(write -> write.withRows(PlainTable.of(resource, part), write.policy, stamp()))
+            .map(write -> write.withRows(PlainTable.of(resource, oneRow), write.policy, stamp()))
             .toList();
     return writes.isEmpty() ? Optional.empty() : Optional.of(new TablePlan(writes));
   }
@@ -57,19 +54,11 @@ public record SnapshotPlanner(ChangeFeed.Baseline baseline) {
   private WritePolicy policyOf(TableWrite write, boolean again) {
     WritePolicy policy = write.policy;
     boolean holdsTables =
-        write
-            .destination
-            .capabilities()
-            .modes()
-            .containsAll(Set.of(WriteMode.APPEND, WriteMode.REPLACE));
+        write.destination.takes(WriteMode.APPEND) && write.destination.takes(WriteMode.REPLACE);
     boolean needsTruncate = again && (write.history.isPresent() || policy.softDelete());
+    WriteMode mode = again ? WriteMode.REPLACE : WriteMode.APPEND;
     return holdsTables && !needsTruncate
-        ? new WritePolicy(
-            again ? WriteMode.REPLACE : WriteMode.APPEND,
-            policy.key(),
-            policy.version(),
-            !again,
-            policy.softDelete())
+        ? new WritePolicy(mode, policy.key(), policy.version(), !again, policy.softDelete())
         : policy;
   }
 

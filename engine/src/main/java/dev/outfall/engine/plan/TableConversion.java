@@ -26,7 +26,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.ObjIntConsumer;
-import java.util.function.UnaryOperator;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
@@ -117,11 +116,7 @@ public record TableConversion(Map<String, ValueConversion> columns) {
       BufferAllocator allocator,
       ObjIntConsumer<String> misfits) {
     List<Column> made = new ArrayList<>();
-    UnaryOperator<Column> shared =
-        column -> {
-          made.add(column.shareAs(column.field()));
-          return made.get(made.size() - 1);
-        };
+
     try {
       for (Column column : batch.columns()) {
         String name = column.name();
@@ -149,14 +144,9 @@ public record TableConversion(Map<String, ValueConversion> columns) {
                   ? key.shareAs(key.field())
                   : conversion.column(key, allocator, misfits));
         }
-        changes =
-            new Changes(
-                changes.operations(),
-                List.copyOf(made.subList(values.size(), made.size())),
-                changes.positions().map(shared),
-                changes.eventTimes().map(shared),
-                changes.unsent().map(shared),
-                changes.watermark());
+        List<Column> before = List.copyOf(made.subList(values.size(), made.size()));
+        Optional<Column> unsent = changes.unsent().map(column -> column.shareAs(column.field()));
+        changes = RowSubset.sharing(changes, changes.operations(), before, unsent, made);
       }
       return RowSubset.withColumns(batch, resource(batch.resource()), values, changes);
     } catch (Throwable thrown) {

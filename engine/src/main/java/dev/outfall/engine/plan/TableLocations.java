@@ -60,10 +60,8 @@ public final class TableLocations {
   /** Returns the columns that a table has there, if it exists. */
   List<Field> place(TableName name, TableName destination, boolean hasCheckpoint) {
     Optional<TableLookup.Entry> entry = tables.apply(destination);
-    String location = locationOf(entry, destination);
     refuseReserved(destination);
-    refuseRead(readers.apply(location));
-    refuseClash(name, destination, written.put(location, name));
+    claim(name, destination, entry);
     if (hasCheckpoint && entry.filter(found -> found.fields().isEmpty()).isPresent()) {
       throw Resume.misfit(name, "the table " + destination + " has a checkpoint, but was dropped");
     }
@@ -74,13 +72,15 @@ public final class TableLocations {
    * Refuses only a clash with another table. A name that the sink does not take clashes with none.
    */
   void reserve(TableName name, TableName destination) {
-    String location;
     try {
-      location = locationOf(tables.apply(destination), destination);
+      claim(name, destination, tables.apply(destination));
     } catch (OutfallException e) {
       Errors.requireBadRow(e);
-      return;
     }
+  }
+
+  private void claim(TableName name, TableName destination, Optional<TableLookup.Entry> entry) {
+    String location = locationOf(entry, destination);
     refuseRead(readers.apply(location));
     refuseClash(name, destination, written.put(location, name));
   }

@@ -103,14 +103,9 @@ public final class TableWrite {
     WriteMode mode = policy.mode() == WriteMode.REPLACE ? WriteMode.APPEND : policy.mode();
     WritePolicy adding =
         new WritePolicy(mode, policy.key(), policy.version(), false, policy.softDelete());
+    Resource own = to.withName(table);
+    WritePolicy rule = first ? policy : adding;
     return new TableWrite(
-        from,
-        transform,
-        history,
-        to.withName(table),
-        first ? policy : adding,
-        destination,
-        counts,
-        Optional.empty());
+        from, transform, history, own, rule, destination, counts, Optional.empty());
   }
 }

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.VersionedBytes;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Durability;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.SchemaChange;
@@ -16,12 +16,12 @@ import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.Report;
 import dev.outfall.engine.checkpoint.Positions;
 import dev.outfall.engine.deadletter.DeadLetterQueue;
-import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.error.FailureSignal;
 import dev.outfall.engine.error.Outcome;
 import dev.outfall.engine.job.Job;
 import dev.outfall.engine.plan.Planner;
 import dev.outfall.engine.plan.TablePlan;
+import dev.outfall.engine.plan.TableWrite;
 import dev.outfall.engine.report.RunState;
 import dev.outfall.engine.write.EmptyReplaceCheck;
 import dev.outfall.engine.write.FanOut;
@@ -33,10 +33,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
@@ -98,10 +100,8 @@ public final class Attempt {
     closeSource();
     Source next = job.input().sources().next();
     source = next;
-    return fromSource(
-        () ->
-            open.apply(
-                next, job.sourceContext(selection, slot.parallelism(), state::warn, inspects)));
+    SourceContext context = job.sourceContext(selection, slot.parallelism(), state::warn, inspects);
+    return fromSource(() -> open.apply(next, context));
   }
 
   /** Asks the source, and names it in an error. */
@@ -144,24 +144,20 @@ public final class Attempt {
 
   /** Tells the sinks of a table that is new or has changed, and says whether it was. */
   boolean ensure(TablePlan plan, List<SchemaChange> changes) {
-    return fanOut.anyInTurn(
-        session ->
-            Errors.explained(
-                () ->
-                    plan.to(session.destination)
-                        .filter(write -> session.tables.ensure(write, changes))
-                        .isPresent(),
-                thrown -> Errors.typed(thrown).about(plan.name())));
+    AtomicBoolean told = new AtomicBoolean();
+    BiConsumer<SinkSession, TableWrite> tell =
+        (to, write) ->
+            told.compareAndSet(
+                false, to.errors.write(plan.name(), () -> to.tables.ensure(write, changes)));
+    failure.interruptibly(() -> fanOut.inTurn(plan, tell));
+    return told.get();
   }
 
   /** Reads tables into the sinks. The listener hears of each batch once it is written. */
   Outcome copy(List<TablePlan> plans, Lane.Listener listener) {
     enter(Report.Phase.COPYING);
-    return reading(
-        () -> {
-          fanOut.inTurn(session -> session.tables.releaseIdle());
-          return Lane.copy(fanOut, plans, listener);
-        });
+    failure.interruptibly(() -> fanOut.inTurn(session -> session.tables.releaseIdle()));
+    return reading(() -> Lane.copy(fanOut, plans, listener));
   }
 
   /** Reads tables into the sinks, unless the run is asked to stop before their end. */
@@ -207,7 +203,7 @@ public final class Attempt {
 
   /** Whether this attempt has left no row in any destination. */
   boolean leftNothing() {
-    return !anyCommitted && fanOut.allAre(Capabilities.Durability.AFTER_COMMIT);
+    return !anyCommitted && fanOut.allAre(Durability.AFTER_COMMIT);
   }
 
   void enter(Report.Phase next) {
@@ -227,12 +223,10 @@ public final class Attempt {
     boolean last = commit.checkpoint().isEmpty();
     // If the answer is lost, the next attempt reads the outcome from the stored checkpoint. Without
     // a checkpoint, the only way to find out is to ask the sink again.
+    Predicate<OutfallException> lost = error -> last && session.isInDoubt() && error.retryable();
     job.output()
         .backoff()
-        .retry(
-            () -> session.commit(commit),
-            error -> last && session.isInDoubt() && error.retryable(),
-            (error, wait) -> state.pause(wait));
+        .retry(() -> session.commit(commit), lost, (e, wait) -> state.pause(wait));
     anyCommitted = true;
     boolean more = !last || job.output().failures().skipTables();
     session.tracker.keep(more ? Report.Committed.EARLIER_EPOCHS : Report.Committed.EVERYTHING);

@@ -1,19 +1,20 @@
 package dev.outfall.engine.run;
 
+import static dev.outfall.engine.error.FailureSignal.supplying;
 import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.internal.Daemons;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Durability;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.source.Capture;
 import dev.outfall.api.source.ChangeFeed;
 import dev.outfall.api.source.Selection;
-import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.Report;
 import dev.outfall.engine.batch.BatchQueue;
@@ -22,7 +23,6 @@ import dev.outfall.engine.checkpoint.Positions;
 import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.embed.ForeachBatchSink;
 import dev.outfall.engine.error.ErrorContext;
-import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.error.FailureSignal;
 import dev.outfall.engine.error.Outcome;
 import dev.outfall.engine.job.Job;
@@ -50,7 +50,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 
@@ -98,7 +98,7 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
         return Outcome.RESTART;
       }
       List<TablePlan> plans = attempt.plan(source.tables(), checkpoints.positions());
-      plans.forEach(this::refuseOtherMode);
+      plans.forEach(plan -> SchemaDrift.refuseOtherMode(errors, checkpoints.positions(), plan));
       plans.forEach(this::adoptGuards);
       if (!state.stale.isEmpty()) {
         // Stored first, since their snapshot may replace the slot and then be cut off.
@@ -156,11 +156,7 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
       return outcome;
     }
     Optional<Positions> exact =
-        checkpoints
-            .goal()
-            .filter(
-                goal ->
-                    joining.isEmpty() && plans.stream().allMatch(plan -> agree(goal, plan.name())));
+        checkpoints.goal().filter(goal -> joining.isEmpty() && agree(goal, plans));
     outcome = stream(feed, exact.stream().mapToLong(goal -> goal.place(feed)).findFirst());
     if (outcome != Outcome.DONE) {
       return outcome;
@@ -171,11 +167,11 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
     return !joining.isEmpty() ? Outcome.STOPPED : more ? Outcome.RESTART : Outcome.DONE;
   }
 
-  /** Whether the goal has a table if these destinations do, and with the same columns. */
-  private boolean agree(Positions goal, TableName table) {
-    return goal.find(table)
-        .map(Position::written)
-        .equals(checkpoints.positions().find(table).map(Position::written));
+  /** Whether the goal has each table if these destinations do, and with the same columns. */
+  private boolean agree(Positions goal, List<TablePlan> plans) {
+    return plans.stream()
+        .map(TablePlan::name)
+        .allMatch(table -> goal.written(table).equals(checkpoints.positions().written(table)));
   }
 
   private void cleanUp(ChangeFeed feed) {
@@ -204,18 +200,14 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
 
   private Attached attach() {
     Positions positions = checkpoints.positions();
-    refuseLeavingOut(positions);
-    checkpoints.goal().ifPresent(this::refuseLeavingOut);
+    Selection asked = job.input().selection();
+    checkpoints.ownership.refuseLeavingOut(asked, positions);
+    checkpoints.goal().ifPresent(goal -> checkpoints.ownership.refuseLeavingOut(asked, goal));
     state.stale.forEach(positions::expire);
+    boolean follows = job.input().follow() && checkpoints.goal().isEmpty();
     boolean shared = checkpoints.goal().filter(goal -> !goal.tables().isEmpty()).isPresent();
     Capture capture =
-        new Capture(
-            positions.ofSource(),
-            job.input().follow() && checkpoints.goal().isEmpty(),
-            rules.keepsHistory(),
-            shared,
-            this::needs);
-    Selection asked = job.input().selection();
+        new Capture(positions.ofSource(), follows, rules.keepsHistory(), shared, this::needs);
     Attached source = attach(asked, capture);
     Set<TableName> held =
         new NewTableGuard(rules, asked, state, checkpoints).among(source.tables());
@@ -224,7 +216,11 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
     if (!held.isEmpty()) {
       source = attach(new Selection(asked.tables(), asked.query(), held, asked.lenient()), capture);
     }
-    refuseNameInUse(source.feed());
+    ChangeFeed feed = source.feed();
+    if (!rules.general().resync() && !checkpoints.hasBegun()) {
+      checkpoints.ownership.refuseNameInUse(
+          () -> attempt.fromSource(feed::servesCheckpoint), errors);
+    }
     checkpoints.checkOwnership(source.tables());
     guards.ofCatalog(source.tables(), positions);
     attempt.planner.requireUsed(source.tables());
@@ -241,41 +237,6 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
         });
   }
 
-  /** Refuses to leave out a captured table: the log would move on, and lose its changes. */
-  private void refuseLeavingOut(Positions positions) {
-    for (TableName table : positions.tables()) {
-      if (!job.input().selection().covers(table)) {
-        throw Errors.conflict(
-                "the pipeline %s captures %s, which this run leaves out, and would lose its changes"
-                    .formatted(job.name(), table))
-            .hint(
-                "If this is another job, give it a --name of its own. To drop the table on purpose, run "
-                    + Errors.resetOf(table)
-                    + ".");
-      }
-    }
-  }
-
-  /**
-   * Refuses a name whose slot serves another checkpoint, since a first snapshot would replace that
-   * slot.
-   */
-  private void refuseNameInUse(ChangeFeed feed) {
-    if (job.output().id().named()
-        && !rules.general().resync()
-        && !checkpoints.hasBegun()
-        && attempt.fromSource(feed::servesCheckpoint)) {
-      throw errors.reading(
-          Errors.conflict(
-                  "it keeps changes for a pipeline "
-                      + job.name()
-                      + " whose checkpoint is not in "
-                      + errors.sink())
-              .hint(
-                  "Give this one another --name. If that checkpoint is gone for good, pass --resync."));
-    }
-  }
-
   /** Stores a table's new masks and exclusions now, without waiting for its next change. */
   private void adoptGuards(TablePlan plan) {
     Positions positions = checkpoints.positions();
@@ -289,37 +250,20 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
   private Capture.Needs needs(TableName table, Set<String> names) {
     TableOptions options = rules.of(table);
     List<String> columns = List.copyOf(names);
-    UnaryOperator<List<String>> atSource =
-        some ->
-            some.stream()
-                .map(name -> options.transforms().sourceName(table, columns, name))
-                .toList();
+    UnaryOperator<String> atSource = name -> options.transforms().sourceName(table, columns, name);
     // A row that enters a filter has no earlier values to keep.
     boolean filtered = !options.transforms().conditionsOf(table, columns).isEmpty();
     // A history and a stream show the key of every delete, also of a row that they never had.
     boolean showsDeletes =
         rules.keepsHistory()
-            || job.destinations().stream()
-                .anyMatch(to -> !to.capabilities().modes().contains(WriteMode.REPLACE));
+            || job.destinations().stream().anyMatch(to -> !to.takes(WriteMode.REPLACE));
     return new Capture.Needs(
-        atSource.apply(options.key()),
+        options.key().stream().map(atSource).toList(),
         filtered || !(rules.keepsHistory() || job.keepsUnsent(table)),
-        atSource.apply(options.routingColumns()),
+        options.routingColumns().stream().map(atSource).toList(),
         showsDeletes
             ? List.copyOf(GuardedColumns.tested(table, columns, options.transforms()))
             : List.of());
-  }
-
-  /** A merge would remove rows of a history, and a history would add deletes to a current state. */
-  private void refuseOtherMode(TablePlan plan) {
-    Optional<Resource> before = checkpoints.positions().find(plan.name()).map(Position::written);
-    if (before.isPresent() && ChangeHistory.is(before.get()) != ChangeHistory.is(plan.lead().to)) {
-      String mode = rules.keepsHistory() ? "merge" : "append";
-      throw errors.writing(
-          Errors.conflict("its checkpoint is of --write " + mode)
-              .hint("Pass that again, or choose another table with --into."),
-          plan.name());
-    }
   }
 
   private Outcome copy(ChangeFeed.Baseline baseline) {
@@ -345,12 +289,12 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
         planner.truncate(rows).ifPresent(truncates::add);
       }
     }
-    if (!attempt.fanOut.allAre(Capabilities.Durability.AFTER_COMMIT)) {
+    if (!attempt.fanOut.allAre(Durability.AFTER_COMMIT)) {
       // If this snapshot is cut off its rows remain, so the next must know to supersede them.
-      joining.forEach(
-          plan ->
-              positions.put(
-                  plan.name(), Position.forgotten(plan.lead().to, plan.lead().transform.guarded)));
+      for (TablePlan plan : joining) {
+        positions.put(
+            plan.name(), Position.forgotten(plan.lead().to, plan.lead().transform.guarded));
+      }
       checkpoints.commit();
     }
     Outcome outcome = attempt.copyUnlessStopped(truncates);
@@ -359,14 +303,12 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
 
   private void beginRouting(TablePlan rows, boolean again) {
     boolean needsList = again && !rules.general().resync();
-    Consumer<SinkSession> begin =
-        session ->
-            rows.to(session.destination)
-                .filter(TableWrite::isRouted)
-                .ifPresent(
-                    write ->
-                        new RoutedTables(checkpoints.of(session), write).beginSnapshot(needsList));
-    attempt.failure.interruptibly(() -> attempt.fanOut.inTurn(begin));
+    BiConsumer<SinkSession, TableWrite> begin =
+        (session, write) ->
+            new RoutedTables(checkpoints.of(session), write).beginSnapshot(needsList);
+    if (rows.lead().isRouted()) {
+      attempt.failure.interruptibly(() -> attempt.fanOut.inTurn(rows, begin));
+    }
   }
 
   private void ensureEmpty(TablePlan rows, List<SchemaChange> changes) {
@@ -404,14 +346,9 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
     ChangeReader reader = new ChangeReader(attempt, feed, guards, limit);
     FanOutDelivery delivery = new FanOutDelivery(attempt.fanOut);
     Thread thread = Daemons.named("outfall-read-changes").newThread(reader::read);
-    Source source = attempt.source();
     FailureSignal failure = attempt.failure;
-    FailureSignal.Alarm alarm =
-        failure.onFailure(
-            () -> {
-              reader.steps.discard();
-              source.cancel();
-            });
+    FailureSignal.Alarm discard = failure.onFailure(reader.steps::discard);
+    FailureSignal.Alarm cancel = failure.onFailure(attempt.source()::cancel);
     attempt.enter(Report.Phase.COPYING);
     thread.start();
     try (delivery) {
@@ -419,12 +356,7 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
         BatchQueue.Item step = reader.steps.poll(TICK_MILLIS);
         if (step instanceof QueuedBatch entry) {
           state.phase = Report.Phase.COPYING;
-          failure.armed(
-              Thread.currentThread()::interrupt,
-              () -> {
-                delivery.take(entry);
-                return entry;
-              });
+          failure.armed(Thread.currentThread()::interrupt, supplying(() -> delivery.take(entry)));
         } else if (step != null) {
           failure.interruptibly(delivery::flush);
           take(step, feed, reader);
@@ -438,7 +370,8 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
     } finally {
       Thread.interrupted();
       Lane.waitFor(thread, Lane.READER_GRACE, failure);
-      alarm.close();
+      discard.close();
+      cancel.close();
     }
     return failure.outcome();
   }
@@ -463,10 +396,9 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
   }
 
   private void ensure(TablePlan plan, List<SchemaChange> fills) {
+    TablePlan old = written.put(plan.name(), plan);
     Resource before =
-        Optional.ofNullable(written.put(plan.name(), plan))
-            .map(old -> old.lead().to)
-            .orElseGet(() -> checkpoints.positions().find(plan.name()).orElseThrow().written());
+        old != null ? old.lead().to : checkpoints.positions().written(plan.name()).orElseThrow();
     List<SchemaChange> changes = new ArrayList<>(SchemaDrift.between(job.output(), before, plan));
     changes.addAll(fills);
     attempt.ensure(plan, changes);
@@ -474,17 +406,14 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
 
   private void commit(Checkpoint checkpoint) {
     Positions positions = checkpoints.positions();
-    checkpoint
-        .positions()
-        .forEach(
-            (table, position) -> {
-              TablePlan now = written.get(table);
-              positions.put(
-                  table,
-                  now != null
-                      ? now.positionAt(position)
-                      : positions.find(table).orElseThrow().at(position));
-            });
+    for (Map.Entry<TableName, VersionedBytes> each : checkpoint.positions().entrySet()) {
+      TablePlan now = written.get(each.getKey());
+      positions.put(
+          each.getKey(),
+          now != null
+              ? now.positionAt(each.getValue())
+              : positions.find(each.getKey()).orElseThrow().at(each.getValue()));
+    }
     checkpoints.commit();
     committed = true;
     // At once, so that a table which cannot take changes is refused now and not at its first.

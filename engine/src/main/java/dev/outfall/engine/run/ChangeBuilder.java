@@ -13,6 +13,7 @@ import dev.outfall.engine.batch.BatchLimits;
 import dev.outfall.engine.transform.BeforeValues;
 import dev.outfall.engine.transform.ChangeHistory;
 import dev.outfall.engine.transform.Transform;
+import dev.outfall.engine.write.FanOut;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -23,7 +24,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
-import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
@@ -58,23 +58,19 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
   private long earlierRows;
 
   /** The output takes over each batch. */
-  ChangeBuilder(
-      Transform transform,
-      BatchLimits limits,
-      BufferAllocator allocator,
-      ChangeReader reader,
-      Consumer<Batch> output) {
+  ChangeBuilder(Transform transform, FanOut fanOut, ChangeReader reader, Consumer<Batch> output) {
     resource = transform.input;
     former =
-        transform.filter.map(filter -> new BeforeValues(filter, resource, allocator)).orElse(null);
-    this.limits = limits;
+        transform
+            .filter
+            .map(filter -> new BeforeValues(filter, resource, fanOut.allocator))
+            .orElse(null);
+    limits = fanOut.limits;
     this.reader = reader;
     this.output = output;
     width = resource.fields().size();
-    columns =
-        Stream.concat(resource.fields().stream(), BESIDE.stream())
-            .map(field -> new ColumnBuilder(field, allocator))
-            .toArray(ColumnBuilder[]::new);
+    List<Field> fields = Stream.concat(resource.fields().stream(), BESIDE.stream()).toList();
+    columns = BatchBuilder.columns(fields, fanOut.allocator);
   }
 
   @Override

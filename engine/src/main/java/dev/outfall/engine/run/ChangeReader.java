@@ -21,7 +21,6 @@ import dev.outfall.engine.job.Job;
 import dev.outfall.engine.plan.ColumnGuard;
 import dev.outfall.engine.plan.TablePlan;
 import dev.outfall.engine.plan.TableWrite;
-import dev.outfall.engine.report.RunState;
 import dev.outfall.engine.transform.Projection;
 import dev.outfall.engine.write.BatchPreparer;
 import dev.outfall.engine.write.QueuedBatch;
@@ -32,6 +31,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,7 +45,7 @@ final class ChangeReader implements ChangeLog {
 
   final BatchQueue<BatchQueue.Item> steps = new BatchQueue<>(MOST_QUEUED);
   private final Job job;
-  private final RunState state;
+
   private final Attempt attempt;
   private final ChangeFeed feed;
   private final ColumnGuard guards;
@@ -76,7 +76,7 @@ final class ChangeReader implements ChangeLog {
   ChangeReader(Attempt attempt, ChangeFeed feed, ColumnGuard guards, OptionalLong limit) {
     this.guards = guards;
     job = attempt.job;
-    state = attempt.state;
+
     this.attempt = attempt;
     this.feed = feed;
     this.limit = limit;
@@ -122,13 +122,8 @@ final class ChangeReader implements ChangeLog {
     put(new Shape(plan, fills));
     rows += fills.size();
     BatchPreparer preparer = new BatchPreparer(plan, attempt.fanOut, this::queue);
-    ChangeBuilder builder =
-        new ChangeBuilder(
-            plan.lead().transform,
-            limits,
-            attempt.fanOut.allocator,
-            this,
-            batch -> take(preparer, batch));
+    Consumer<Batch> output = batch -> take(preparer, batch);
+    ChangeBuilder builder = new ChangeBuilder(plan.lead().transform, attempt.fanOut, this, output);
     builders.put(resource.name(), builder);
     return builder;
   }
@@ -166,7 +161,7 @@ final class ChangeReader implements ChangeLog {
   @Override
   public boolean stopping() {
     attempt.failure.check();
-    return pastLimit || state.isStopping();
+    return pastLimit || attempt.state.isStopping();
   }
 
   @Override
@@ -178,8 +173,9 @@ final class ChangeReader implements ChangeLog {
           .about(table)
           .hint("Take a new snapshot: " + Errors.resetOf(table) + ".");
     }
-    state.stale.add(table);
-    state.warn("Copying " + table + " afresh: " + reason + ", which the log does not hold.");
+    attempt.state.stale.add(table);
+    attempt.state.warn(
+        "Copying " + table + " afresh: " + reason + ", which the log does not hold.");
     leaving = OutfallException.stopped(null);
     return leaving;
   }

@@ -11,7 +11,6 @@ import dev.outfall.engine.checkpoint.Positions;
 import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.job.Destination;
 import dev.outfall.engine.job.WriteSpec;
-import dev.outfall.engine.report.RunState;
 import dev.outfall.engine.write.BadRow;
 import dev.outfall.engine.write.FanOut;
 import dev.outfall.engine.write.SinkSession;
@@ -22,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -38,7 +38,7 @@ public final class CheckpointCoordinator implements AutoCloseable {
   final OwnershipCheck ownership;
   private final WriteSpec output;
   private final ModeHooks mode;
-  private final RunState state;
+
   private final Attempt attempt;
   private final FanOut fanOut;
   private final Map<SinkSession, DestinationCheckpoint> bySession = new LinkedHashMap<>();
@@ -76,7 +76,7 @@ public final class CheckpointCoordinator implements AutoCloseable {
   CheckpointCoordinator(Attempt attempt, ModeHooks mode) {
     this.attempt = attempt;
     this.mode = mode;
-    state = attempt.state;
+
     fanOut = attempt.fanOut;
     output = fanOut.output;
     ownership = new OwnershipCheck(output.id());
@@ -145,7 +145,11 @@ public final class CheckpointCoordinator implements AutoCloseable {
 
   /** Fails an idle run that was reset or overtaken. Without this, only its next commit would. */
   void checkFence() {
-    if (fanOut.anyInTurn(session -> of(session).differsFromStore(positions))) {
+    AtomicBoolean differs = new AtomicBoolean();
+    Consumer<SinkSession> look =
+        to -> differs.compareAndSet(false, of(to).differsFromStore(positions));
+    attempt.failure.interruptibly(() -> fanOut.inTurn(look));
+    if (differs.get()) {
       commit();
     }
   }
@@ -220,7 +224,7 @@ public final class CheckpointCoordinator implements AutoCloseable {
   private Map<String, String> dropped() {
     Map<String, String> reasons = new TreeMap<>();
     for (Destination destination : output.destinations()) {
-      String why = state.tracker(destination).dropped;
+      String why = attempt.state.tracker(destination).dropped;
       if (why != null) {
         reasons.put(destination.key(), why.substring(0, Math.min(why.length(), LONGEST_REASON)));
       }
@@ -231,10 +235,9 @@ public final class CheckpointCoordinator implements AutoCloseable {
   private void peek() {
     CheckpointLookup lookup = new CheckpointLookup();
     bySession.forEach((session, checkpoint) -> lookup.ask(session.destination, checkpoint::peek));
-    if (output.failures().dropDestinations()
-        && bySession.values().stream().anyMatch(checkpoint -> checkpoint.stored().isPresent())) {
+    if (output.failures().dropDestinations() && hasBegun()) {
       // The pipeline has run before, so an outage is waited out before it costs a fresh copy.
-      state.connected = true;
+      attempt.state.connected = true;
     }
     for (SinkSession session : fanOut.all) {
       if (fanOut.active().size() > 1) {
@@ -268,7 +271,7 @@ public final class CheckpointCoordinator implements AutoCloseable {
     long reached = rank(leader);
     fanOut.catchUp(behind, bad -> mode.liesBefore(bad, reached));
     String ahead = " is behind " + leader.session.destination.shown() + ", and catches up first.";
-    behind.forEach(session -> state.warn(session.destination.shown() + ahead));
+    behind.forEach(session -> attempt.state.warn(session.destination.shown() + ahead));
   }
 
   private long rank(DestinationCheckpoint checkpoint) {

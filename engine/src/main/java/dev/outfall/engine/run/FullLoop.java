@@ -1,7 +1,7 @@
 package dev.outfall.engine.run;
 
 import dev.outfall.api.Checkpoint;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Durability;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceTable;
@@ -27,9 +27,7 @@ final class FullLoop {
     RunState state = attempt.state;
     TableQueue tableQueue = attempt.tableQueue;
     boolean mayStartOver =
-        !state.contradicted
-            && job.isRenewable()
-            && attempt.fanOut.allAre(Capabilities.Durability.AFTER_COMMIT);
+        !state.contradicted && job.isRenewable() && attempt.fanOut.allAre(Durability.AFTER_COMMIT);
     // The source comes first, so that a missing one leaves the destination untouched.
     List<SourceTable> found =
         attempt.openSource(

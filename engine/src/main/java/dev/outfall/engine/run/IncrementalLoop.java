@@ -1,11 +1,13 @@
 package dev.outfall.engine.run;
 
+import static dev.outfall.engine.error.FailureSignal.supplying;
+import static java.util.stream.Collectors.toSet;
+
 import dev.outfall.api.Batch;
 import dev.outfall.api.Checkpoint;
-import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Durability;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.source.ResumableSource;
 import dev.outfall.api.source.Resume;
@@ -14,7 +16,6 @@ import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.Report;
 import dev.outfall.engine.checkpoint.Position;
 import dev.outfall.engine.checkpoint.Positions;
-import dev.outfall.engine.error.ErrorContext;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.error.Outcome;
 import dev.outfall.engine.job.ReadSpec;
@@ -30,7 +31,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
  * The run loop of an incremental read: polls, each of a fresh source, and one epoch after another.
@@ -42,7 +42,7 @@ final class IncrementalLoop {
 
   private final ReadSpec input;
   private final TableRules rules;
-  private final ErrorContext errors;
+
   private final RunState state;
   private final Attempt attempt;
   // Tables with rows in this epoch that their position does not cover yet.
@@ -56,7 +56,7 @@ final class IncrementalLoop {
     this.attempt = attempt;
     input = attempt.job.input();
     rules = attempt.job.rules();
-    errors = attempt.job.errors();
+
     state = attempt.state;
     checkpoints = new CheckpointCoordinator(attempt);
   }
@@ -104,16 +104,12 @@ final class IncrementalLoop {
               ? new NewTableGuard(rules, input.selection(), state, checkpoints).among(tables)
               : Set.of();
       tables = tables.stream().filter(table -> !held.contains(table.resource().name())).toList();
-      new ColumnGuard(rules, errors).ofCatalog(tables, positions);
+      new ColumnGuard(rules, input.errors()).ofCatalog(tables, positions);
     }
     checkpoints.checkOwnership(tables);
     // A poll of files offers only the tables that have new ones.
-    if (goal.isEmpty()
-        && attempt.tableQueue.isWhole()
-        && tables.stream()
-            .map(table -> table.resource().name())
-            .collect(Collectors.toSet())
-            .containsAll(positions.tables())) {
+    Set<TableName> offered = tables.stream().map(own -> own.resource().name()).collect(toSet());
+    if (goal.isEmpty() && attempt.tableQueue.isWhole() && offered.containsAll(positions.tables())) {
       attempt.planner.requireUsed(tables);
     }
     return tables;
@@ -121,13 +117,15 @@ final class IncrementalLoop {
 
   /** Catches up in one epoch, since the other destinations share no position before the goal. */
   private Outcome catchUp(List<SourceTable> tables, Positions goal) {
-    List<TablePlan> plans =
-        attempt.plan(
-            tables.stream()
-                .filter(table -> goal.find(table.resource().name()).isPresent())
-                .toList(),
-            checkpoints.positions());
-    plans.forEach(plan -> refuseMisfit(plan, goal));
+    List<SourceTable> reached =
+        tables.stream().filter(table -> goal.find(table.resource().name()).isPresent()).toList();
+    List<TablePlan> plans = attempt.plan(reached, checkpoints.positions());
+    for (TablePlan plan : plans) {
+      // Against the goal, since a new destination has no position of its own yet.
+      Position end = goal.find(plan.name()).orElseThrow();
+      Runnable check = () -> end.refuseMisfit(plan.name(), plan.lead().transform);
+      input.errors().write(plan.name(), supplying(check));
+    }
     plans.forEach(this::ensure);
     Outcome outcome = attempt.copyUnlessStopped(plans);
     if (outcome != Outcome.DONE) {
@@ -158,8 +156,7 @@ final class IncrementalLoop {
   }
 
   private void ensure(TablePlan plan) {
-    Positions positions = checkpoints.positions();
-    Optional<Position> before = positions.find(plan.name());
+    Optional<Position> before = checkpoints.positions().find(plan.name());
     Position.Secrecy secrecy = secrecyOf(plan);
     List<SchemaChange> changes =
         before
@@ -167,10 +164,7 @@ final class IncrementalLoop {
             .orElse(List.of());
     if (attempt.ensure(plan, changes)) {
       pending = true;
-      before.ifPresent(
-          old ->
-              positions.put(
-                  plan.name(), position(plan, secrecy, old.inClear(plan.name(), rules.mask()))));
+      before.ifPresent(old -> moveTo(plan, secrecy, old.inClear(plan.name(), rules.mask())));
     }
   }
 
@@ -187,10 +181,9 @@ final class IncrementalLoop {
     Positions positions = checkpoints.positions();
     Optional<VersionedBytes> before =
         positions.find(plan.name()).map(old -> old.inClear(plan.name(), rules.mask()));
-    positions.put(
-        plan.name(), position(plan, secrecyOf(plan), source().merge(before, delta.get())));
+    moveTo(plan, secrecyOf(plan), source().merge(before, delta.get()));
     // Writes that already last are covered at once, so that a crash repeats as few as can be.
-    boolean lasting = attempt.fanOut.allAre(Capabilities.Durability.AFTER_APPLY);
+    boolean lasting = attempt.fanOut.allAre(Durability.AFTER_APPLY);
     boolean stopping = state.isStopping();
     if (uncovered.isEmpty() && (lasting || stopping || epochRows >= input.chunkRows())) {
       commit();
@@ -209,11 +202,14 @@ final class IncrementalLoop {
     source().acknowledge(checkpoints.positions().inClear(rules.mask()));
   }
 
-  private Position position(TablePlan plan, Position.Secrecy secrecy, VersionedBytes source) {
+  private void moveTo(TablePlan plan, Position.Secrecy secrecy, VersionedBytes source) {
     Position clear = plan.positionAt(source);
-    return secrecy == Position.Secrecy.CLEAR
-        ? clear
-        : clear.encrypted(rules.mask().orElseThrow(), secrecy);
+    Positions positions = checkpoints.positions();
+    positions.put(
+        plan.name(),
+        secrecy == Position.Secrecy.CLEAR
+            ? clear
+            : clear.encrypted(rules.mask().orElseThrow(), secrecy));
   }
 
   private Position.Secrecy secrecyOf(TablePlan plan) {
@@ -233,23 +229,13 @@ final class IncrementalLoop {
                   .formatted(plan.name(), cursor))
           .during(columns.of(cursor).isNamed() ? "use --exclude" : "use --select")
           .hint(
-              "Set "
-                  + Mask.VARIABLE
-                  + " to a long random secret, the same for every run, to have it encrypted.");
+              "Set %s to a long random secret, the same for every run, to have it encrypted."
+                  .formatted(Mask.VARIABLE));
     }
     return Position.Secrecy.HIDDEN_CURSOR;
   }
 
   private ResumableSource source() {
     return input.resumable(attempt.source());
-  }
-
-  /** Checks a plan against the goal, since a new destination has no position of its own yet. */
-  private void refuseMisfit(TablePlan plan, Positions goal) {
-    try {
-      goal.find(plan.name()).orElseThrow().refuseMisfit(plan.name(), plan.lead().transform);
-    } catch (OutfallException e) {
-      throw errors.writing(e, plan.name());
-    }
   }
 }

@@ -24,6 +24,7 @@ import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -33,7 +34,6 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import org.apache.arrow.memory.BufferAllocator;
 import org.jspecify.annotations.Nullable;
 
@@ -70,11 +70,9 @@ public record ReplayLoop(Job original, List<DeadLetter> letters, Attempt attempt
       DeadLetterReader.read(file, letter -> byId.put(letter.text("id"), letter), faults::add);
     } catch (IOException e) {
       boolean missing = e instanceof NoSuchFileException;
-      throw new OutfallException(
-              missing ? ErrorCode.NOT_FOUND : ErrorCode.IO,
-              missing ? "the file does not exist" : e.toString(),
-              e)
-          .during("read " + file);
+      ErrorCode code = missing ? ErrorCode.NOT_FOUND : ErrorCode.IO;
+      String reason = missing ? "the file does not exist" : e.toString();
+      throw new OutfallException(code, reason, e).during("read " + file);
     }
     if (!faults.isEmpty()) {
       throw new OutfallException(ErrorCode.BAD_INPUT, faults.get(0))
@@ -149,18 +147,14 @@ public record ReplayLoop(Job original, List<DeadLetter> letters, Attempt attempt
     Epoch next = checkpoint.session.context.currentEpoch();
     String nextTag = DeadLetter.tag(checkpoint.session.destination.key(), next);
     List<String> ahead = new ArrayList<>(checkpoint.get(StateKey.LETTERS_AHEAD));
-    Set<String> aborted =
-        letters.stream()
-            .filter(DeadLetter::isAbort)
-            .map(letter -> letter.text("epoch"))
-            .collect(Collectors.toSet());
+    Set<String> aborted = new HashSet<>();
+    letters.stream().filter(DeadLetter::isAbort).forEach(each -> aborted.add(each.text("epoch")));
     List<DeadLetter> due = new ArrayList<>();
     for (DeadLetter letter : letters) {
       if (letter.isAbort()) {
         attempt.state.warn(
-            "Line "
-                + letter.line()
-                + " says that a run is not known to have committed, so its letters are left out. If its rows did arrive, remove that line.");
+            "Line %s says that a run is not known to have committed, so its letters are left out. If its rows did arrive, remove that line."
+                .formatted(letter.line()));
       }
       if (done.contains(letter.text("id")) || aborted.contains(letter.text("epoch"))) {
         continue;
@@ -174,9 +168,8 @@ public record ReplayLoop(Job original, List<DeadLetter> letters, Attempt attempt
       }
       if (ahead.remove(letter.fingerprint())) {
         attempt.state.warn(
-            "The letter in line "
-                + letter.line()
-                + " is of an epoch that failed, whose rows the pipeline reads again.");
+            "The letter in line %s is of an epoch that failed, whose rows the pipeline reads again."
+                .formatted(letter.line()));
       } else {
         due.add(letter);
       }

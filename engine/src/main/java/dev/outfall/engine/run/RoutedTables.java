@@ -12,14 +12,13 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiFunction;
 
 /**
  * The tables that a captured table's rows were routed to. The checkpoint lists them, so that a
  * fresh copy also empties those that it has no rows for.
  */
 record RoutedTables(DestinationCheckpoint checkpoint, TableWrite write) {
-  /** The tables that one template has led to. */
-  private record Listing(String template, List<TableName> tables) {}
 
   /**
    * Comes before a snapshot's rows.
@@ -60,41 +59,24 @@ record RoutedTables(DestinationCheckpoint checkpoint, TableWrite write) {
   }
 
   private boolean isListed() {
-    return checkpoint.get(key()).template().equals(write.to.name().qualified());
+    return checkpoint.get(key()).indexOf(write.to.name().qualified()) == 0;
   }
 
   private Set<TableName> listed() {
-    return new LinkedHashSet<>(checkpoint.get(key()).tables());
-  }
-
-  private void store(Set<TableName> tables) {
-    checkpoint.set(key(), new Listing(write.to.name().qualified(), List.copyOf(tables)));
-  }
-
-  private StateKey<Listing> key() {
-    return new StateKey<>(
-        TableName.of("_outfall_routed " + write.name().qualified()),
-        RoutedTables::decode,
-        RoutedTables::encode);
-  }
-
-  private static Listing decode(List<String> words) {
-    return words.isEmpty()
-        ? new Listing("", List.of())
-        : new Listing(
-            words.get(0),
-            StateKey.paired(
-                words.subList(1, words.size()),
-                (schema, name) ->
-                    schema.isEmpty() ? TableName.of(name) : TableName.of(schema, name)));
+    List<String> words = checkpoint.get(key());
+    BiFunction<String, String, TableName> table =
+        (schema, name) -> schema.isEmpty() ? TableName.of(name) : TableName.of(schema, name);
+    return new LinkedHashSet<>(StateKey.paired(words.subList(1, words.size()), table));
   }
 
   /** The template comes first, and then each table's schema and name. */
-  private static List<String> encode(Listing listing) {
-    List<String> words = new ArrayList<>(List.of(listing.template()));
-    listing
-        .tables()
-        .forEach(t -> words.addAll(List.of(Objects.toString(t.schema(), ""), t.name())));
-    return words;
+  private void store(Set<TableName> tables) {
+    List<String> words = new ArrayList<>(List.of(write.to.name().qualified()));
+    tables.forEach(t -> words.addAll(List.of(Objects.toString(t.schema(), ""), t.name())));
+    checkpoint.set(key(), words);
+  }
+
+  private StateKey<List<String>> key() {
+    return StateKey.list("_outfall_routed " + write.name().qualified());
   }
 }

@@ -101,14 +101,10 @@ public final class TableQueue {
     Map.Entry<TableName, OutfallException> first = failures.entrySet().iterator().next();
     ErrorCode code = first.getValue().code();
     String tables = failures.keySet().stream().map(TableName::toString).collect(joining(", "));
-    return Optional.of(
+    String all = failures.values().stream().map(Throwable::getMessage).collect(joining("\n"));
+    OutfallException error =
         new OutfallException(
-                code == ErrorCode.USAGE ? ErrorCode.CONFLICT : code, tables + " failed")
-            .during("copy every table")
-            .about(first.getKey())
-            .hint(
-                failures.values().stream()
-                    .map(OutfallException::getMessage)
-                    .collect(joining("\n"))));
+            code == ErrorCode.USAGE ? ErrorCode.CONFLICT : code, tables + " failed");
+    return Optional.of(error.during("copy every table").about(first.getKey()).hint(all));
   }
 }

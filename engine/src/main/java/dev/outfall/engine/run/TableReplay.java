@@ -9,15 +9,14 @@ import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
-import dev.outfall.api.internal.PlainJson;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
-import dev.outfall.api.source.Part;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.engine.checkpoint.Positions;
 import dev.outfall.engine.deadletter.DeadLetter;
 import dev.outfall.engine.embed.PlainTable;
 import dev.outfall.engine.error.Errors;
+import dev.outfall.engine.job.Destination;
 import dev.outfall.engine.job.TableOptions;
 import dev.outfall.engine.job.TableRules;
 import dev.outfall.engine.plan.TableConversion;
@@ -73,9 +72,7 @@ final class TableReplay {
     this.attempt = attempt;
     source = planned;
     WritePolicy was = planned.policy;
-    boolean keyed =
-        !was.key().isEmpty()
-            && planned.destination.capabilities().modes().contains(WriteMode.UPSERT);
+    boolean keyed = !was.key().isEmpty() && planned.destination.takes(WriteMode.UPSERT);
     WriteMode mode =
         was.mode() != WriteMode.REPLACE ? was.mode() : keyed ? WriteMode.UPSERT : WriteMode.APPEND;
     // A capture may leave out columns that a plain read has.
@@ -89,16 +86,11 @@ final class TableReplay {
         rules.of(planned.name()).deletedColumn().map(planned.transform.projection::resolve);
     TableOptions options = TableOptions.plain(mode, List.of(), marker);
     Transform none = new Transform(rules, to, options, to.name(), GuardedColumns.NONE);
+    WritePolicy policy = new WritePolicy(mode, was.key(), was.version(), false, was.softDelete());
+    Destination at = planned.destination;
     write =
         new TableWrite(
-            planned.from,
-            none,
-            Optional.empty(),
-            to,
-            new WritePolicy(mode, was.key(), was.version(), false, was.softDelete()),
-            planned.destination,
-            planned.counts,
-            planned.routing);
+            planned.from, none, Optional.empty(), to, policy, at, planned.counts, planned.routing);
     write.counts.expect(OptionalLong.of(all.size()));
     // Each replace takes the place of the one before, and so do its letters.
     String lastRun = all.get(all.size() - 1).text("epoch");
@@ -121,13 +113,9 @@ final class TableReplay {
   TablePlan plan() {
     boolean asksSource = byKey() && write.policy.versionColumn().isEmpty();
     Map<String, Map<String, @Nullable Object>> present = asksSource ? presentRows() : Map.of();
-    Part part = new Part("", 0, out -> letters.forEach(each -> write(each, present, out)));
-    return new TablePlan(
-        List.of(
-            write.withRows(
-                PlainTable.of(write.from.resource(), part),
-                write.policy,
-                ChangeHistory.OF_CHANGES)));
+    Consumer<RowWriter> rows = out -> letters.forEach(each -> write(each, present, out));
+    PlainTable table = PlainTable.of(write.from.resource(), rows);
+    return new TablePlan(List.of(write.withRows(table, write.policy, ChangeHistory.OF_CHANGES)));
   }
 
   /** Hears of a row that could not be written this time either. */
@@ -166,12 +154,13 @@ final class TableReplay {
         newest.putAll(unchanged ? row : Map.of());
         row = newest;
         operation = Operation.INSERT;
-      } else if (rules.mode().readsLog() && byKey() && operation != Operation.DELETE) {
+      } else if (rules.mode().seesEveryChange() && byKey() && operation != Operation.DELETE) {
         // The source has deleted the row since.
         passedOver.add(letter.text("id"));
         return;
       }
-      List<@Nullable Object> values = new ArrayList<>(BadRow.pick(row, names()).values());
+      List<@Nullable Object> values =
+          new ArrayList<>(BadRow.pick(row, ColumnNames.of(write.to)).values());
       // Through the columns, so that a rejection shows the same values as are remembered here.
       remember(letter, throughColumns(values));
       out.begin(operation);
@@ -283,15 +272,8 @@ final class TableReplay {
 
   private String identify(Map<String, ? extends @Nullable Object> sent) {
     Map<String, ? extends @Nullable Object> row = converted(sent);
-    return PlainJson.of(
-        (byKey() ? write.policy.key() : names())
-            .stream()
-                .map(name -> row.get(name) == null ? null : PlainJson.canonical(row.get(name)))
-                .toList());
-  }
-
-  private List<String> names() {
-    return ColumnNames.of(write.to);
+    List<String> names = byKey() ? write.policy.key() : ColumnNames.of(write.to);
+    return BadRow.digest(BadRow.pick(row, names));
   }
 
   private void warn(DeadLetter letter, String reason) {

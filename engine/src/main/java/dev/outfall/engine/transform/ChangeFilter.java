@@ -9,6 +9,7 @@ import java.util.BitSet;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -30,18 +31,10 @@ record ChangeFilter(Filter test, Optional<Filter> stable, Leaving passing, boole
   /** Returns those parts of some conditions that read no other columns than these. */
   static Optional<Filter> restrictedTo(
       List<Integer> columns, Collection<Condition> conditions, Resource source) {
-    List<Condition> parts =
-        conditions.stream()
-            .flatMap(ChangeFilter::conjuncts)
-            .filter(
-                part ->
-                    part.columns()
-                        .allMatch(
-                            name -> columns.contains(ColumnNames.find(source, name).orElseThrow())))
-            .toList();
-    return parts.isEmpty()
-        ? Optional.empty()
-        : Optional.of(new Filter(new Condition.Junction(true, parts), source));
+    Predicate<String> among =
+        name -> columns.contains(ColumnNames.find(source, name).orElseThrow());
+    Stream<Condition> parts = conditions.stream().flatMap(ChangeFilter::conjuncts);
+    return Filter.ofAll(parts.filter(part -> part.columns().allMatch(among)).toList(), source);
   }
 
   /** An update that leaves the filter becomes a delete, which shows none of its other values. */

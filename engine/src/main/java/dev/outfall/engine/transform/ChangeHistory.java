@@ -74,10 +74,7 @@ public record ChangeHistory(long position, long time) {
 
   /** Takes over a batch, and returns it as rows of the history. */
   public Batch of(Batch batch, Resource history, BufferAllocator allocator) {
-    ColumnBuilder[] added =
-        FIELDS.stream()
-            .map(field -> new ColumnBuilder(field, allocator))
-            .toArray(ColumnBuilder[]::new);
+    ColumnBuilder[] added = BatchBuilder.columns(FIELDS, allocator);
     try {
       fill(batch, added);
       List<Column> columns = new ArrayList<>(BatchBuilder.finish(added));
@@ -109,14 +106,12 @@ public record ChangeHistory(long position, long time) {
         out[2].putLong(changes.eventTimes().orElseThrow().getLong(row));
       }
       out[1].putBytes(text, 0, LENGTH);
-      boolean whole = changes.unsent().isEmpty() || changes.unsent().get().isNull(row);
-      out[3].put(
-          whole
-              ? null
-              : PlainJson.of(
-                  changes.unsentIn(row).stream()
-                      .mapToObj(i -> batch.columns().get(i).name())
-                      .toList()));
+      if (changes.unsent().isEmpty() || changes.unsent().get().isNull(row)) {
+        out[3].putNull();
+      } else {
+        Stream<Column> unsent = changes.unsentIn(row).stream().mapToObj(batch.columns()::get);
+        out[3].put(PlainJson.of(unsent.map(Column::name).toList()));
+      }
     }
   }
 

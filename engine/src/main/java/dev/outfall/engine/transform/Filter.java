@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.function.IntUnaryOperator;
@@ -55,10 +56,16 @@ public final class Filter {
     Truth on(List<Column> values, int rows);
   }
 
-  /** Refuses a value that its column cannot be compared with. */
-  Filter(Condition condition, Resource table) {
+  private Filter(Condition condition, Resource table) {
     this.table = table;
     root = bind(condition, true);
+  }
+
+  /** Joins some conditions, and refuses a value that its column cannot be compared with. */
+  static Optional<Filter> ofAll(List<Condition> parts, Resource table) {
+    return parts.isEmpty()
+        ? Optional.empty()
+        : Optional.of(new Filter(new Condition.Junction(true, parts), table));
   }
 
   BitSet matching(List<Column> values, int rows) {
@@ -146,14 +153,11 @@ public final class Filter {
     return (values, rows) -> {
       Column left = values.get(index);
       Column right = values.get(other);
-      return decide(
-          rows,
-          row -> left.isNull(row) || right.isNull(row),
+      IntUnaryOperator sign =
           row ->
-              passes(
-                  test,
-                  ValueOrder.compare(
-                      requireNonNull(left.value(row)), requireNonNull(right.value(row)))));
+              ValueOrder.compare(requireNonNull(left.value(row)), requireNonNull(right.value(row)));
+      IntPredicate unknown = row -> left.isNull(row) || right.isNull(row);
+      return decide(rows, unknown, row -> passes(test, sign.applyAsInt(row)));
     };
   }
 

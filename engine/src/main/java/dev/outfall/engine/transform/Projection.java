@@ -1,5 +1,6 @@
 package dev.outfall.engine.transform;
 
+import dev.outfall.api.Batch;
 import dev.outfall.api.Column;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
@@ -11,6 +12,7 @@ import dev.outfall.engine.value.Fields;
 import dev.outfall.engine.value.Mask;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -69,11 +71,8 @@ public final class Projection {
             new Output(index, mask.orElseThrow().field(name, own.isNullable()), Way.MASKED));
       } else {
         Field model = type == null ? own : type;
-        outputs.add(
-            new Output(
-                index,
-                Fields.like(model, name, own.isNullable()),
-                type != null && Cast.isNeeded(own, type) ? Way.CAST : Way.KEPT));
+        Way way = type != null && Cast.isNeeded(own, type) ? Way.CAST : Way.KEPT;
+        outputs.add(new Output(index, Fields.like(model, name, own.isNullable()), way));
       }
     }
   }
@@ -135,12 +134,13 @@ public final class Projection {
 
   /** Makes one column under its final field. */
   Column apply(
-      Output output,
+      int place,
       Field field,
-      List<Column> values,
+      Batch batch,
       BufferAllocator allocator,
       ObjIntConsumer<OutfallException> misfits) {
-    Column from = values.get(output.index());
+    Output output = outputs.get(place);
+    Column from = batch.columns().get(output.index());
     return switch (output.way()) {
       case KEPT -> from.shareAs(field);
       case CAST -> Cast.column(from, field, allocator, misfits);
@@ -149,11 +149,12 @@ public final class Projection {
   }
 
   /** Does the same to a bad row, whose values are not cast. */
-  public List<@Nullable Object> apply(List<? extends @Nullable Object> values) {
-    List<@Nullable Object> shown = new ArrayList<>();
+  public Map<String, @Nullable Object> apply(List<? extends @Nullable Object> values) {
+    Map<String, @Nullable Object> shown = new LinkedHashMap<>();
     for (Output output : outputs) {
       Object value = output.index() < values.size() ? values.get(output.index()) : null;
-      shown.add(output.way() == Way.MASKED ? mask.orElseThrow().apply(value) : value);
+      value = output.way() == Way.MASKED ? mask.orElseThrow().apply(value) : value;
+      shown.put(output.field().getName(), value);
     }
     return shown;
   }

@@ -10,7 +10,6 @@ import dev.outfall.engine.batch.BatchBuilder;
 import dev.outfall.engine.batch.BatchLimits;
 import dev.outfall.engine.batch.ElementMetadata;
 import dev.outfall.engine.error.ErrorContext;
-import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.error.FailureSignal;
 import java.util.List;
 import java.util.Optional;
@@ -32,9 +31,8 @@ public record TableScan(
     int threads,
     boolean passesOverBadRows,
     LongAdder passedOver) {
-  public TableScan(
-      BufferAllocator allocator, BatchLimits limits, int threads, boolean passesOverBadRows) {
-    this(allocator, limits, threads, passesOverBadRows, new LongAdder());
+  public TableScan(BufferAllocator allocator, BatchLimits limits, int threads, boolean lenient) {
+    this(allocator, limits, threads, lenient, new LongAdder());
   }
 
   /** Takes what borrows each batch of the part with some number. One thread uses each. */
@@ -44,7 +42,7 @@ public record TableScan(
       ErrorContext errors,
       IntFunction<Consumer<Batch>> readers) {
     TableName name = table.resource().name();
-    List<Part> parts = Errors.explained(table::split, e -> errors.reading(e, name));
+    List<Part> parts = errors.read(name, table::split);
     FailureSignal failure = new FailureSignal();
     Resource resource = transform.map(own -> own.input).orElseGet(table::resource);
     Parallel.forEach(

@@ -23,7 +23,6 @@ import dev.outfall.engine.value.Digest;
 import dev.outfall.engine.value.Fields;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -31,7 +30,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.function.UnaryOperator;
+import java.util.function.ObjIntConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
@@ -81,16 +80,9 @@ public final class Transform {
     List<String> columns = ColumnNames.of(source);
     projection = new Projection(source, transforms, rules.mask());
     Map<String, Condition> conditions = transforms.conditionsOf(source.name(), columns);
-    filter =
-        conditions.isEmpty()
-            ? Optional.empty()
-            : Optional.of(
-                new Filter(new Condition.Junction(true, List.copyOf(conditions.values())), source));
-    filterDigest =
-        conditions.isEmpty()
-            ? ""
-            : Digest.sha256(String.join("\0", conditions.keySet()).replaceAll("\\s+", " ").strip())
-                .substring(0, 16);
+    filter = Filter.ofAll(List.copyOf(conditions.values()), source);
+    String text = String.join("\0", conditions.keySet()).replaceAll("\\s+", " ").strip();
+    filterDigest = conditions.isEmpty() ? "" : Digest.sha256(text).substring(0, 16);
     marker =
         options
             .deletedColumn()
@@ -113,11 +105,11 @@ public final class Transform {
         .forEach(deciding::set);
     List<Integer> identity =
         deciding.stream().mapToObj(i -> projection.outputs.get(i).index()).toList();
-    boolean captured = rules.mode().readsLog();
+    boolean captured = rules.mode().seesEveryChange();
     ChangeFilter.Leaving leaving =
         key.isEmpty()
             ? ChangeFilter.Leaving.NOTHING
-            : captured || options.mode().equals(Optional.of(WriteMode.MERGE))
+            : captured || options.isSetTo(WriteMode.MERGE)
                 ? ChangeFilter.Leaving.UPDATES_AND_DELETES
                 : ChangeFilter.Leaving.DELETES;
     Optional<Filter> stable =
@@ -132,18 +124,16 @@ public final class Transform {
    * that 1e3 stays as it was written.
    */
   public SourceTable keepingText(SourceTable table) {
-    List<Field> texts =
-        projection.outputs.stream()
-            .filter(
-                each ->
-                    each.way() == Projection.Way.CAST
-                        && EnumSet.of(ColumnType.TEXT, ColumnType.BINARY)
-                            .contains(ColumnType.of(each.field())))
-            .map(Projection.Output::index)
-            .filter(
-                index -> index != marker && filter.filter(own -> own.columns.get(index)).isEmpty())
-            .map(index -> ColumnType.TEXT.field(input.fields().get(index).getName(), true))
-            .toList();
+    List<Field> texts = new ArrayList<>();
+    for (Projection.Output each : projection.outputs) {
+      ColumnType type = ColumnType.of(each.field());
+      boolean tested = isTested(each.index());
+      if (each.way() == Projection.Way.CAST
+          && (type == ColumnType.TEXT || type == ColumnType.BINARY)
+          && !tested) {
+        texts.add(ColumnType.TEXT.field(input.fields().get(each.index()).getName(), true));
+      }
+    }
     return texts.isEmpty() ? table : table.conformTo(texts);
   }
 
@@ -153,11 +143,9 @@ public final class Transform {
       return table;
     }
     Set<String> needed = new HashSet<>();
-    IntStream.concat(
-            projection.outputs.stream().mapToInt(Projection.Output::index),
-            IntStream.concat(
-                IntStream.of(marker), filter.stream().flatMapToInt(own -> own.columns.stream())))
-        .filter(index -> index >= 0)
+    projection.outputs.forEach(each -> needed.add(input.fields().get(each.index()).getName()));
+    IntStream.range(0, input.fields().size())
+        .filter(this::isTested)
         .forEach(index -> needed.add(input.fields().get(index).getName()));
     // A row that is marked as deleted counts whatever the filter says of it.
     return table.narrowedTo(
@@ -196,6 +184,10 @@ public final class Transform {
     }
   }
 
+  private boolean isTested(int index) {
+    return index == marker || filter.filter(own -> own.columns.get(index)).isPresent();
+  }
+
   private Batch project(
       Batch batch, BufferAllocator allocator, BitSet dropped, BatchBuilder.BadInput misfits) {
     List<Operation> operations = batch.changes().map(Changes::operations).orElse(List.of());
@@ -212,17 +204,13 @@ public final class Transform {
       int width = output.fields().size();
       for (int i = 0; i < width; i++) {
         boolean blanked = !leaving.isEmpty() && !deciding.get(i);
-        made.add(
-            projection.apply(
-                projection.outputs.get(i),
-                output.fields().get(i),
-                batch.columns(),
-                allocator,
-                (error, row) -> {
-                  if (!dropped.get(row) && !(blanked && leaving.get(row))) {
-                    bad.putIfAbsent(row, error);
-                  }
-                }));
+        ObjIntConsumer<OutfallException> misfit =
+            (error, row) -> {
+              if (!dropped.get(row) && !(blanked && leaving.get(row))) {
+                bad.putIfAbsent(row, error);
+              }
+            };
+        made.add(projection.apply(i, output.fields().get(i), batch, allocator, misfit));
         if (blanked) {
           made.set(i, blank(made.get(i), leaving, allocator)).close();
         }
@@ -248,19 +236,8 @@ public final class Transform {
   private Changes beside(
       Batch batch, List<Operation> operations, List<Column> made, BufferAllocator allocator) {
     Changes old = batch.changes().orElseGet(() -> Changes.of(List.of()));
-    UnaryOperator<Column> own =
-        column -> {
-          made.add(column);
-          return column;
-        };
-    UnaryOperator<Column> shared = column -> own.apply(column.shareAs(column.field()));
-    return new Changes(
-        operations,
-        List.of(),
-        old.positions().map(shared),
-        old.eventTimes().map(shared),
-        old.unsent().map(unsent -> own.apply(renumber(old, unsent.field(), allocator))),
-        old.watermark());
+    Optional<Column> unsent = old.unsent().map(column -> renumber(old, column.field(), allocator));
+    return RowSubset.sharing(old, operations, List.of(), unsent, made);
   }
 
   private Column renumber(Changes changes, Field field, BufferAllocator allocator) {

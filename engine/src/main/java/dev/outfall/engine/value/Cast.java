@@ -104,9 +104,7 @@ public final class Cast {
                 : nearest(value, text, Double::valueOf);
         case TEXT -> text;
         case JSON ->
-            value instanceof String
-                ? text
-                : value instanceof Cast.Digits ? text : PlainJson.of(value);
+            value instanceof String || value instanceof Digits ? text : PlainJson.of(value);
         case BINARY -> bytes(value, text);
         case UUID -> value instanceof byte[] bytes ? uuid(bytes) : uuid(text);
         case DATE -> day(moment(text, false));
@@ -153,12 +151,10 @@ public final class Cast {
     }
     BigDecimal wanted = exact(value, text).stripTrailingZeros();
     Number found = parse.apply(value instanceof Boolean ? wanted.toString() : text);
+    MathContext digits = new MathContext(wanted.precision());
     require(
         found.toString().equals(text)
-            || new BigDecimal(found.doubleValue())
-                    .round(new MathContext(wanted.precision()))
-                    .compareTo(wanted)
-                == 0);
+            || new BigDecimal(found.doubleValue()).round(digits).compareTo(wanted) == 0);
     return found;
   }
 

@@ -48,13 +48,7 @@ public final class JsonCheck {
 
   /** Whether an object within well-formed JSON has a name twice. */
   static boolean repeatsAName(String text) {
-    try (JsonParser parser = STRICT.createParser(text)) {
-      parser.nextToken();
-      parser.skipChildren();
-      return false;
-    } catch (IOException e) {
-      return isOneValue(text);
-    }
+    return !isOneValue(STRICT, text) && isOneValue(text);
   }
 
   /** Returns one spelling for all of a value's: keys in order, and no spare space or digits. */
@@ -91,7 +85,11 @@ public final class JsonCheck {
   }
 
   static boolean isOneValue(CharSequence text) {
-    try (JsonParser parser = JSON.createParser(text.toString())) {
+    return isOneValue(JSON, text);
+  }
+
+  private static boolean isOneValue(JsonFactory rules, CharSequence text) {
+    try (JsonParser parser = rules.createParser(text.toString())) {
       return parser.nextToken() != null && parser.skipChildren().nextToken() == null;
     } catch (IOException e) {
       return false;

@@ -102,11 +102,9 @@ public final class Mask {
       // Not the HMAC of some text, since a row that held that text would show the key as its mask.
       MessageDigest digest = MessageDigest.getInstance("SHA-256");
       digest.update("outfall checkpoint\0".getBytes(UTF_8));
+      SecretKeySpec derived = new SecretKeySpec(digest.digest(key.getEncoded()), "AES");
       Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
-      cipher.init(
-          mode,
-          new SecretKeySpec(digest.digest(key.getEncoded()), "AES"),
-          new GCMParameterSpec(TAG_BITS, nonce));
+      cipher.init(mode, derived, new GCMParameterSpec(TAG_BITS, nonce));
       return Optional.of(cipher.doFinal(input));
     } catch (AEADBadTagException e) {
       return Optional.empty();
@@ -116,12 +114,9 @@ public final class Mask {
   }
 
   private static String hide(Mac mac, Object value) {
-    return HexFormat.of()
-        .formatHex(
-            mac.doFinal(
-                value instanceof byte[] bytes
-                    ? bytes
-                    : PlainJson.canonical(value).getBytes(UTF_8)));
+    byte[] input =
+        value instanceof byte[] bytes ? bytes : PlainJson.canonical(value).getBytes(UTF_8);
+    return HexFormat.of().formatHex(mac.doFinal(input));
   }
 
   private Mac mac() {

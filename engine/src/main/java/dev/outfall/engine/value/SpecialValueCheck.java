@@ -23,16 +23,11 @@ public final class SpecialValueCheck {
       if (special != null
           && !column.isNull(row)
           && (!knowsOthers || special == Special.ZERO_DATE)) {
-        reject.accept(reason(column, special), row);
+        String remedy =
+            special == Special.ZERO_DATE ? " (--source-option zero-dates=null makes it NULL)" : "";
+        String reason = "column \"%s\" is %s, and the destination has no such value%s";
+        reject.accept(reason.formatted(column.name(), special, remedy), row);
       }
     }
-  }
-
-  private static String reason(Column column, Special special) {
-    return "column \"%s\" is %s, and the destination has no such value%s"
-        .formatted(
-            column.name(),
-            special,
-            special == Special.ZERO_DATE ? " (--source-option zero-dates=null makes it NULL)" : "");
   }
 }

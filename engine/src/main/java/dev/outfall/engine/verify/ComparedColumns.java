@@ -12,7 +12,6 @@ import java.util.BitSet;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -37,16 +36,11 @@ record ComparedColumns(
     boolean routed,
     boolean untyped,
     boolean inferred) {
-  /** The types of a version column whose order a long has. */
-  static final Set<ColumnType> RANKED =
-      EnumSet.of(
-          ColumnType.INT16,
-          ColumnType.INT32,
-          ColumnType.INT64,
-          ColumnType.DATE,
-          ColumnType.TIME,
-          ColumnType.TIMESTAMP,
-          ColumnType.INSTANT);
+  /** Whether a long has the order of a version column of this type. */
+  static boolean isRanked(ColumnType type) {
+    return Fields.isWhole(type)
+        || EnumSet.range(ColumnType.DATE, ColumnType.INSTANT).contains(type);
+  }
 
   /** Compares in the source's types, except for text that went into a column of another type. */
   static ComparedColumns of(
@@ -76,7 +70,7 @@ record ComparedColumns(
 
   /** Whether {@link HashedRows#version} tells which of a key's rows wins. */
   boolean knowsWinner() {
-    return version < 0 || RANKED.contains(ColumnType.of(columns.get(version)));
+    return version < 0 || isRanked(ColumnType.of(columns.get(version)));
   }
 
   private static Stream<Field> find(Resource table, Field sent) {

@@ -2,6 +2,7 @@ package dev.outfall.engine.verify;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.outfall.api.Address;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.FieldNote;
@@ -9,7 +10,7 @@ import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.Part;
@@ -38,7 +39,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -76,15 +76,10 @@ final class ComparisonSources implements AutoCloseable {
 
   /** Returns the connector that reads a destination, if one does. */
   static Optional<SourceFactory> readerOf(Destination destination) {
-    return destination
-        .endpoint()
-        .address()
-        .filter(address -> !address.scheme().equals("-"))
-        .flatMap(
-            address ->
-                Connectors.sources().stream()
-                    .filter(factory -> factory.schemes().contains(address.scheme()))
-                    .findFirst());
+    String scheme = destination.endpoint().address().map(Address::scheme).orElse("-");
+    return Connectors.sources().stream()
+        .filter(factory -> !scheme.equals("-") && factory.schemes().contains(scheme))
+        .findFirst();
   }
 
   /**
@@ -179,17 +174,12 @@ final class ComparisonSources implements AutoCloseable {
   /** Returns the columns of a destination's table that the pipeline does not write. */
   private static List<String> unsent(Resource stored, TableWrite write) {
     List<String> names = ColumnNames.of(stored);
-    Set<String> unsent = new LinkedHashSet<>(names);
-    for (String sent : ColumnNames.of(write.to)) {
-      int index = ColumnNames.findAsSink(names, sent);
-      if (index >= 0) {
-        unsent.remove(names.get(index));
-      }
-    }
-    if (write.policy.softDelete()) {
-      unsent.remove(WritePolicy.DELETED_AT);
-    }
-    return List.copyOf(unsent);
+    List<Integer> sent =
+        ColumnNames.of(write.to).stream().map(name -> ColumnNames.findAsSink(names, name)).toList();
+    return names.stream()
+        .filter(name -> !sent.contains(names.indexOf(name)))
+        .filter(name -> !(write.policy.softDelete() && name.equals(WritePolicy.DELETED_AT)))
+        .toList();
   }
 
   @Override
@@ -228,14 +218,9 @@ final class ComparisonSources implements AutoCloseable {
     options
         .keySet()
         .removeIf(name -> factory.options().stream().noneMatch(option -> option.isNamed(name)));
+    List<String> spelled = names.stream().flatMap(ComparisonSources::spellings).distinct().toList();
     Selection selection =
-        new Selection(
-            isOneFile()
-                ? List.of()
-                : names.stream().flatMap(ComparisonSources::spellings).distinct().toList(),
-            Optional.empty(),
-            Set.of(),
-            true);
+        new Selection(isOneFile() ? List.of() : spelled, Optional.empty(), Set.of(), true);
     try {
       Source source =
           factory.create(endpoint.address().orElseThrow(), Options.of(factory.options(), options));
@@ -255,9 +240,8 @@ final class ComparisonSources implements AutoCloseable {
 
   /** Its table is named after the file, whatever was written to it. */
   private boolean isOneFile() {
-    Capabilities sink = job.output().destination().capabilities();
-    return sink.has(Capabilities.Feature.ORDERED)
-        && !sink.has(Capabilities.Feature.HOLDS_CHECKPOINT);
+    Destination sink = job.output().destination();
+    return sink.has(Feature.ORDERED) && !sink.has(Feature.HOLDS_CHECKPOINT);
   }
 
   /** A file that was written without a header has its columns by place. */
@@ -297,13 +281,13 @@ final class ComparisonSources implements AutoCloseable {
 
   /** A file of text holds bytes as Base64, which only a cast may read as such. */
   private static List<Field> asText(Resource resource) {
-    return resource.fields().stream()
-        .map(
-            field ->
-                ColumnType.of(field) == ColumnType.BINARY
-                    ? ColumnType.TEXT.field(field.getName(), true)
-                    : field)
-        .toList();
+    List<Field> fields = new ArrayList<>(resource.fields());
+    fields.replaceAll(
+        own ->
+            ColumnType.of(own) == ColumnType.BINARY
+                ? ColumnType.TEXT.field(own.getName(), true)
+                : own);
+    return fields;
   }
 
   /**

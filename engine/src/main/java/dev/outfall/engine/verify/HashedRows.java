@@ -123,18 +123,16 @@ final class HashedRows {
     return absent.get(row) ? KeyRows.DELETED : rows[row];
   }
 
-  /** Returns a number that grows in the order in which a run would read the rows. */
+  /** Returns a number that grows in the order in which a run would read the rows, or -1. */
   long ordinal(int row) {
-    return ((long) part << 40) + batch().origin().firstRow() + row;
+    return !ofSource ? -1 : ((long) part << 40) + batch().origin().firstRow() + row;
   }
 
   /** Returns a number that orders rows as their version column does, or 0. */
   long version(int row) {
-    Column column =
-        compared.version() < 0 || places[compared.version()] < 0
-            ? null
-            : batch().columns().get(places[compared.version()]);
-    return column == null || !ComparedColumns.RANKED.contains(column.type()) || column.isNull(row)
+    int place = !ofSource || compared.version() < 0 ? -1 : places[compared.version()];
+    Column column = place < 0 ? null : batch().columns().get(place);
+    return column == null || !ComparedColumns.isRanked(column.type()) || column.isNull(row)
         ? 0
         : column.getLong(row);
   }
@@ -188,7 +186,7 @@ final class HashedRows {
               values.field(),
               ofSource && compared.inferred(),
               ofSource && compared.key().get(column));
-      hashes.of(values, compared.columns().get(column), compared.untyped(), spellings, cells);
+      hashes.of(values, compared.columns().get(column), spellings, cells);
     }
   }
 

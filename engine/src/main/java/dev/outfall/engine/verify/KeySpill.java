@@ -1,5 +1,9 @@
 package dev.outfall.engine.verify;
 
+import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
@@ -9,7 +13,6 @@ import java.io.UncheckedIOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -29,11 +32,8 @@ final class KeySpill implements AutoCloseable {
   private long[] held = new long[WIDTH * 16];
   private int size;
 
-  KeySpill() {
-    this(0);
-  }
-
-  private KeySpill(int shift) {
+  /** Takes how many bits of each key earlier spills have used. */
+  KeySpill(int shift) {
     this.shift = shift;
   }
 
@@ -53,7 +53,7 @@ final class KeySpill implements AutoCloseable {
   }
 
   /** Hands over each key once. */
-  void forEach(BiConsumer<Long, KeyRows> consumer) {
+  void forEach(BiConsumer<Long, KeyRows> consumer) throws IOException {
     Map<Long, KeyRows> states = new HashMap<>();
     if (files.isEmpty()) {
       for (int at = 0; at < size; at += WIDTH) {
@@ -84,21 +84,15 @@ final class KeySpill implements AutoCloseable {
         }
         file.close();
         finer.forEach(consumer);
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
       }
     }
     states.forEach(consumer);
   }
 
   @Override
-  public void close() {
-    try {
-      for (FileChannel file : files) {
-        file.close();
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+  public void close() throws IOException {
+    for (FileChannel file : files) {
+      file.close();
     }
   }
 
@@ -107,10 +101,7 @@ final class KeySpill implements AutoCloseable {
       while (files.size() < 1 << BITS) {
         FileChannel file =
             FileChannel.open(
-                Files.createTempFile("outfall-", ".keys"),
-                StandardOpenOption.READ,
-                StandardOpenOption.WRITE,
-                StandardOpenOption.DELETE_ON_CLOSE);
+                Files.createTempFile("outfall-", ".keys"), READ, WRITE, DELETE_ON_CLOSE);
         files.add(file);
         streams.add(new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(file))));
       }

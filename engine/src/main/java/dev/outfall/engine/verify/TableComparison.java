@@ -13,8 +13,11 @@ import dev.outfall.engine.error.ErrorContext;
 import dev.outfall.engine.plan.TableWrite;
 import dev.outfall.engine.plan.TemplateResolver;
 import dev.outfall.engine.transform.TableScan;
+import dev.outfall.engine.transform.Transform;
 import dev.outfall.engine.value.ValueOrder;
 import dev.outfall.engine.verify.HashedRows.Shown;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.temporal.Temporal;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -26,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import java.util.function.LongPredicate;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -235,65 +239,48 @@ record TableComparison(
       LongPredicate wanted,
       Consumer<HashedRows> beside,
       BiConsumer<Long, KeyRows.Outcome> outcomes) {
-    try (KeySpill spill = new KeySpill()) {
+    try (KeySpill spill = new KeySpill(0)) {
       scan(
           hashed -> {
             beside.accept(hashed);
             for (int row = 0; row < hashed.size(); row++) {
               if (hashed.counts(row) && wanted.test(hashed.keys[row])) {
                 spill.add(
-                    hashed.keys[row],
-                    hashed.hashOf(row),
-                    hashed.ofSource ? hashed.version(row) : 0,
-                    hashed.ofSource ? hashed.ordinal(row) : -1);
+                    hashed.keys[row], hashed.hashOf(row), hashed.version(row), hashed.ordinal(row));
               }
             }
           });
       spill.forEach((key, state) -> outcomes.accept(key, state.outcome(compared)));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 
   private void scan(Consumer<HashedRows> consumer) {
-    List<Runnable> ends = List.of(() -> scanSource(consumer), () -> scanDestination(consumer));
-    Parallel.forEach(ends, Runnable::run);
+    Parallel.forEach(List.of(true, false), ofSource -> scan(ofSource, consumer));
   }
 
-  private void scanSource(Consumer<HashedRows> consumer) {
-    scan.read(
-        write.from,
-        Optional.of(write.transform),
-        source,
-        part -> {
-          HashedRows hashed = hashed(write.to, true, part);
-          TemplateResolver resolver = write.resolver().orElse(null);
-          return batch -> {
-            hashed.load(
-                batch, row -> resolver == null ? write.to.name() : tableOf(resolver, batch, row));
-            consumer.accept(hashed);
-          };
-        });
-  }
-
-  private void scanDestination(Consumer<HashedRows> consumer) {
-    TableScan strict = new TableScan(scan.allocator(), scan.limits(), scan.threads(), false);
-    ErrorContext destination = new ErrorContext(source.sink(), source.sink(), false);
-    for (Map.Entry<TableName, SourceTable> table : stored.entrySet()) {
-      strict.read(
-          table.getValue(),
-          Optional.empty(),
-          destination,
+  private void scan(boolean ofSource, Consumer<HashedRows> consumer) {
+    TableScan own =
+        ofSource ? scan : new TableScan(scan.allocator(), scan.limits(), scan.threads(), false);
+    ErrorContext errors = ofSource ? source : new ErrorContext(source.sink(), source.sink(), false);
+    Optional<Transform> transform = ofSource ? Optional.of(write.transform) : Optional.empty();
+    for (Map.Entry<TableName, SourceTable> table :
+        (ofSource ? Map.of(write.to.name(), write.from) : stored).entrySet()) {
+      Resource columns = ofSource ? write.to : table.getValue().resource();
+      IntFunction<Consumer<Batch>> readers =
           part -> {
-            HashedRows hashed = hashed(table.getValue().resource(), false, part);
+            ValueHasher hasher = new ValueHasher(seed, compared.untyped(), scan.allocator());
+            HashedRows hashed = new HashedRows(compared, columns, ofSource, part, hasher);
+            TemplateResolver resolver = ofSource ? write.resolver().orElse(null) : null;
             return batch -> {
-              hashed.load(batch, row -> table.getKey());
+              hashed.load(
+                  batch, row -> resolver == null ? table.getKey() : tableOf(resolver, batch, row));
               consumer.accept(hashed);
             };
-          });
+          };
+      own.read(table.getValue(), transform, errors, readers);
     }
-  }
-
-  private HashedRows hashed(Resource table, boolean ofSource, int part) {
-    return new HashedRows(compared, table, ofSource, part, new ValueHasher(seed, scan.allocator()));
   }
 
   private static int bucket(long key) {

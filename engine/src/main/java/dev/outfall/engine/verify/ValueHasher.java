@@ -31,12 +31,15 @@ final class ValueHasher {
   private static final long NULL = 0x5bd1e9955bd1e995L;
 
   private final long seed;
+  private final boolean jsonNullIsNull;
   private final BufferAllocator allocator;
   private final long[] longs = new long[2 * ROWS_AT_ONCE];
   private final int[] starts = new int[ROWS_AT_ONCE + 1];
   private byte[] bytes = {};
 
-  ValueHasher(long seed, BufferAllocator allocator) {
+  /** Takes whether the format cannot tell JSON's null from NULL. */
+  ValueHasher(long seed, boolean jsonNullIsNull, BufferAllocator allocator) {
+    this.jsonNullIsNull = jsonNullIsNull;
     this.seed = seed;
     this.allocator = allocator;
   }
@@ -60,15 +63,8 @@ final class ValueHasher {
   /**
    * Hashes each value as one of the common type. One that this type cannot hold equals nothing of
    * it.
-   *
-   * @param jsonNullIsNull for a format that cannot tell the two apart
    */
-  void of(
-      Column column,
-      Field common,
-      boolean jsonNullIsNull,
-      ValueConversion.Spellings spellings,
-      long[] out) {
+  void of(Column column, Field common, ValueConversion.Spellings spellings, long[] out) {
     if (column.type() == ColumnType.TEXT && Fields.padsFractions(common)) {
       for (int row = 0; row < column.size(); row++) {
         out[row] =
@@ -80,7 +76,7 @@ final class ValueHasher {
     }
     boolean whole = Fields.isWhole(column.type()) && Fields.isWhole(ColumnType.of(common));
     if (whole || !Cast.isNeeded(column.field(), common)) {
-      of(column, jsonNullIsNull, out);
+      of(column, out);
       return;
     }
     BitSet misfits = new BitSet();
@@ -90,12 +86,12 @@ final class ValueHasher {
             ? new ValueConversion(column.field(), common, spellings, column.name())
                 .column(column, allocator, (reason, row) -> misfits.set(row))
             : Cast.column(column, common, allocator, (error, row) -> misfits.set(row))) {
-      of(cast, jsonNullIsNull, out);
+      of(cast, out);
     }
     misfits.stream().forEach(row -> out[row] = ~of(PlainJson.plain(column.value(row))));
   }
 
-  private void of(Column column, boolean jsonNullIsNull, long[] out) {
+  private void of(Column column, long[] out) {
     for (int from = 0; from < column.size(); from += ROWS_AT_ONCE) {
       int count = Math.min(ROWS_AT_ONCE, column.size() - from);
       switch (column.type()) {
@@ -105,7 +101,7 @@ final class ValueHasher {
         case TEXT, BINARY -> ofBytes(column, from, count, out);
         case BOOLEAN, FLOAT32, FLOAT64, NUMBER, JSON -> {
           for (int row = from; row < from + count; row++) {
-            out[row] = column.isNull(row) ? 0 : ofOne(column, row, jsonNullIsNull);
+            out[row] = column.isNull(row) ? 0 : ofOne(column, row);
           }
         }
       }
@@ -115,7 +111,7 @@ final class ValueHasher {
     }
   }
 
-  private long ofOne(Column column, int row, boolean jsonNullIsNull) {
+  private long ofOne(Column column, int row) {
     return switch (column.type()) {
       case BOOLEAN -> mix(seed, column.getBoolean(row) ? 1 : 0);
       case NUMBER -> of(PlainJson.canonical(column.value(row)));

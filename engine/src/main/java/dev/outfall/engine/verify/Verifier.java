@@ -73,7 +73,7 @@ public final class Verifier implements Supplier<Verification> {
         "it holds a history of changes, not the source's rows",
         "Verify a pipeline with --write merge.");
     refuseIf(
-        job.rules().all().anyMatch(options -> options.mode().equals(Optional.of(WriteMode.DELETE))),
+        job.rules().all().anyMatch(options -> options.isSetTo(WriteMode.DELETE)),
         "under --write delete it does not hold the source's rows",
         "Leave that flag out.");
     PolicyPlanner.check(job.rules(), job.output());
@@ -84,12 +84,10 @@ public final class Verifier implements Supplier<Verification> {
     long start = System.nanoTime();
     List<Verification.Table> tables = new ArrayList<>();
     try (BufferAllocator allocator = SinkSession.allocator(parent)) {
+      BatchLimits limits = new BatchLimits(4_096, Tuning.BYTE_CEILING, Duration.ofDays(1));
+      int threads = job.output().tuning().parallelism();
       TableScan scan =
-          new TableScan(
-              allocator,
-              new BatchLimits(4_096, Tuning.BYTE_CEILING, Duration.ofDays(1)),
-              job.output().tuning().parallelism(),
-              job.output().badRows().tolerated());
+          new TableScan(allocator, limits, threads, job.output().badRows().tolerated());
       for (Destination destination : job.destinations()) {
         if (readable.contains(destination)) {
           tables.addAll(verify(destination, scan));
@@ -99,11 +97,8 @@ public final class Verifier implements Supplier<Verification> {
         }
       }
     }
-    return new Verification(
-        tables,
-        state.report().warnings(),
-        Duration.ofNanos(System.nanoTime() - start),
-        List.copyOf(notCompared));
+    Duration elapsed = Duration.ofNanos(System.nanoTime() - start);
+    return new Verification(tables, state.report().warnings(), elapsed, List.copyOf(notCompared));
   }
 
   /**

@@ -37,23 +37,6 @@ public record BadRow(
     return of(write, batch.operation(index), position, reason, valuesOf(batch, index), null, false);
   }
 
-  static BadRow ofValues(
-      TableWrite write,
-      Operation operation,
-      @Nullable String position,
-      List<? extends @Nullable Object> values,
-      String reason) {
-    Map<String, @Nullable Object> row = new LinkedHashMap<>();
-    for (int i = 0; i < Math.min(values.size(), write.to.fields().size()); i++) {
-      row.put(write.to.fields().get(i).getName(), values.get(i));
-    }
-    return of(write, operation, position, reason, row, null, true);
-  }
-
-  static BadRow ofRaw(TableWrite write, Operation operation, String raw, String reason) {
-    return of(write, operation, null, reason, null, raw, true);
-  }
-
   public static Map<String, @Nullable Object> valuesOf(Batch batch, int index) {
     Map<String, @Nullable Object> row = new LinkedHashMap<>();
     batch.columns().forEach(column -> row.put(column.name(), column.value(index)));
@@ -78,7 +61,7 @@ public record BadRow(
     return Digest.sha256(PlainJson.of(texts)).substring(0, 32);
   }
 
-  private static BadRow of(
+  static BadRow of(
       TableWrite write,
       Operation operation,
       @Nullable String position,

@@ -5,11 +5,11 @@ import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
 import dev.outfall.engine.batch.ElementMetadata;
 import dev.outfall.engine.error.ErrorContext;
-import dev.outfall.engine.error.Redaction;
 import dev.outfall.engine.plan.TablePlan;
 import dev.outfall.engine.plan.TableWrite;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * history, and takes its checksum.
  */
 public final class BatchPreparer {
+  private static final String WITHHELD = "(withheld, since it may hold masked or excluded values)";
+
   final ElementMetadata metadata = new ElementMetadata();
   private final TablePlan plan;
   private final TableWrite write;
@@ -56,19 +58,17 @@ public final class BatchPreparer {
       @Nullable String raw,
       OutfallException error) {
     ErrorContext errors = fanOut.output.errors();
-    OutfallException shown = errors.conceals() ? Redaction.of(error) : error;
+    OutfallException shown = errors.shown(error);
     metadata.destination().ifPresent(table -> shown.about(table.tableName()));
     TableWrite to =
         metadata.destination().map(table -> write.routedTo(table.tableName(), false)).orElse(write);
     if (!fanOut.output.badRows().tolerated()) {
       throw shown;
     }
-    if (values != null) {
-      List<@Nullable Object> row = write.transform.projection.apply(values);
-      bad.add(new Rejected(shown, BadRow.ofValues(to, operation, position, row, shown.reason())));
-    } else {
-      String text = errors.conceals() ? Redaction.WITHHELD : String.valueOf(raw);
-      bad.add(new Rejected(shown, BadRow.ofRaw(to, operation, text, shown.reason())));
-    }
+    Map<String, @Nullable Object> row =
+        values == null ? null : write.transform.projection.apply(values);
+    String text = values != null ? null : errors.conceals() ? WITHHELD : String.valueOf(raw);
+    bad.add(
+        new Rejected(shown, BadRow.of(to, operation, position, shown.reason(), row, text, true)));
   }
 }

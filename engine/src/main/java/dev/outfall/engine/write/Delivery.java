@@ -26,11 +26,11 @@ import org.apache.arrow.memory.BufferAllocator;
  * Hands batches to a sink: routes, screens and deduplicates them, and then checks the receipt. One
  * thread uses an instance.
  */
-final class Delivery implements AutoCloseable {
+final class Delivery {
   private final SinkSession session;
   private final Capabilities capabilities;
   private final BufferAllocator allocator;
-  private final Router router;
+  final Router router;
 
   /** Borrows a batch with its checksum, and returns the bytes written. */
   private interface Step {
@@ -45,29 +45,20 @@ final class Delivery implements AutoCloseable {
   }
 
   /** Borrows the entry's batch. The rows of a routed table may wait until {@link #flush}. */
-  void deliver(TableWrite write, QueuedBatch entry) {
+  void deliver(QueuedBatch entry) {
+    TableWrite write = entry.plan().to(session.destination).orElse(null);
+    if (write == null || entry.batch().rowCount() == 0) {
+      return;
+    }
     try {
-      if (entry.batch().rowCount() > 0 && write.isRouted()) {
+      if (write.isRouted()) {
         router.add(write, entry);
-      } else if (entry.batch().rowCount() > 0) {
+      } else {
         write(write, entry.batch(), entry.checksum());
       }
     } catch (Throwable thrown) {
       throw session.errors.writing(thrown, write.name());
     }
-  }
-
-  void flush() {
-    router.flush();
-  }
-
-  boolean hasOldRows() {
-    return router.hasOldRows();
-  }
-
-  @Override
-  public void close() {
-    router.close();
   }
 
   static void compare(Batch batch, int before, int now) {

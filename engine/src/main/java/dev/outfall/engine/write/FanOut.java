@@ -2,10 +2,12 @@ package dev.outfall.engine.write;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.internal.Daemons;
 import dev.outfall.api.internal.Parallel;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Durability;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.engine.batch.BatchBuilder;
 import dev.outfall.engine.batch.BatchLimits;
@@ -24,7 +26,6 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -79,11 +80,7 @@ public final class FanOut implements Planner.OpenSinks {
     return active.get(0);
   }
 
-  boolean anyHas(Capabilities.Feature feature) {
-    return active.stream().anyMatch(session -> session.capabilities.has(feature));
-  }
-
-  public boolean allAre(Capabilities.Durability durability) {
+  public boolean allAre(Durability durability) {
     return active.stream().allMatch(session -> session.capabilities.durability() == durability);
   }
 
@@ -116,14 +113,9 @@ public final class FanOut implements Planner.OpenSinks {
     return prepared;
   }
 
-  /**
-   * Takes a step in each, which the attempt's failure interrupts, and says whether any returned
-   * true.
-   */
-  public boolean anyInTurn(Predicate<SinkSession> step) {
-    AtomicBoolean any = new AtomicBoolean();
-    failure.interruptibly(() -> inTurn(session -> any.compareAndSet(false, step.test(session))));
-    return any.get();
+  /** Takes a step in each destination of a plan. */
+  public void inTurn(TablePlan plan, BiConsumer<SinkSession, TableWrite> step) {
+    inTurn(session -> plan.to(session.destination).ifPresent(write -> step.accept(session, write)));
   }
 
   public void inTurn(Consumer<SinkSession> step) {
@@ -137,11 +129,7 @@ public final class FanOut implements Planner.OpenSinks {
    */
   void sideBySide(Consumer<SinkSession> step) {
     List<SinkSession> now = active;
-    int early =
-        (int)
-            now.stream()
-                .filter(session -> session.capabilities.has(Capabilities.Feature.WRITTEN_FIRST))
-                .count();
+    int early = (int) now.stream().filter(to -> to.capabilities.has(Feature.WRITTEN_FIRST)).count();
     together(now.subList(0, early), step);
     together(now.subList(early, now.size()), step);
   }
@@ -166,15 +154,10 @@ public final class FanOut implements Planner.OpenSinks {
   /** Makes a builder for one part of a table, which hands each batch to a queue. */
   public BatchBuilder builder(TablePlan plan, String part, Consumer<QueuedBatch> queue) {
     BatchPreparer preparer = new BatchPreparer(plan, this, queue);
+    Resource input = plan.lead().transform.input;
     BatchBuilder builder =
         new BatchBuilder(
-            plan.lead().transform.input,
-            part,
-            limits,
-            allocator,
-            System::nanoTime,
-            failure,
-            preparer::accept);
+            input, part, limits, allocator, System::nanoTime, failure, preparer::accept);
     builder.connect(preparer.metadata, preparer::reject, output.badRows().tolerated());
     return builder;
   }
@@ -202,16 +185,15 @@ public final class FanOut implements Planner.OpenSinks {
       some.forEach(session -> guard(session, step));
       return;
     }
-    Parallel.allOn(
-        some,
-        threads,
+    Consumer<SinkSession> reporting =
         session -> {
           try {
             failure.interruptibly(() -> guard(session, step));
           } catch (OutfallException e) {
             failure.report(e);
           }
-        });
+        };
+    Parallel.allOn(some, threads, reporting);
     failure.check();
   }
 

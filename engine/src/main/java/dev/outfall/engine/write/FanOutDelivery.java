@@ -22,12 +22,7 @@ public final class FanOutDelivery implements AutoCloseable {
   public void take(QueuedBatch entry) {
     try {
       entry.badInput().forEach(bad -> fanOut.rejectInput(entry.plan(), bad));
-      fanOut.sideBySide(
-          session ->
-              entry
-                  .plan()
-                  .to(session.destination)
-                  .ifPresent(write -> of(session).deliver(write, entry)));
+      fanOut.sideBySide(session -> of(session).deliver(entry));
     } finally {
       entry.discard();
     }
@@ -35,13 +30,13 @@ public final class FanOutDelivery implements AutoCloseable {
 
   /** Writes the rows of routed tables that are still waiting. */
   public void flush() {
-    fanOut.sideBySide(session -> of(session).flush());
+    fanOut.sideBySide(session -> of(session).router.flush());
   }
 
   /** Does what has become due by time alone. */
   public void tick() {
     // All or none, so that no destination writes rows that still wait for one that goes first.
-    if (fanOut.active().stream().anyMatch(session -> of(session).hasOldRows())) {
+    if (fanOut.active().stream().anyMatch(session -> of(session).router.hasOldRows())) {
       flush();
     }
     fanOut.inTurn(session -> session.tables.releaseIdle());
@@ -49,7 +44,7 @@ public final class FanOutDelivery implements AutoCloseable {
 
   @Override
   public void close() {
-    each.values().forEach(Delivery::close);
+    each.values().forEach(delivery -> delivery.router.close());
   }
 
   private Delivery of(SinkSession session) {

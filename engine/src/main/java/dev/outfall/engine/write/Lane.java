@@ -4,11 +4,10 @@ import dev.outfall.api.Batch;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.internal.Daemons;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.source.Part;
 import dev.outfall.engine.batch.BatchBuilder;
 import dev.outfall.engine.batch.BatchQueue;
-import dev.outfall.engine.error.ErrorContext;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.error.FailureSignal;
 import dev.outfall.engine.error.Outcome;
@@ -32,7 +31,7 @@ public final class Lane {
   private final FanOut fanOut;
   private final Listener listener;
   private final FanOutDelivery delivery;
-  private final ErrorContext errors;
+
   private final FailureSignal failure;
   private final BatchQueue<QueuedBatch> queue = new BatchQueue<>(BatchQueue.MAX_BATCHES);
   private final Thread reader;
@@ -53,7 +52,7 @@ public final class Lane {
     this.fanOut = fanOut;
     this.listener = listener;
     delivery = new FanOutDelivery(fanOut);
-    errors = fanOut.output.errors();
+
     failure = fanOut.failure;
     reader = Daemons.named("outfall-read-" + index).newThread(this::read);
     writer = Daemons.named("outfall-write-" + index).newThread(this::write);
@@ -64,13 +63,11 @@ public final class Lane {
    * throws, no {@code apply} is running and the engine holds no batch.
    */
   public static Outcome copy(FanOut fanOut, List<TablePlan> plans, Listener listener) {
-    int parallelism =
-        fanOut.anyHas(Capabilities.Feature.ORDERED) ? 1 : fanOut.first().context.parallelism();
+    boolean ordered = fanOut.destinations().stream().anyMatch(to -> to.has(Feature.ORDERED));
+    int parallelism = ordered ? 1 : fanOut.first().context.parallelism();
     List<Task> all = new ArrayList<>();
     for (TablePlan plan : plans) {
-      List<Part> parts =
-          Errors.explained(
-              plan.lead().from::split, e -> fanOut.output.errors().reading(e, plan.name()));
+      List<Part> parts = fanOut.output.errors().read(plan.name(), plan.lead().from::split);
       plan.count(counts -> counts.partsLeft.set(parts.size()));
       parts.forEach(part -> all.add(new Task(plan, part)));
     }
@@ -95,13 +92,13 @@ public final class Lane {
   private void start() {
     reader.start();
     writer.start();
-    alarm =
-        failure.onFailure(
-            () -> {
-              queue.discard();
-              reader.interrupt();
-              writer.interrupt();
-            });
+    alarm = failure.onFailure(this::stop);
+  }
+
+  private void stop() {
+    queue.discard();
+    reader.interrupt();
+    writer.interrupt();
   }
 
   private void join() {
@@ -128,7 +125,7 @@ public final class Lane {
         builder.finish();
         plan.count(counts -> counts.partsLeft.decrementAndGet());
       } catch (Throwable thrown) {
-        failure.report(errors.reading(thrown, plan.name()));
+        failure.report(fanOut.output.errors().reading(thrown, plan.name()));
         return;
       }
     }
@@ -161,7 +158,7 @@ public final class Lane {
       failure.check();
       delivery.flush();
     } catch (Throwable thrown) {
-      failure.report(errors.writing(thrown));
+      failure.report(fanOut.output.errors().writing(thrown));
     }
   }
 

@@ -7,7 +7,6 @@ import dev.outfall.api.internal.Daemons;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.SinkContext.Role;
-import dev.outfall.engine.job.WriteSpec;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.Optional;
@@ -27,7 +26,6 @@ import org.jspecify.annotations.Nullable;
 public final class SessionContext implements SinkContext, AutoCloseable {
   private static final long TIMER_GRACE_SECONDS = 2;
 
-  private final WriteSpec output;
   private final SinkSession session;
   private final FanOut fanOut;
   private final SinkSlot slot;
@@ -41,7 +39,6 @@ public final class SessionContext implements SinkContext, AutoCloseable {
     this.fanOut = fanOut;
     this.session = session;
     this.slot = slot;
-    output = fanOut.output;
   }
 
   /** Begins a lineage of epochs that no other run or attempt has. */
@@ -73,7 +70,7 @@ public final class SessionContext implements SinkContext, AutoCloseable {
 
   @Override
   public String pipeline() {
-    return output.id().name();
+    return fanOut.output.id().name();
   }
 
   @Override
@@ -83,12 +80,12 @@ public final class SessionContext implements SinkContext, AutoCloseable {
 
   @Override
   public boolean checkpointed() {
-    return output.mode().checkpointed();
+    return fanOut.output.mode().checkpointed();
   }
 
   @Override
   public boolean namesDestinations() {
-    return output.namesTables() || session.tables.areResolved();
+    return fanOut.output.namesTables() || session.tables.areResolved();
   }
 
   @Override
@@ -145,7 +142,7 @@ public final class SessionContext implements SinkContext, AutoCloseable {
 
   @Override
   public boolean toleratesBadRows() {
-    return output.badRows().tolerated();
+    return fanOut.output.badRows().tolerated();
   }
 
   @Override

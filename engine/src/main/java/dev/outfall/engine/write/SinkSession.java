@@ -6,6 +6,8 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Durability;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Progress;
@@ -129,11 +131,11 @@ public final class SinkSession {
       return;
     }
     opened = false;
-    boolean durable = capabilities.durability() == Capabilities.Durability.AFTER_APPLY;
+    boolean durable = capabilities.durability() == Durability.AFTER_APPLY;
     if (!(durable && replayIsHarmless())) {
       state.cleanUp("clean up " + destination.shown(), sink::abort);
     }
-    boolean showsEarly = capabilities.durability() != Capabilities.Durability.AFTER_COMMIT;
+    boolean showsEarly = capabilities.durability() != Durability.AFTER_COMMIT;
     if (showsEarly && tracker.tableCounts().stream().anyMatch(TableCounts::hasUnkeptRows)) {
       // Rows that were only buffered may have arrived or not, so they do not count as written.
       if (durable) {
@@ -165,7 +167,7 @@ public final class SinkSession {
    */
   private boolean replayIsHarmless() {
     return context.checkpointed()
-        && capabilities.has(Capabilities.Feature.IDEMPOTENT)
+        && capabilities.has(Feature.IDEMPOTENT)
         && tables.writes().stream().allMatch(write -> write.policy.mode().needsKey());
   }
 }

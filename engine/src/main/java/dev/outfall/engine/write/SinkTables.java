@@ -3,7 +3,7 @@ package dev.outfall.engine.write;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.Capabilities;
+import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.IdleRelease;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.SchemaFollower;
@@ -38,6 +38,7 @@ public final class SinkTables {
   private final ReadStrategy mode;
   private final WriteSpec.Routing caps;
   private final Sink sink;
+  private final boolean fixedTypes;
 
   private final Map<TableName, TableWrite> bySource = new HashMap<>();
   // Read without the lock, since a sink may reject a row while another table is being opened.
@@ -54,18 +55,17 @@ public final class SinkTables {
 
   private static final class Open {
     TableWrite parent;
-    TableWrite write;
     int users;
     long lastUse;
 
-    Open(TableWrite parent, TableWrite write) {
+    Open(TableWrite parent) {
       this.parent = parent;
-      this.write = write;
     }
   }
 
   SinkTables(Sink sink, WriteSpec output) {
     this.sink = sink;
+    fixedTypes = sink.capabilities().has(Feature.FIXED_TYPES);
     caps = output.routing();
     mode = output.mode();
   }
@@ -94,17 +94,13 @@ public final class SinkTables {
     if (entry == null
         || !entry.parent.name().equals(parent.name())
         || !alike(entry.parent, parent)) {
-      TableWrite write = admit(parent, name);
-      if (entry == null) {
-        entry = new Open(parent, write);
-        open.put(name, entry);
-      }
+      admit(parent, name);
+      entry = open.computeIfAbsent(name, unused -> new Open(parent));
       entry.parent = parent;
-      entry.write = write;
     }
     entry.users++;
     releaseIdle();
-    return entry.write;
+    return writeTo(name);
   }
 
   public synchronized void release(TableName name) {
@@ -116,15 +112,16 @@ public final class SinkTables {
   /** Lets go of those that are idle, and of the least used ones that are above the cap. */
   public synchronized void releaseIdle() {
     long now = System.nanoTime();
-    for (Iterator<Open> all = open.values().iterator(); all.hasNext(); ) {
-      Open entry = all.next();
+    for (Iterator<Map.Entry<TableName, Open>> all = open.entrySet().iterator(); all.hasNext(); ) {
+      Map.Entry<TableName, Open> next = all.next();
+      Open entry = next.getValue();
       if (entry.users == 0) {
         if (open.size() <= caps.maxOpen() && now - entry.lastUse < caps.idleTimeout().toNanos()) {
           return;
         }
         all.remove();
         if (sink instanceof IdleRelease ability) {
-          ability.letGo(entry.write.to.name());
+          ability.letGo(next.getKey());
         }
       }
     }
@@ -144,13 +141,9 @@ public final class SinkTables {
 
   /** Returns the columns of a table, if it exists and values must take their types. */
   public List<Field> fixedFields(TableName destination) {
-    return hasFixedTypes()
+    return fixedTypes
         ? TableLocations.lookUp(sink, destination).map(TableLookup.Entry::fields).orElse(List.of())
         : List.of();
-  }
-
-  private boolean hasFixedTypes() {
-    return sink.capabilities().has(Capabilities.Feature.FIXED_TYPES);
   }
 
   /** Whether a resolver has had a say in a table's name. */
@@ -170,7 +163,7 @@ public final class SinkTables {
     return List.copyOf(bySource.values());
   }
 
-  private TableWrite admit(TableWrite parent, TableName name) {
+  private void admit(TableWrite parent, TableName name) {
     TableWrite earlier = byTable.get(name);
     if (earlier != null) {
       TableLocations.refuseClash(
@@ -190,13 +183,11 @@ public final class SinkTables {
     if (twin != null && !twin.equals(name)) {
       throw Errors.badRow("that name means the same table as " + twin);
     }
-    TableWrite write = parent.routedTo(name, earlier == null);
+
     List<Field> existing = found.map(TableLookup.Entry::fields).orElse(List.of());
-    announce(
-        write,
-        mode.checkpointed() && !existing.isEmpty() ? catchUp(parent, existing) : List.of(),
-        hasFixedTypes() ? existing : List.of());
-    return write;
+    List<SchemaChange> missed =
+        mode.checkpointed() && !existing.isEmpty() ? catchUp(parent, existing) : List.of();
+    announce(parent.routedTo(name, earlier == null), missed, fixedTypes ? existing : List.of());
   }
 
   /** A table that got no rows at the time has missed its source's changes. */

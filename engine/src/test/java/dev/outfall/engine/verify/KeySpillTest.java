@@ -2,6 +2,7 @@ package dev.outfall.engine.verify;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -11,13 +12,13 @@ import org.junit.jupiter.api.Test;
 
 class KeySpillTest {
   @Test
-  void eachKeyComesOnceWithAllOfItsRowsFromFilesToo() {
+  void eachKeyComesOnceWithAllOfItsRowsFromFilesToo() throws IOException {
     ComparedColumns pairing =
         new ComparedColumns(List.of(), new BitSet(), -1, false, false, false, false, false);
     List<KeyRows.Outcome> differing = new ArrayList<>();
     LongAdder keys = new LongAdder();
 
-    try (KeySpill spill = new KeySpill()) {
+    try (KeySpill spill = new KeySpill(0)) {
       for (long i = 0; i < 120_000; i++) {
         spill.add(ValueHasher.mix(1, i), i, 0, i);
         spill.add(ValueHasher.mix(1, i), i == 77 ? -1 : i, 0, -1);
