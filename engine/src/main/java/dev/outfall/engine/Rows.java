@@ -7,7 +7,6 @@ import dev.outfall.api.TableName;
 import dev.outfall.api.sink.DestinationResolver;
 import dev.outfall.api.sink.ElementContext;
 import dev.outfall.api.sink.ElementConverter;
-import dev.outfall.api.source.RowWriter;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.embed.ArrowColumns;
@@ -18,8 +17,6 @@ import dev.outfall.engine.embed.ValueRows;
 import dev.outfall.engine.error.Errors;
 import java.io.IOException;
 import java.util.List;
-import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
@@ -33,7 +30,7 @@ public final class Rows {
 
   /** Each row lists one value per field, of the kinds that {@link ColumnBuilder#put} takes. */
   public static Source of(Resource resource, Iterable<? extends List<?>> rows) {
-    return source(resource, out -> ValueRows.write(resource, rows, Function.identity(), out));
+    return source(PlainTable.of(resource, out -> ValueRows.write(resource, rows, row -> row, out)));
   }
 
   /**
@@ -42,8 +39,8 @@ public final class Rows {
    */
   public static <R extends Record> Source ofRecords(String table, Class<R> type, Iterable<R> rows) {
     RecordConverter<R> records = new RecordConverter<>(table, type, List.of());
-    Resource resource = records.resource();
-    return source(resource, out -> ValueRows.write(resource, rows, records::values, out));
+    Resource own = records.resource();
+    return source(PlainTable.of(own, out -> ValueRows.write(own, rows, records::values, out)));
   }
 
   /** Converts any objects. The resolver chooses each one's destination. */
@@ -81,7 +78,7 @@ public final class Rows {
   public static Source ofArrow(String table, Schema schema, Iterable<VectorSchemaRoot> batches) {
     ArrowColumns columns = new ArrowColumns(schema);
     Resource resource = new Resource(TableName.of(table), columns.fields(), List.of());
-    return source(resource, out -> batches.forEach(batch -> columns.copy(batch, out)));
+    return source(PlainTable.of(resource, out -> batches.forEach(own -> columns.copy(own, out))));
   }
 
   /** Copies the batches of a reader in the same way. The caller closes the reader. */
@@ -89,10 +86,6 @@ public final class Rows {
     VectorSchemaRoot root = reader.getVectorSchemaRoot();
     Predicate<VectorSchemaRoot> load = unused -> Errors.unchecked(reader::loadNextBatch);
     return ofArrow(table, root.getSchema(), () -> Stream.iterate(root, load, r -> r).iterator());
-  }
-
-  private static Source source(Resource resource, Consumer<RowWriter> reader) {
-    return source(PlainTable.of(resource, reader));
   }
 
   private static Source source(SourceTable table) {

@@ -136,8 +136,7 @@ public record CheckpointReset(Job job) {
     RunState state = new RunState(own.output(), warning -> {});
     TableQueue queue = new TableQueue(own.input().selection(), state.failedTables);
     try (BufferAllocator allocator = new RootAllocator()) {
-      new Attempt(own, state, queue, allocator, 0)
-          .run(attempt -> amend(attempt, tables, undropped));
+      new Attempt(own, state, queue, allocator, 0).run(run -> amend(run, tables, undropped));
     }
   }
 

@@ -67,9 +67,9 @@ public final class ElementMetadata {
         Optional.empty(),
         timed == 0 ? Optional.empty() : Optional.of(takeEventTimes(rows, allocator)),
         Optional.empty(),
-        watermark == ElementContext.NO_TIME
-            ? Optional.empty()
-            : Optional.of(Instant.ofEpochMilli(watermark)));
+        Optional.of(watermark)
+            .filter(at -> at != ElementContext.NO_TIME)
+            .map(Instant::ofEpochMilli));
   }
 
   public void leaveOut(BitSet rows) {

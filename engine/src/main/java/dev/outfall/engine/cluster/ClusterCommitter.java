@@ -99,13 +99,11 @@ public final class ClusterCommitter implements AutoCloseable {
       throw Errors.conflict("the job's state holds rows for other destinations")
           .hint("Restore it with those, and stop it with --drain.");
     }
+    List<List<List<Total>>> totals =
+        parts.stream().map(Parts::replaced).filter(own -> !own.isEmpty()).toList();
     for (int i = 0; i < rows.size(); i++) {
       int place = i;
-      EmptyReplaceCheck.check(
-          parts.stream()
-              .filter(part -> !part.replaced().isEmpty())
-              .flatMap(part -> part.replaced().get(place).stream())
-              .toList());
+      EmptyReplaceCheck.check(totals.stream().flatMap(own -> own.get(place).stream()).toList());
     }
     List<VersionedBytes> rejected =
         parts.stream().flatMap(part -> part.letters().stream()).toList();

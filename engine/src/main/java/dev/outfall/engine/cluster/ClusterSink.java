@@ -202,11 +202,8 @@ public final class ClusterSink<T> implements Serializable {
           .hint("Name a folder that they all reach, or a database.");
     }
     Destination letters = output.ofDeadLetters().orElseThrow().destination();
-    try {
-      requireManyWriters(letters);
-    } finally {
-      letters.sinks().first.close();
-    }
+    letters.sinks().first.close();
+    requireManyWriters(letters);
   }
 
   private static void requireManyWriters(Destination destination) {

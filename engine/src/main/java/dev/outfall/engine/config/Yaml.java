@@ -1,14 +1,12 @@
 package dev.outfall.engine.config;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.outfall.api.Address;
 import dev.outfall.api.OutfallException;
 import dev.outfall.engine.error.Errors;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+import java.io.StringWriter;
 import java.nio.charset.CharacterCodingException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -20,6 +18,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
@@ -42,7 +41,9 @@ record Yaml(Path file, Node node) {
       if (Files.size(file) > LARGEST) {
         throw refusal(file, 0, "it is larger than 1 MiB");
       }
-      String text = decode(Files.readAllBytes(file));
+      StringWriter decoded = new StringWriter();
+      new YamlUnicodeReader(new ByteArrayInputStream(Files.readAllBytes(file))).transferTo(decoded);
+      String text = decoded.toString();
       if (Pattern.compile("(?:[\\[{]\\s*+|- ++){" + DEEPEST + "}").matcher(text).find()) {
         throw refusal(file, 0, "it is nested more than " + DEEPEST + " deep");
       }
@@ -136,14 +137,5 @@ record Yaml(Path file, Node node) {
 
   private static OutfallException refusal(Path file, int line, String reason) {
     return Errors.usage((line > 0 ? "in line " + line + ", " : "") + reason).during("read " + file);
-  }
-
-  private static String decode(byte[] bytes) throws CharacterCodingException {
-    boolean wide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xfe) == 0xfe;
-    return (wide ? StandardCharsets.UTF_16 : UTF_8)
-        .newDecoder()
-        .decode(ByteBuffer.wrap(bytes))
-        .toString()
-        .replaceFirst("^\uFEFF", "");
   }
 }

@@ -4,6 +4,7 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.internal.PlainJson;
+import dev.outfall.engine.value.Fields;
 import java.math.BigInteger;
 import java.time.Duration;
 import java.time.Instant;
@@ -36,12 +37,10 @@ final class ArrowValues {
 
   /** Drops the field's metadata too: a note there may end up in SQL, and this one is foreign. */
   static Field widen(Field field) {
-    if (field.getType() instanceof ArrowType.Decimal decimal
-        && ColumnType.isDecimal(decimal.getPrecision(), decimal.getScale())) {
-      return ColumnType.decimal(
-          field.getName(), decimal.getPrecision(), decimal.getScale(), field.isNullable());
-    }
-    return typeOf(field, 0).field(field.getName(), field.isNullable());
+    ColumnType type = typeOf(field, 0);
+    return type == ColumnType.DECIMAL
+        ? Fields.withoutNotes(field, field.isNullable())
+        : type.field(field.getName(), field.isNullable());
   }
 
   static @Nullable Object read(FieldVector vector, int row) {

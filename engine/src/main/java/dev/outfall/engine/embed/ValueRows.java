@@ -14,15 +14,12 @@ public final class ValueRows {
   private ValueRows() {}
 
   public static <T> void write(
-      Resource resource,
-      Iterable<? extends T> rows,
-      Function<T, ? extends List<?>> toValues,
-      RowWriter out) {
+      Resource resource, Iterable<T> rows, Function<T, List<?>> toValues, RowWriter out) {
     int width = resource.fields().size();
     long number = 0;
     for (T row : rows) {
-      long place = ++number;
       List<?> values = toValues.apply(row);
+      long place = ++number;
 
       if (values.size() == width) {
         put(values, out, reason -> badRow(place, reason));

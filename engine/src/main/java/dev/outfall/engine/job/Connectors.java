@@ -39,10 +39,8 @@ public final class Connectors {
   /** Whether an address is of the destination with this normal form. */
   static boolean isSame(Address address, String normalized) {
     return sinks().stream()
-        .anyMatch(
-            each ->
-                each.schemes().contains(address.scheme())
-                    && each.normalize(address).equals(normalized));
+        .filter(each -> each.schemes().contains(address.scheme()))
+        .anyMatch(each -> each.normalize(address).equals(normalized));
   }
 
   /**

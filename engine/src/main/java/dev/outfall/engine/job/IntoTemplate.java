@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,13 +57,8 @@ public record IntoTemplate(@Nullable String schema, String table) {
 
   /** Returns the columns that rows are routed by. */
   public List<String> columns() {
-    return PLACEHOLDER
-        .matcher(toString())
-        .results()
-        .map(found -> found.group(1))
-        .filter(name -> !isOfSource(name))
-        .distinct()
-        .toList();
+    Stream<String> names = PLACEHOLDER.matcher(toString()).results().map(found -> found.group(1));
+    return names.filter(name -> !isOfSource(name)).distinct().toList();
   }
 
   /** Fills in the source's names. Columns stay as they are written. */

@@ -18,7 +18,8 @@ public record Tuning(int parallelism, int batchRows, long batchBytes, Duration f
   public static final int MAX_ROWS = 1 << 24;
 
   /** Returns the smallest batches that any of some sinks prefers, since they all share them. */
-  BatchLimits limitsFor(List<Capabilities> sinks) {
+  public BatchLimits limitsFor(List<Destination> destinations) {
+    List<Capabilities> sinks = destinations.stream().map(Destination::capabilities).toList();
     int preferred =
         Collections.min(
             sinks.stream().map(sink -> sink.preferredBatchRows().orElse(DEFAULT_ROWS)).toList());

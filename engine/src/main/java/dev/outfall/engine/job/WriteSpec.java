@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import dev.outfall.api.Address;
 import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Sink;
-import dev.outfall.engine.batch.BatchLimits;
 import dev.outfall.engine.error.Backoff;
 import dev.outfall.engine.error.ErrorContext;
 import java.time.Duration;
@@ -70,10 +69,6 @@ public record WriteSpec(
   public List<Destination> inCommitOrder() {
     Comparator<Destination> order = Comparator.comparing(to -> !to.has(Feature.WRITTEN_FIRST));
     return destinations.stream().sorted(order).toList();
-  }
-
-  public BatchLimits limits() {
-    return tuning.limitsFor(destinations.stream().map(Destination::capabilities).toList());
   }
 
   public Backoff backoff() {

@@ -42,8 +42,6 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
 
   /** The sinks that take rows now. */
   public interface OpenSinks {
-    List<Destination> destinations();
-
     /** Takes a step in each. One that fails there may be dropped. */
     void forEach(BiConsumer<Destination, Sink> step);
   }
@@ -65,7 +63,7 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
       TableName name = table.resource().name();
       Optional<Position> position = positions.find(name);
       try {
-        Transform transform = transformOf(table);
+        Transform transform = transformOf(table, TransformSpec.NONE);
         position.ifPresent(old -> old.refuseMisfit(name, transform));
         TableName target = transform.output.name();
         List<List<Field>> existing = new ArrayList<>();
@@ -89,7 +87,9 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
                 .map(fields -> table.conformTo(transform.projection.asSourceNames(fields)))
                 .orElse(table);
         Transform bound = transformOf(conformed, transform);
-        plans.add(plan(conformed, bound, sinks.destinations(), position.isEmpty(), readers));
+        List<Destination> open = new ArrayList<>();
+        sinks.forEach((to, sink) -> open.add(to));
+        plans.add(plan(conformed, bound, open, position.isEmpty(), readers));
       } catch (RuntimeException e) {
         throw output.errors().writing(e, name);
       }
@@ -151,11 +151,7 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
     }
   }
 
-  public Transform transformOf(SourceTable table) {
-    return transformOf(table, TransformSpec.NONE);
-  }
-
-  private Transform transformOf(SourceTable table, TransformSpec more) {
+  public Transform transformOf(SourceTable table, TransformSpec more) {
     TableName own = table.resource().name();
     TableOptions options = rules.of(own).with(more);
     TableName name = table instanceof ElementTable elements ? elements.fixed().orElse(own) : own;
@@ -174,7 +170,7 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
 
   private boolean isMarkedBy(String marker, SourceTable table) {
     return rules.of(table.resource().name()).deletedColumn().equals(Optional.of(marker))
-        && transformOf(table).marker >= 0;
+        && transformOf(table, TransformSpec.NONE).marker >= 0;
   }
 
   private boolean isRouted(SourceTable table) {
@@ -232,6 +228,6 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
           writes.add(
               new TableWrite(from, transform, history, to, policy, destination, counts, routing));
         });
-    return new TablePlan(writes);
+    return new TablePlan(List.copyOf(writes));
   }
 }

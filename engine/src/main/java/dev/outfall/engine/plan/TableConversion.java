@@ -36,6 +36,7 @@ import org.jspecify.annotations.Nullable;
  * @param columns those that need it, by the names that the rows have
  */
 public record TableConversion(Map<String, ValueConversion> columns) {
+
   public static final TableConversion NONE = new TableConversion(Map.of());
 
   /**
@@ -173,15 +174,12 @@ public record TableConversion(Map<String, ValueConversion> columns) {
     Optional<Field> other =
         ValueConversion.between(sent, column, ValueConversion.Spellings.VALUE, sent.getName())
             .map(ValueConversion::to);
-    boolean text = other.isEmpty();
     int room = FieldNote.MAX_LENGTH.of(column).map(Integer::valueOf).orElse(Mask.LENGTH);
-    if (!text || room < Mask.LENGTH) {
+    if (other.isPresent() || room < Mask.LENGTH) {
+      String misfit = other.map(type -> "is " + TypeNames.of(type)).orElse("holds " + room);
       throw Errors.conflict(
               "column \"%s\" is masked as text of %s characters, but the table's %s"
-                  .formatted(
-                      sent.getName(),
-                      Mask.LENGTH,
-                      text ? "holds " + room : "is " + TypeNames.of(other.get())))
+                  .formatted(sent.getName(), Mask.LENGTH, misfit))
           .hint("Make that column text, or leave it out with --exclude in place of --mask.");
     }
   }

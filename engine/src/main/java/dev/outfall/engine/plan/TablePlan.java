@@ -14,9 +14,6 @@ import java.util.function.Consumer;
  * How one source table is written to each destination. The writes differ only in policy and counts.
  */
 public record TablePlan(List<TableWrite> writes) {
-  public TablePlan {
-    writes = List.copyOf(writes);
-  }
 
   /** Returns the first write, for what they all share. */
   public TableWrite lead() {

@@ -52,10 +52,10 @@ public final class DestinationTracker {
   }
 
   void end(boolean done) {
-    if (inDoubt != null && !(done && dropped == null)) {
-      committed = Report.Committed.UNKNOWN;
-    } else if (done && dropped == null) {
+    if (done && dropped == null) {
       committed = Report.Committed.EVERYTHING;
+    } else if (inDoubt != null) {
+      committed = Report.Committed.UNKNOWN;
     }
     tableCounts().forEach(inDoubt == null ? TableCounts::rollBack : TableCounts::keep);
   }

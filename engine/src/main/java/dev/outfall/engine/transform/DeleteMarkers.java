@@ -1,5 +1,6 @@
 package dev.outfall.engine.transform;
 
+import dev.outfall.api.Batch;
 import dev.outfall.api.Column;
 import dev.outfall.api.Operation;
 import java.util.ArrayList;
@@ -15,11 +16,12 @@ final class DeleteMarkers {
   private DeleteMarkers() {}
 
   /** Returns each row's operation: a delete if it is marked, else the one that it had. */
-  static List<Operation> apply(Column marks, List<Operation> operations) {
+  static List<Operation> apply(Column marks, Batch batch) {
     List<Operation> result = new ArrayList<>(marks.size());
     for (int row = 0; row < marks.size(); row++) {
-      Operation had = operations.isEmpty() ? Operation.SNAPSHOT : operations.get(row);
-      result.add(!marks.isNull(row) && isMarked(marks, row) ? Operation.DELETE : had);
+
+      result.add(
+          !marks.isNull(row) && isMarked(marks, row) ? Operation.DELETE : batch.operation(row));
     }
     return result;
   }

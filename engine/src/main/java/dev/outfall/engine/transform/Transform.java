@@ -190,10 +190,11 @@ public final class Transform {
 
   private Batch project(
       Batch batch, BufferAllocator allocator, BitSet dropped, BatchBuilder.BadInput misfits) {
-    List<Operation> operations = batch.changes().map(Changes::operations).orElse(List.of());
-    operations =
-        new ArrayList<>(
-            marker < 0 ? operations : DeleteMarkers.apply(batch.columns().get(marker), operations));
+    List<Operation> operations =
+        new ArrayList<>(batch.changes().map(Changes::operations).orElse(List.of()));
+    if (marker >= 0) {
+      operations = DeleteMarkers.apply(batch.columns().get(marker), batch);
+    }
     BitSet leaving = new BitSet();
     if (changeFilter.isPresent()) {
       changeFilter.get().apply(batch, operations, dropped, leaving);

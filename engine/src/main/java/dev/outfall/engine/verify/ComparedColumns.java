@@ -2,7 +2,6 @@ package dev.outfall.engine.verify;
 
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.Resource;
-import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.plan.TableWrite;
 import dev.outfall.engine.value.ColumnNames;
@@ -22,20 +21,10 @@ import org.apache.arrow.vector.types.pojo.Field;
  * @param columns each in the type in which its values are compared
  * @param key the positions of the key's columns
  * @param version that of the version column, or -1
- * @param lastWins whether the source may hold a key several times, of which the destination keeps
- *     one
  * @param untyped whether the destination is text, whose types are inferred
- * @param inferred whether the source's are
  */
 record ComparedColumns(
-    List<Field> columns,
-    BitSet key,
-    int version,
-    boolean lastWins,
-    boolean softDelete,
-    boolean routed,
-    boolean untyped,
-    boolean inferred) {
+    TableWrite write, List<Field> columns, BitSet key, int version, boolean untyped) {
   /** Whether a long has the order of a version column of this type. */
   static boolean isRanked(ColumnType type) {
     return Fields.isWhole(type)
@@ -56,16 +45,14 @@ record ComparedColumns(
     List<String> names = columns.stream().map(Field::getName).toList();
     BitSet key = new BitSet();
     write.to.key().stream().mapToInt(names::indexOf).filter(index -> index >= 0).forEach(key::set);
-    WritePolicy policy = write.policy;
-    return new ComparedColumns(
-        columns,
-        key,
-        policy.versionColumn().map(names::indexOf).orElse(-1),
-        policy.mode().needsKey() && !key.isEmpty(),
-        policy.softDelete(),
-        write.isRouted(),
-        destination.stream().anyMatch(SourceTable::typesAreInferred),
-        write.from.typesAreInferred());
+    int version = write.policy.versionColumn().map(names::indexOf).orElse(-1);
+    boolean untyped = destination.stream().anyMatch(SourceTable::typesAreInferred);
+    return new ComparedColumns(write, columns, key, version, untyped);
+  }
+
+  /** Whether the source may hold a key several times, of which the destination keeps one. */
+  boolean lastWins() {
+    return write.policy.mode().needsKey() && !key.isEmpty();
   }
 
   /** Whether {@link HashedRows#version} tells which of a key's rows wins. */

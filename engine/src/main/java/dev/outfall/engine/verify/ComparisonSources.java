@@ -26,6 +26,7 @@ import dev.outfall.engine.job.Connectors;
 import dev.outfall.engine.job.Destination;
 import dev.outfall.engine.job.Endpoint;
 import dev.outfall.engine.job.Job;
+import dev.outfall.engine.job.TransformSpec;
 import dev.outfall.engine.plan.ColumnGuard;
 import dev.outfall.engine.plan.Planner;
 import dev.outfall.engine.plan.TableWrite;
@@ -124,7 +125,7 @@ final class ComparisonSources implements AutoCloseable {
     }
     for (SourceTable table : tables) {
       TableName name = table.resource().name();
-      Transform transform = planner.transformOf(table);
+      Transform transform = planner.transformOf(table, TransformSpec.NONE);
       Map<TableName, SourceTable> theirs = new LinkedHashMap<>();
       for (TableName wanted : requireNonNull(names.get(name))) {
         Stream<String> folded = spellings(wanted).map(each -> each.toLowerCase(Locale.ROOT));
@@ -152,7 +153,7 @@ final class ComparisonSources implements AutoCloseable {
       Predicate<String> isCompared = column -> brought.test(name, column);
       ComparedColumns compared =
           ComparedColumns.of(write, isCompared, List.copyOf(theirs.values()));
-      comparisons.put(name, new TableComparison(write, theirs, compared, scan, seed, job.errors()));
+      comparisons.put(name, new TableComparison(theirs, compared, scan, seed, job.errors()));
       noteColumns(
           name,
           ColumnNames.of(write.to).stream().filter(isCompared.negate()).toList(),

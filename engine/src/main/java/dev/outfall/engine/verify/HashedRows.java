@@ -79,12 +79,11 @@ final class HashedRows {
       tables = new TableName[count];
     }
     long salt = 0;
+    boolean routed = compared.write().isRouted();
     for (int row = 0; row < count; row++) {
       tables[row] = tableOf.apply(row);
       salt =
-          compared.routed()
-              ? salts.computeIfAbsent(tables[row], table -> hashes.of(table.toString()))
-              : salt;
+          routed ? salts.computeIfAbsent(tables[row], table -> hashes.of(table.toString())) : salt;
       keys[row] = salt;
       rows[row] = salt;
     }
@@ -100,7 +99,9 @@ final class HashedRows {
     }
     absent.clear();
     int deletedAt =
-        !ofSource && compared.softDelete() ? next.resource().indexOf(WritePolicy.DELETED_AT) : -1;
+        !ofSource && compared.write().policy.softDelete()
+            ? next.resource().indexOf(WritePolicy.DELETED_AT)
+            : -1;
     for (int row = 0; (deletedAt >= 0 || next.changes().isPresent()) && row < count; row++) {
       absent.set(
           row,
@@ -181,11 +182,10 @@ final class HashedRows {
       Arrays.fill(cells, hashes.ofNull());
     } else {
       Column values = batch().columns().get(places[column]);
+      boolean inferred = ofSource && compared.write().from.typesAreInferred();
+      boolean key = ofSource && compared.key().get(column);
       ValueConversion.Spellings spellings =
-          ValueConversion.Spellings.of(
-              values.field(),
-              ofSource && compared.inferred(),
-              ofSource && compared.key().get(column));
+          ValueConversion.Spellings.of(values.field(), inferred, key);
       hashes.of(values, compared.columns().get(column), spellings, cells);
     }
   }

@@ -44,12 +44,13 @@ final class KeyRows {
     }
   }
 
-  Outcome outcome(ComparedColumns compared) {
+  /** Takes what {@link ComparedColumns} says of a key that the source holds several times. */
+  Outcome outcome(boolean lastWins, boolean knowsWinner) {
     long lacking = surplus.values().stream().mapToLong(count -> Math.max(0, count)).sum();
     long spare = surplus.values().stream().mapToLong(count -> Math.max(0, -count)).sum();
-    if (compared.lastWins() && sourceRows + deletes > 1) {
-      boolean found = compared.knowsWinner() ? stored.containsKey(winner) : lacking < sourceRows;
-      boolean gone = compared.knowsWinner() ? winner == DELETED : deletes > 0 && stored.isEmpty();
+    if (lastWins && sourceRows + deletes > 1) {
+      boolean found = knowsWinner ? stored.containsKey(winner) : lacking < sourceRows;
+      boolean gone = knowsWinner ? winner == DELETED : deletes > 0 && stored.isEmpty();
       lacking = found || gone ? 0 : 1;
       spare = stored.values().stream().mapToLong(Long::longValue).sum() - (found ? 1 : 0);
     }

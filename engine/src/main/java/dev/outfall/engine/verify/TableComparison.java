@@ -43,7 +43,6 @@ import org.jspecify.annotations.Nullable;
  * @param stored the destination's tables, by the names under which rows were sent to them
  */
 record TableComparison(
-    TableWrite write,
     Map<TableName, SourceTable> stored,
     ComparedColumns compared,
     TableScan scan,
@@ -250,7 +249,9 @@ record TableComparison(
               }
             }
           });
-      spill.forEach((key, state) -> outcomes.accept(key, state.outcome(compared)));
+      boolean lastWins = compared.lastWins();
+      spill.forEach(
+          (key, rows) -> outcomes.accept(key, rows.outcome(lastWins, compared.knowsWinner())));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -261,6 +262,7 @@ record TableComparison(
   }
 
   private void scan(boolean ofSource, Consumer<HashedRows> consumer) {
+    TableWrite write = compared.write();
     TableScan own =
         ofSource ? scan : new TableScan(scan.allocator(), scan.limits(), scan.threads(), false);
     ErrorContext errors = ofSource ? source : new ErrorContext(source.sink(), source.sink(), false);

@@ -191,25 +191,22 @@ public final class Verifier implements Supplier<Verification> {
       Positions positions = Positions.of(progress(own));
       ChangeFeed.Lag lag = job.errors().read(() -> feed.lag(positions.ofSource()));
       boolean passed = positions.place(feed) >= head;
-      if (passed && !lag.live()) {
-        return true;
-      }
-      Optional<String> doubt =
-          !lag.live()
-              ? Optional.of("The pipeline is not running, and is behind the source's log")
-              : found.stream().anyMatch(each -> !each.complete)
-                  ? Optional.of("Too many rows differ to follow each")
-                  : !passed && System.nanoTime() - deadline > 0
-                      ? Optional.of("The pipeline has not caught up within --retry-for")
-                      : Optional.empty();
-      doubt.ifPresent(why -> state.warn(why + ", so some differences may be lag."));
-      if (passed || doubt.isPresent()) {
-        return doubt.isEmpty();
+      if (!lag.live()) {
+        return passed || doubt("The pipeline is not running, and is behind the source's log");
+      } else if (found.stream().anyMatch(each -> !each.complete)) {
+        return doubt("Too many rows differ to follow each");
+      } else if (passed || System.nanoTime() - deadline > 0) {
+        return passed || doubt("The pipeline has not caught up within --retry-for");
       }
       state.warn(
           "Some rows differ. Waiting for the pipeline to catch up, to tell lag from a real difference.");
       state.pause(PAUSE);
     }
+  }
+
+  private boolean doubt(String why) {
+    state.warn(why + ", so some differences may be lag.");
+    return false;
   }
 
   private Optional<Progress> progress(Destination own) {

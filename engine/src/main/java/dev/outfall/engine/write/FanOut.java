@@ -62,7 +62,7 @@ public final class FanOut implements Planner.OpenSinks {
     this.state = state;
     this.failure = failure;
     this.allocator = allocator;
-    limits = output.limits();
+    limits = output.tuning().limitsFor(output.destinations());
     all =
         output.inCommitOrder().stream()
             .filter(destination -> state.tracker(destination).dropped == null)
@@ -93,11 +93,6 @@ public final class FanOut implements Planner.OpenSinks {
     hasDeadLetter = seen;
     active = List.copyOf(behind);
     catchingUp = true;
-  }
-
-  @Override
-  public List<Destination> destinations() {
-    return active.stream().map(session -> session.destination).toList();
   }
 
   @Override

@@ -63,7 +63,7 @@ public final class Lane {
    * throws, no {@code apply} is running and the engine holds no batch.
    */
   public static Outcome copy(FanOut fanOut, List<TablePlan> plans, Listener listener) {
-    boolean ordered = fanOut.destinations().stream().anyMatch(to -> to.has(Feature.ORDERED));
+    boolean ordered = fanOut.active().stream().anyMatch(to -> to.capabilities.has(Feature.ORDERED));
     int parallelism = ordered ? 1 : fanOut.first().context.parallelism();
     List<Task> all = new ArrayList<>();
     for (TablePlan plan : plans) {

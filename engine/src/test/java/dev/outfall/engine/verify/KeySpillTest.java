@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.LongAdder;
@@ -13,8 +12,7 @@ import org.junit.jupiter.api.Test;
 class KeySpillTest {
   @Test
   void eachKeyComesOnceWithAllOfItsRowsFromFilesToo() throws IOException {
-    ComparedColumns pairing =
-        new ComparedColumns(List.of(), new BitSet(), -1, false, false, false, false, false);
+
     List<KeyRows.Outcome> differing = new ArrayList<>();
     LongAdder keys = new LongAdder();
 
@@ -28,7 +26,7 @@ class KeySpillTest {
       spill.forEach(
           (key, state) -> {
             keys.increment();
-            Optional.of(state.outcome(pairing))
+            Optional.of(state.outcome(false, false))
                 .filter(outcome -> !outcome.isSame())
                 .ifPresent(differing::add);
           });
