@@ -136,13 +136,18 @@ class ArchitectureTest {
   }
 
   @Test
-  void theApiNeedsNoLibraryButArrow() {
+  void theApiNeedsNoLibraryButArrowAndTheJacksonThatComesWithIt() {
     classes()
         .that()
         .resideInAPackage(packagesOf("api"))
         .should()
         .onlyDependOnClassesThat()
-        .resideInAnyPackage(packagesOf("api"), "java..", "org.apache.arrow..", "org.jspecify..")
+        .resideInAnyPackage(
+            packagesOf("api"),
+            "java..",
+            "org.apache.arrow..",
+            "com.fasterxml.jackson.core..",
+            "org.jspecify..")
         .check(PRODUCT);
   }
 

@@ -3,14 +3,15 @@ package dev.outfall.formats;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.outfall.api.Column;
+import dev.outfall.api.internal.PlainJson;
 import dev.outfall.api.sink.EncodedBuffer;
-import java.util.HexFormat;
+import java.io.OutputStream;
+import java.util.Arrays;
 import java.util.UUID;
 
 /** Writes single values as JSON. What JSON has no value for, such as NaN, is a string. */
 final class JsonValueWriter {
   private static final byte[] NULL = "null".getBytes(UTF_8);
-  private static final byte[][] ESCAPES = escapes();
 
   private JsonValueWriter() {}
 
@@ -38,8 +39,7 @@ final class JsonValueWriter {
       case TEXT -> {
         out.putByte('"');
         out.put(column, row);
-        escape(out, start + 1);
-        out.putByte('"');
+        endString(out, start);
       }
       case BINARY, UUID, DATE, TIME, TIMESTAMP, INSTANT -> {
         out.putByte('"');
@@ -51,33 +51,39 @@ final class JsonValueWriter {
 
   static String quote(String text) {
     EncodedBuffer escaped = new EncodedBuffer();
+    escaped.putByte('"');
     escaped.put(text);
-    escape(escaped, 0);
-    return '"' + new String(escaped.array(), 0, escaped.size(), UTF_8) + '"';
+    endString(escaped, 0);
+    return new String(escaped.array(), 0, escaped.size(), UTF_8);
   }
 
-  /** Escapes the bytes from {@code start} on, in place. */
-  private static void escape(EncodedBuffer out, int start) {
+  /** Ends the string whose quote is at {@code start}. Most text is already as JSON has it. */
+  private static void endString(EncodedBuffer out, int start) {
     byte[] bytes = out.array();
-    int end = out.size();
-    long added = 0;
-    for (int at = start; at < end; at++) {
+    for (int at = start + 1, end = out.size(); at < end; at++) {
       byte next = bytes[at];
       if ((next & 0xFF) < ' ' || next == '"' || next == '\\') {
-        added += ESCAPES[next].length - 1;
+        byte[] text = Arrays.copyOfRange(bytes, start + 1, end);
+        out.cutTo(start);
+        PlainJson.writeString(text, asStream(out));
+        return;
       }
     }
-    out.claim((int) Math.min(added, Integer.MAX_VALUE));
-    bytes = out.array();
-    for (int at = end - 1, to = out.size(); to > at + 1; at--) {
-      byte next = bytes[at];
-      if (next < 0) {
-        bytes[--to] = next;
-      } else {
-        to -= ESCAPES[next].length;
-        System.arraycopy(ESCAPES[next], 0, bytes, to, ESCAPES[next].length);
+    out.putByte('"');
+  }
+
+  private static OutputStream asStream(EncodedBuffer out) {
+    return new OutputStream() {
+      @Override
+      public void write(int value) {
+        out.putByte(value);
       }
-    }
+
+      @Override
+      public void write(byte[] bytes, int offset, int length) {
+        out.put(bytes, offset, length);
+      }
+    };
   }
 
   /** In valid JSON a raw line break can only be white space, so a blank means the same. */
@@ -87,22 +93,5 @@ final class JsonValueWriter {
         bytes[at] = ' ';
       }
     }
-  }
-
-  private static byte[][] escapes() {
-    byte[][] escapes = new byte[128][];
-    for (char c = 0; c < escapes.length; c++) {
-      String text =
-          switch (c) {
-            case '"' -> "\\\"";
-            case '\\' -> "\\\\";
-            case '\n' -> "\\n";
-            case '\r' -> "\\r";
-            case '\t' -> "\\t";
-            default -> c < ' ' ? "\\u" + HexFormat.of().toHexDigits(c) : String.valueOf(c);
-          };
-      escapes[c] = text.getBytes(UTF_8);
-    }
-    return escapes;
   }
 }

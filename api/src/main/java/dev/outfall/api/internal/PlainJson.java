@@ -1,6 +1,19 @@
 package dev.outfall.api.internal;
 
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonFactoryBuilder;
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.SerializableString;
+import com.fasterxml.jackson.core.StreamWriteConstraints;
+import com.fasterxml.jackson.core.io.CharacterEscapes;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import dev.outfall.api.Column;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
@@ -8,7 +21,6 @@ import java.time.OffsetDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.Arrays;
 import java.util.Base64;
-import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,16 +29,64 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes plain Java values as JSON, as runners do with nested ones. */
 public final class PlainJson {
+  private static final JsonFactory JSON = escapingInFull("");
+
+  private static final JsonFactory TERSE = escapingInFull("\n\r\t");
+
   private PlainJson() {}
+
+  /**
+   * Returns a factory whose spelling is the one in stored keys and digests: a control character has
+   * four digits in lower case.
+   *
+   * @param except those that have their short escapes
+   */
+  private static JsonFactory escapingInFull(String except) {
+    return new JsonFactoryBuilder()
+        .characterEscapes(new FullEscapes(except))
+        .disable(JsonWriteFeature.WRITE_HEX_UPPER_CASE)
+        .streamWriteConstraints(
+            StreamWriteConstraints.builder().maxNestingDepth(Integer.MAX_VALUE).build())
+        .build();
+  }
+
+  private static final class FullEscapes extends CharacterEscapes {
+    private static final long serialVersionUID = 1L;
+
+    private final int[] codes = standardAsciiEscapesForJSON();
+
+    FullEscapes(String except) {
+      IntStream.range(0, ' ')
+          .filter(c -> except.indexOf(c) < 0)
+          .forEach(c -> codes[c] = ESCAPE_STANDARD);
+    }
+
+    @Override
+    public int[] getEscapeCodesForAscii() {
+      return codes;
+    }
+
+    @Override
+    public @Nullable SerializableString getEscapeSequence(int c) {
+      return null;
+    }
+  }
 
   /**
    * Takes maps, lists and the values of {@link Column#value}. Numbers keep all their digits, times
    * are ISO 8601, bytes are Base64, and NaN and the infinities are strings.
    */
   public static String of(@Nullable Object value) {
-    StringBuilder out = new StringBuilder();
-    append(value, out);
-    return out.toString();
+    StringWriter text = new StringWriter();
+    try (JsonGenerator out = JSON.createGenerator(text)) {
+      write(value, out);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    String json = text.toString();
+    return json.chars().allMatch(c -> c < Character.MIN_SURROGATE)
+        ? json
+        : json.codePoints().mapToObj(PlainJson::spell).collect(joining());
   }
 
   /**
@@ -49,27 +109,33 @@ public final class PlainJson {
             .toList();
   }
 
-  public static void append(@Nullable Object value, StringBuilder out) {
-    String comma = "";
+  private static void write(@Nullable Object value, JsonGenerator out) throws IOException {
     if (value instanceof Map<?, ?> map) {
-      out.append('{');
+      out.writeStartObject();
       for (Map.Entry<?, ?> entry : map.entrySet()) {
-        appendString(plain(entry.getKey()), out.append(comma));
-        append(entry.getValue(), out.append(':'));
-        comma = ",";
+        out.writeFieldName(plain(entry.getKey()));
+        write(entry.getValue(), out);
       }
-      out.append('}');
+      out.writeEndObject();
     } else if (value instanceof List<?> list) {
-      out.append('[');
+      out.writeStartArray();
       for (Object element : list) {
-        append(element, out.append(comma));
-        comma = ",";
+        write(element, out);
       }
-      out.append(']');
+      out.writeEndArray();
     } else if (value == null || value instanceof Boolean || isFinite(value)) {
-      out.append(plain(value));
+      out.writeRawValue(plain(value));
     } else {
-      appendString(plain(value), out);
+      out.writeString(plain(value));
+    }
+  }
+
+  /** Writes UTF-8 as a string of JSON lines, in which line breaks and tabs have short escapes. */
+  public static void writeString(byte[] text, OutputStream target) {
+    try (JsonGenerator out = TERSE.createGenerator(target)) {
+      out.writeUTF8String(text, 0, text.length);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 
@@ -95,23 +161,14 @@ public final class PlainJson {
             : value instanceof OffsetDateTime time ? time.toInstant() : value);
   }
 
-  public static void appendString(String text, StringBuilder out) {
-    out.append('"');
-    for (int i = 0; i < text.length(); i++) {
-      char c = text.charAt(i);
-      // Half of a surrogate pair would not survive as UTF-8.
-      boolean alone =
-          Character.isHighSurrogate(c)
-              ? text.codePointAt(i) == c
-              : Character.isLowSurrogate(c) && text.codePointBefore(i + 1) == c;
-      // The replacement character is escaped so that a reader can tell it from a wrong encoding.
-      if (c < ' ' || alone || c == '\uFFFD') {
-        out.append("\\u").append(HexFormat.of().toHexDigits(c));
-      } else {
-        out.append(c == '"' || c == '\\' ? "\\" : "").append(c);
-      }
-    }
-    out.append('"');
+  /**
+   * Half of a surrogate pair would not survive as UTF-8. The replacement character is escaped so
+   * that a reader can tell it from a wrong encoding.
+   */
+  private static String spell(int point) {
+    return point == 0xFFFD || Character.getType(point) == Character.SURROGATE
+        ? "\\u" + Integer.toHexString(point)
+        : Character.toString(point);
   }
 
   private static boolean isFinite(Object value) {
