@@ -22,15 +22,10 @@ import dev.outfall.fixtures.ManualContext;
 import dev.outfall.fixtures.Programs;
 import dev.outfall.fixtures.RedisServer;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.KeyStore;
-import java.security.cert.CertificateFactory;
 import java.util.List;
 import java.util.Map;
 import javax.net.ssl.SSLContext;
-import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -119,41 +114,14 @@ class RedisSinkTest {
 
   @Test
   void tlsChecksTheIssuerAndTheHostName(@TempDir Path folder) throws Exception {
-    String key = folder + "/key.pem";
-    Path certificate = folder.resolve("cert.pem");
-    Programs.run(
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "ec",
-        "-pkeyopt",
-        "ec_paramgen_curve:P-256",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-        "-keyout",
-        key,
-        "-out",
-        certificate.toString());
+    SelfSigned certificate = new SelfSigned(folder);
     int port = Programs.freePort();
     SSLContext usual = SSLContext.getDefault();
 
-    try (RedisServer server =
-        new RedisServer(
-            "--tls-port",
-            "" + port,
-            "--tls-cert-file",
-            certificate.toString(),
-            "--tls-key-file",
-            key,
-            "--tls-auth-clients",
-            "no")) {
+    try (RedisServer server = new RedisServer(certificate.servedAt(port))) {
       assertThatThrownBy(pairs("t").to("rediss://127.0.0.1:" + port)::run)
           .hasMessageContaining("certificate is not accepted");
-      SSLContext.setDefault(trusting(certificate));
+      SSLContext.setDefault(certificate.trusted());
       assertThatThrownBy(pairs("t").to("rediss://localhost:" + port)::run)
           .hasMessageContaining("certificate is not accepted");
       pairs("t", List.of("a", "b")).to("rediss://127.0.0.1:" + port).run();
@@ -161,20 +129,6 @@ class RedisSinkTest {
     } finally {
       SSLContext.setDefault(usual);
     }
-  }
-
-  private static SSLContext trusting(Path certificate) throws Exception {
-    KeyStore store = KeyStore.getInstance("PKCS12");
-    store.load(null, null);
-    try (InputStream in = Files.newInputStream(certificate)) {
-      store.setCertificateEntry(
-          "test", CertificateFactory.getInstance("X.509").generateCertificate(in));
-    }
-    TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
-    trust.init(store);
-    SSLContext context = SSLContext.getInstance("TLS");
-    context.init(null, trust.getTrustManagers(), null);
-    return context;
   }
 
   private static Pipeline pairs(String table, List<?>... rows) {
