@@ -44,7 +44,7 @@ final class Delivery {
     router = new Router(session, this);
   }
 
-  /** Borrows the entry's batch. The rows of a routed table may wait until {@link #flush}. */
+  /** Borrows the entry's batch. The rows of a routed table may wait in the router. */
   void deliver(QueuedBatch entry) {
     TableWrite write = entry.plan().to(session.destination).orElse(null);
     if (write == null || entry.batch().rowCount() == 0) {
