@@ -113,18 +113,20 @@ class ClusterFailoverTest {
   @Test
   void noRowThatAFormerPrimaryTookCountsAsWritten() {
     int former = primary.tls;
-    Stream<List<?>> thenFailOver =
-        Stream.of(1L, 2L)
-            .map(
-                id -> {
-                  if (id == 2) {
-                    primary.await("KEYS *", "t:1");
-                    failOver();
-                  }
-                  return List.of(id);
-                });
+    Iterable<List<?>> thenFailOver =
+        () ->
+            Stream.of(1L, 2L)
+                .<List<?>>map(
+                    id -> {
+                      if (id == 2) {
+                        primary.await("KEYS *", "t:1");
+                        failOver();
+                      }
+                      return List.of(id);
+                    })
+                .iterator();
 
-    assertThatThrownBy(write(thenFailOver::iterator).batchRows(1)::run)
+    assertThatThrownBy(write(thenFailOver).batchRows(1)::run)
         .hasMessageContaining(former + " is no longer a primary");
 
     write(List.of(List.of(1L), List.of(2L))).run();
