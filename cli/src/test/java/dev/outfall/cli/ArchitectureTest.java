@@ -208,7 +208,7 @@ class ArchitectureTest {
 
   private static List<String> promised() throws IOException {
     return Pattern.compile("(?m)^[|] `[a-z/]+` [|] `([a-z.]+)` [|] `(.*)` [|]$")
-        .matcher(Files.readString(ROOT.resolve("docs/compatibility.md")))
+        .matcher(Files.readString(ROOT.resolve("docs/extending/compatibility.md")))
         .results()
         .flatMap(
             row -> Stream.of(row.group(2).split("`, `", -1)).map(type -> row.group(1) + "." + type))

@@ -40,7 +40,11 @@ class DocExamplesTest {
 
   @Test
   void theExampleSourceWorksAsAPlugin() throws Exception {
-    plugin(SourceFactory.class, "SquaresFactory", examples("writing-a-source.md").get(0), "s.jar");
+    plugin(
+        SourceFactory.class,
+        "SquaresFactory",
+        examples("extending/writing-a-source.md").get(0),
+        "s.jar");
 
     assertThat(java(0, Main.class.getName(), "run", "squares:3", "-", "--plugin", "s.jar"))
         .contains("{\"n\":1,\"square\":1}", "{\"n\":3,\"square\":9}");
@@ -48,7 +52,7 @@ class DocExamplesTest {
 
   @Test
   void theEmbeddingExamplesRunInUnderTenLinesEach() throws Exception {
-    assertThat(runExamples("embedding.md").lines())
+    assertThat(runExamples("extending/embedding.md").lines())
         .contains("2 orders", "{\"id\":100}", "{\"id\":102}", "2 rows, committed: EVERYTHING")
         .contains("0 new rows", "orders stands at id = 2", "batch 0 has 2 rows")
         .contains("orders has 2 rows in batch 0");
@@ -56,7 +60,7 @@ class DocExamplesTest {
 
   @Test
   void theRoutingExampleRuns() throws Exception {
-    runExamples("routing.md");
+    runExamples("reference/routing.md");
     assertThat(Database.sqlite(folder.resolve("sales.db")).sql("SELECT id FROM sales_eu"))
         .isEqualTo("1\n3");
   }
@@ -85,7 +89,7 @@ class DocExamplesTest {
     plugin(
         SinkFactory.class,
         "LinesFactory",
-        String.join("", examples("writing-a-sink.md")),
+        String.join("", examples("extending/writing-a-sink.md")),
         "lines.jar");
     Files.writeString(folder.resolve("orders.csv"), "id\n1\n2\n");
     String[] command = {
@@ -109,7 +113,7 @@ class DocExamplesTest {
 
   @Test
   void theHttpSinkTakesAboutFiftyLinesAndDeliversThroughFaults() throws Exception {
-    String code = examples("async-sinks.md").get(0);
+    String code = examples("extending/async-sinks.md").get(0);
     assertThat(code.lines().filter(line -> !line.isBlank())).hasSizeLessThanOrEqualTo(50);
     plugin(SinkFactory.class, "HttpFactory", code, "http.jar");
     Files.writeString(folder.resolve("orders.csv"), "id,v\n1,a\n1,b\n2,c\n");
@@ -144,7 +148,7 @@ class DocExamplesTest {
   void theKinesisExampleWritesItsRecords() throws Exception {
     KinesisServer server = KinesisServer.shared();
     String stream = server.newStream(1);
-    writeExample("kinesis.md", "String stream = args[0], endpoint = args[1];");
+    writeExample("reference/connectors/kinesis.md", "String stream = args[0], endpoint = args[1];");
 
     runExample(stream, server.endpoint());
 
@@ -157,7 +161,8 @@ class DocExamplesTest {
   void theBigtableExamplesWriteTheirCells() throws Exception {
     BigtableServer server = BigtableServer.shared();
     writeExample(
-        "bigtable.md", "String project = args[0], instance = args[1], emulator = args[2];");
+        "reference/connectors/bigtable.md",
+        "String project = args[0], instance = args[1], emulator = args[2];");
     try (BigtableServer.Instance instance = server.newInstance()) {
       runExample(BigtableServer.PROJECT, instance.name, server.hostAndPort());
 

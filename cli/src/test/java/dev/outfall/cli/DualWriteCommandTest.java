@@ -14,7 +14,8 @@ class DualWriteCommandTest extends CommandCase {
   @Test
   void theWriterOfTheDocsComesFromAPluginAndGetsWhatKafkaGets() throws Exception {
     String page =
-        Files.readString(Path.of(System.getProperty("outfall.root"), "docs/dual-write.md"));
+        Files.readString(
+            Path.of(System.getProperty("outfall.root"), "docs/reference/connectors/dual-write.md"));
     plugin(
         "writer.jar",
         "FolderWriter",

@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Test;
 class ReferenceTest {
   @Test
   void theReferenceIsNotStale() throws IOException {
-    check("reference.md", markdown());
+    check("reference/options.md", markdown());
   }
 
   @Test

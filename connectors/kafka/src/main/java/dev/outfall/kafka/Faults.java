@@ -80,7 +80,7 @@ final class Faults {
         || cause instanceof AuthorizationException) {
       return new OutfallException(ErrorCode.ACCESS_DENIED, said, cause)
           .hint(
-              "Check the client properties for TLS and SASL, and the rights that docs/kafka.md lists.");
+              "Check the client properties for TLS and SASL, and the rights that docs/reference/connectors/kafka.md lists.");
     } else if (cause instanceof RecordTooLargeException) {
       return new OutfallException(ErrorCode.UNSUPPORTED, said, cause)
           .hint(
