@@ -14,7 +14,13 @@ import picocli.CommandLine.ParseResult;
  * @param operands what follows its name, as its help shows that
  * @param own the flags that only it has
  */
-record Command(String name, String operands, String help, List<Flag> own, Action action) {
+record Command(
+    String name,
+    String operands,
+    String help,
+    List<Flag> own,
+    List<Example> examples,
+    Action action) {
   private static final String PIPELINE = "FROM TO [TO...]";
 
   static final List<Command> ALL =
@@ -24,61 +30,109 @@ record Command(String name, String operands, String help, List<Flag> own, Action
               PIPELINE,
               "Moves rows from one address to one or more others.",
               List.of(),
+              List.of(
+                  new Example("Load a file.", "outfall run orders.csv sqlite:shop.db --key id"),
+                  new Example(
+                      "Copy a database to Parquet, and compare the copy.",
+                      "outfall run sqlite:shop.db lake/ --verify"),
+                  new Example(
+                      "Copy what is new since the last run.",
+                      "outfall run sqlite:shop.db sqlite:copy.db --read incremental --cursor id"),
+                  new Example(
+                      "Set bad rows aside.",
+                      "outfall run stock.csv sqlite:stock.db --dead-letter bad.ndjson"),
+                  new Example(
+                      "Keep a replica current.",
+                      "outfall run postgresql://me@prod/shop sqlite:replica.db --read cdc --follow")),
               RunCommand::run),
           new Command(
               "plan",
               PIPELINE,
               "Shows tables, type mappings, DDL and the guarantee. It writes nothing.",
               List.of(),
+              List.of(
+                  new Example(
+                      "See the table that a file would become.",
+                      "outfall plan orders.csv sqlite:new.db")),
               PlanCommand::plan),
           new Command(
               "verify",
               PIPELINE,
               "Compares every value, and names the rows that differ.",
               List.of(),
+              List.of(
+                  new Example(
+                      "Exit with 3 if the copy differs.",
+                      "outfall verify sqlite:shop.db sqlite:copy.db")),
               VerifyCommand::verify),
           new Command(
               "discover",
               "FROM",
               "Lists tables, columns, keys and row estimates.",
               List.of(),
+              List.of(new Example("See what a database holds.", "outfall discover sqlite:shop.db")),
               PlanCommand::discover),
           new Command(
               "status",
               PIPELINE,
               "Shows a pipeline's last commit, its checkpoint and its lag.",
               List.of(),
+              List.of(
+                  new Example(
+                      "See how far behind a copy is.",
+                      "outfall status sqlite:shop.db sqlite:copy.db --cursor id")),
               StatusCommand::status),
           new Command(
               "reset",
               PIPELINE,
-              "Forgets a pipeline's progress, so that the next run copies afresh.",
+              "Forgets a pipeline's checkpoint, so that the next run copies afresh.",
               List.of(ResetCommand.ALL, ResetCommand.DESTINATION),
+              List.of(
+                  new Example(
+                      "Have the next run read one table again.",
+                      "outfall reset sqlite:shop.db sqlite:copy.db --table orders"),
+                  new Example(
+                      "Retire a replica, and drop its slot.",
+                      "outfall reset postgresql://me@prod/shop sqlite:replica.db --read cdc --all")),
               ResetCommand::reset),
           new Command(
               "replay",
               "FILE " + PIPELINE,
-              "Applies dead letters again, each once, never over a newer row.",
+              "Loads the bad rows that a run set aside, each once, and never over a newer row.",
               List.of(),
+              List.of(
+                  new Example(
+                      "Load the bad rows, once their cause is mended.",
+                      "outfall replay bad.ndjson stock.csv sqlite:stock.db")),
               RunCommand::replay),
           new Command(
               "connectors",
               "[NAME]",
               "Lists the connectors, their capabilities and their options.",
               List.of(),
+              List.of(
+                  new Example(
+                      "See one connector's address and options.", "outfall connectors sqlite")),
               ConnectorsCommand::list),
           new Command(
               "schema",
               "",
               "Prints the JSON Schema of pipeline files.",
               List.of(),
+              List.of(
+                  new Example("Save it for an editor.", "outfall schema > pipeline.schema.json")),
               (arguments, output) -> output.print(PipelineSchema.text())),
           new Command(
               "completion",
               "",
               "Prints a script that completes commands and flags in bash and zsh.",
               List.of(),
+              List.of(
+                  new Example(
+                      "Save it, for a shell to source.", "outfall completion > outfall.bash")),
               (arguments, output) -> output.print(AutoComplete.bash("outfall", Main.parser()))));
+
+  record Example(String purpose, String line) {}
 
   /** Returns the exit code. */
   interface Action {
@@ -89,18 +143,22 @@ record Command(String name, String operands, String help, List<Flag> own, Action
     return operands.contains("FROM");
   }
 
+  String synopsis() {
+    return ("outfall " + name + " " + operands).strip();
+  }
+
+  List<Flag> flags() {
+    return Stream.of(
+            own,
+            takesPipeline() ? Flag.all() : List.<Flag>of(),
+            takesPipeline() ? Arguments.FURTHER : Arguments.COMMON)
+        .flatMap(List::stream)
+        .toList();
+  }
+
   CommandSpec spec() {
     CommandSpec spec = CommandSpec.wrapWithoutInspection(this).name(name);
-    spec.usageMessage()
-        .description(help)
-        .customSynopsis(("outfall " + name + " " + operands).strip() + " [FLAG...]")
-        .sortOptions(false);
-    if (takesPipeline()) {
-      spec.usageMessage()
-          .footer(
-              "",
-              "A pipeline file can stand for the addresses. For those and their options, see: outfall connectors");
-    }
+    spec.usageMessage().description(help);
     if (!operands.isEmpty()) {
       spec.addPositional(
           PositionalParamSpec.builder()
@@ -110,13 +168,7 @@ record Command(String name, String operands, String help, List<Flag> own, Action
               .hidden(true)
               .build());
     }
-    Stream.of(
-            own,
-            takesPipeline() ? Flag.all() : List.<Flag>of(),
-            takesPipeline() ? Arguments.FURTHER : Arguments.COMMON)
-        .flatMap(List::stream)
-        .map(Arguments::specOf)
-        .forEach(spec::addOption);
+    flags().stream().map(Arguments::specOf).forEach(spec::addOption);
     return spec.addOption(Main.helpOption());
   }
 

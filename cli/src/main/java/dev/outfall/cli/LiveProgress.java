@@ -37,6 +37,11 @@ final class LiveProgress implements ProgressView {
   }
 
   @Override
+  public synchronized void showLine(Duration elapsed, String line, boolean urgent) {
+    draw(List.of(Words.cut(line, width - 1)));
+  }
+
+  @Override
   public synchronized void warn(String warning) {
     clear();
     output.warn(warning);

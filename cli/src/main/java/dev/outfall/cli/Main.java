@@ -48,16 +48,21 @@ public final class Main {
                     .description("Shows the version.")
                     .build());
     spec.usageMessage()
-        .description("Moves rows into other systems: once, unchanged and fast.")
-        .synopsisSubcommandLabel("COMMAND")
-        .footer("", "Example:", "  outfall run orders.csv sqlite:shop.db");
+        .header(
+            "Moves rows into other systems: once, unchanged and fast.",
+            "",
+            "Examples:",
+            "  outfall run orders.csv sqlite:shop.db",
+            "  outfall verify orders.csv sqlite:shop.db",
+            "  outfall run --help",
+            "")
+        .synopsisSubcommandLabel("COMMAND");
     commands.forEach(command -> spec.addSubcommand(command.name(), command.spec()));
     return new CommandLine(spec)
         // An address or a query reaches its connector exactly as the shell passed it.
         .setExpandAtFiles(false)
         .setTrimQuotes(false)
-        .setPosixClusteredShortOptionsAllowed(false)
-        .setUsageHelpLongOptionsMaxWidth(26);
+        .setPosixClusteredShortOptionsAllowed(false);
   }
 
   private static int execute(String[] arguments, Output output) {
@@ -76,7 +81,9 @@ public final class Main {
     ParseResult last = parsed.hasSubcommand() ? parsed.subcommand() : parsed;
     if (parsed.isUsageHelpRequested() || last.isUsageHelpRequested()) {
       return output.print(
-          last.commandSpec().commandLine().getUsageMessage(Ansi.OFF).stripTrailing());
+          last.commandSpec().userObject() instanceof Command command
+              ? HelpText.of(command)
+              : parser.getUsageMessage(Ansi.OFF).stripTrailing());
     }
     if (parsed.isVersionHelpRequested()) {
       String version = Main.class.getPackage().getImplementationVersion();

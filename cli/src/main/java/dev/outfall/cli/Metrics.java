@@ -16,7 +16,7 @@ final class Metrics {
   static Optional<String> trouble(Report report) {
     if (report.error().isPresent()) {
       return Optional.of("failed");
-    } else if (report.counters().getOrDefault(Report.FAULTS_IN_A_ROW, 0L) > 0) {
+    } else if (Words.isRetrying(report)) {
       return Optional.of("trying again after a fault");
     } else if (!report.failedTables().isEmpty()) {
       return Optional.of("a table has failed");
@@ -73,7 +73,7 @@ final class Metrics {
               "How much of its log the source holds back for this pipeline.",
               behind.retainedBytes());
         });
-    out.head("sink_counter", "What a sink counts or measures by itself.");
+    out.head("sink_counter", "What a destination's connector counts or measures by itself.");
     report
         .counters()
         .forEach((name, value) -> out.sample("sink_counter{name=" + quoted(name) + "}", value));

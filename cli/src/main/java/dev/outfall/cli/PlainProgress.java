@@ -52,6 +52,14 @@ final class PlainProgress implements ProgressView {
   }
 
   @Override
+  public void showLine(Duration elapsed, String line, boolean urgent) {
+    if (urgent || elapsed.compareTo(due) >= 0) {
+      due = elapsed.plus(INTERVAL);
+      lines.accept(line);
+    }
+  }
+
+  @Override
   public void warn(String warning) {
     warnings.accept(warning);
   }

@@ -3,12 +3,16 @@ package dev.outfall.cli;
 import dev.outfall.engine.Report;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Shows a run on standard error while it goes. */
 interface ProgressView {
   void show(Report progress);
+
+  /** Shows one line in place of the tables. One that is not urgent may be left out. */
+  void showLine(Duration elapsed, String line, boolean urgent);
 
   /** Comes from any thread. */
   void warn(String warning);

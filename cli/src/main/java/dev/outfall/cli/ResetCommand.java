@@ -10,7 +10,7 @@ import dev.outfall.engine.config.Flag;
 import java.util.List;
 import java.util.Optional;
 
-/** Forgets a pipeline's progress. */
+/** Forgets a pipeline's checkpoint. */
 final class ResetCommand {
   static final Flag ALL =
       Arguments.own(
@@ -21,6 +21,15 @@ final class ResetCommand {
           "TO",
           "Forgets one of several destinations, named by its address or its number.",
           false);
+
+  private static final String NEXT_SNAPSHOT =
+      """
+      The next run takes a new snapshot, which replaces the rows at the destination.
+      A history of changes keeps its rows, and gains the snapshot.""";
+  private static final String NEXT_READ =
+      """
+      The next run reads all rows again. An upsert writes them over those at the destination.
+      Before an append, empty the table, or it would hold them twice.""";
 
   private ResetCommand() {}
 
@@ -48,10 +57,11 @@ final class ResetCommand {
     String said =
         forgotten.isEmpty()
             ? "No table had a checkpoint under these addresses and options. See outfall status."
-            : "Forgot the progress of "
+            : "Forgot the checkpoint of "
                 + forgotten.stream().map(Words::name).collect(joining(", "))
-                + ".\nThe rows that were written stay, and the next run reads from the start.";
-    String freed = "\nAny slot and publication that Outfall made at the source are dropped.";
+                + ".\n"
+                + (arguments.captures() ? NEXT_SNAPSHOT : NEXT_READ);
+    String freed = "\nIf Outfall had made a replication slot and publication, they are dropped.";
     return output.print(arguments.isOn(ALL) && arguments.captures() ? said + freed : said);
   }
 }

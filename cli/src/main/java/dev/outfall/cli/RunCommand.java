@@ -13,7 +13,7 @@ final class RunCommand {
 
   static int run(Arguments arguments, Output output) {
     ProgressView view = view(arguments, output);
-    ProgressView shown = arguments.follows() ? new QuietWhileIdle(view) : view;
+    ProgressView shown = arguments.follows() ? new FollowProgress(view) : view;
     arguments.refuseGlob();
     Pipeline pipeline = arguments.pipeline(2).onWarning(shown::warn);
     Optional<Supplier<Verification>> verifier =

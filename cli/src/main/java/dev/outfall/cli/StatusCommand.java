@@ -42,9 +42,7 @@ final class StatusCommand {
     }
     Progress last = status.progress().get();
     StringBuilder text =
-        new StringBuilder(
-            "%s committed epoch %s at %s."
-                .formatted(pipeline, last.epoch().number(), last.committedAt()));
+        new StringBuilder(pipeline + " last committed at " + last.committedAt() + ".");
     for (Status.Table table : status.tables()) {
       text.append("\n  ")
           .append(Words.route(table.name(), table.destination()))

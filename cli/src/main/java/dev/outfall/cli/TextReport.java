@@ -20,13 +20,13 @@ final class TextReport {
       text.append(
           String.format(Locale.ROOT, layout, label(table), rows, rows == 1 ? "row" : "rows"));
     }
+    int tables = report.tables().stream().mapToInt(Report.Table::destinations).sum();
     return text
         + String.format(
             Locale.ROOT,
-            "Wrote %s to %s in %.1f s.%s",
+            "Wrote %s%s in %.1f s.%s",
             Words.count(report.rowsWritten(), "row"),
-            Words.count(
-                report.tables().stream().mapToInt(Report.Table::destinations).sum(), "table"),
+            tables == 0 ? "" : " to " + Words.count(tables, "table"),
             report.elapsed().toMillis() / 1000.0,
             report.rowsRejected() == 0
                 ? ""
@@ -73,9 +73,9 @@ final class TextReport {
       case NOTHING -> "Nothing was committed.";
       case WRITTEN_ROWS -> "The rows that were already written stay.";
       case EARLIER_EPOCHS ->
-          "Earlier epochs were committed, with "
+          "Earlier commits wrote "
               + Words.count(rows, "row")
-              + ". The next run goes on from there.";
+              + ". The next run goes on from the last one.";
       case EVERYTHING -> "Everything was committed.";
       case UNKNOWN -> "It is unknown what was committed.";
       case SOME_DESTINATIONS -> "The destinations differ in what they committed.";

@@ -35,20 +35,24 @@ final class Words {
           case PREPARING -> "Finishing";
           case COMMITTING -> "Committing";
           case ABORTING -> "Cleaning up";
-          case WAITING -> "Waiting";
+          case WAITING -> "Waiting to try again";
           case ENDED -> "Ending";
         };
     String elapsed = time(progress.elapsed().toSeconds());
     if (progress.tables().isEmpty()) {
       return phase + ", " + elapsed;
     }
-    return "%s, %s: %s, %s of %s"
+    return "%s, %s: %s, %s of %s done"
         .formatted(
             phase,
             elapsed,
             count(progress.rowsWritten(), "row"),
             progress.tables().stream().filter(Report.Table::copied).count(),
             count(progress.tables().size(), "table"));
+  }
+
+  static boolean isRetrying(Report progress) {
+    return progress.counters().getOrDefault(Report.FAULTS_IN_A_ROW, 0L) > 0;
   }
 
   static String name(TableName table) {

@@ -54,7 +54,7 @@ class IncrementalTest extends CommandCase {
     sql("in.db", "INSERT INTO t VALUES (3, 3, 'c', 0)");
 
     assertThat(succeed("status" + PIPELINE + " --name nightly"))
-        .contains("Pipeline nightly committed epoch 0", "t: seq = 2, 1 row behind");
+        .contains("Pipeline nightly last committed at 20", "t: seq = 2, 1 row behind");
     assertThat(
             json(
                 succeed("status" + PIPELINE + " --name nightly --json"),
@@ -71,7 +71,7 @@ class IncrementalTest extends CommandCase {
     succeed("run" + PIPELINE);
     sql("out.db", "DELETE FROM t; DELETE FROM u");
 
-    assertThat(succeed("reset" + PIPELINE + " --table u")).contains("progress of u.");
+    assertThat(succeed("reset" + PIPELINE + " --table u")).contains("checkpoint of u.");
     succeed("run" + PIPELINE);
     assertThat(sql("out.db", "SELECT count(*) FROM t; SELECT count(*) FROM u")).isEqualTo("0\n1");
 
@@ -140,7 +140,7 @@ class IncrementalTest extends CommandCase {
     Result result = outfall(("run" + PIPELINE + " --commit-rows 1").split(" ", -1));
 
     assertThat(result.exitCode()).isEqualTo(1);
-    assertThat(result.err()).contains("id=2", "Earlier epochs were committed, with 1 row.");
+    assertThat(result.err()).contains("id=2", "Earlier commits wrote 1 row.");
     assertThat(sql("out.db", "SELECT note FROM t")).isEqualTo("a");
   }
 

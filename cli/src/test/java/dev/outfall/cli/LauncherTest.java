@@ -24,7 +24,8 @@ class LauncherTest extends CommandCase {
   void aCheckoutBuildsOnceAndItsArchiveRunsElsewhereWithAThirdPartysSink() throws Exception {
     String readme =
         Files.readAllLines(ROOT.resolve("README.md")).stream()
-            .filter(line -> line.startsWith("./outfall"))
+            .filter(line -> line.startsWith("$ ./outfall"))
+            .map(line -> line.substring(2))
             .findFirst()
             .orElseThrow();
     Path checkout = copyOfCheckout();
@@ -38,7 +39,7 @@ class LauncherTest extends CommandCase {
       shell(
           "cd 'my checkout' && tar -xzf $(scripts/package archive) --strip-components=1 -C "
               + home);
-      assertThat(new Archive(home).brokenLinks()).isEmpty();
+      assertThat(Links.broken(home)).isEmpty();
       assertThat(new Archive(home).jarsWithoutNotice()).isEmpty();
       assertThat(home.resolve("licenses"))
           .isDirectoryRecursivelyContaining("glob:**/arrow-vector-*/META-INF/NOTICE");

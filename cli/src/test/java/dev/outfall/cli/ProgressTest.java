@@ -28,7 +28,7 @@ class ProgressTest {
     assertThat(lines)
         .containsExactly(
             "a: 1,000 rows copied",
-            "Copying, 10 s: 1,250 rows, 1 of 2 tables",
+            "Copying, 10 s: 1,250 rows, 1 of 2 tables done",
             "  b: 250 rows, 25 rows/s, 30 s left");
   }
 
@@ -46,18 +46,32 @@ class ProgressTest {
   }
 
   @Test
-  void aRunThatFollowsSaysNothingWhileItIsIdle() {
+  void aRunThatFollowsSaysOnceThatItIsCaughtUpAndThenNothingUntilRowsMove() {
     List<String> lines = new ArrayList<>();
-    ProgressView view = new QuietWhileIdle(new PlainProgress(lines::add, lines::add));
+    ProgressView view = new FollowProgress(new PlainProgress(lines::add, lines::add));
 
-    for (int second = 1; second < 100; second++) {
+    for (int second = 1; second < 110; second++) {
       Report.Phase phase = second % 2 == 1 ? Report.Phase.WAITING : Report.Phase.COPYING;
-      view.show(at(second, phase, List.of(table("a", 10))));
+      view.show(at(second, phase, List.of(table("a", second < 100 ? 10 : 20), table("b", 0)), 0));
     }
-    assertThat(lines).isEmpty();
-    view.show(at(100, Report.Phase.WAITING, List.of(table("a", 20))));
 
-    assertThat(lines).first().asString().startsWith("Waiting, 1 min 40 s: 20 rows");
+    assertThat(lines)
+        .containsExactly(
+            "Caught up with what the source has sent, after 10 rows. Waiting for more.",
+            "Following, 1 min 40 s: 20 rows",
+            "Caught up with what the source has sent, after 20 rows. Waiting for more.");
+  }
+
+  @Test
+  void aRunThatWaitsToTryAgainIsNotCaughtUp() {
+    List<String> lines = new ArrayList<>();
+    ProgressView view = new FollowProgress(new PlainProgress(lines::add, lines::add));
+
+    for (int second = 1; second < 15; second++) {
+      view.show(at(second, Report.Phase.WAITING, List.of(table("a", 10)), second - 1));
+    }
+
+    assertThat(lines).containsExactly("Trying again, 10 s: 10 rows");
   }
 
   private static Report.Table table(String name, long rows) {
@@ -74,10 +88,10 @@ class ProgressTest {
   }
 
   private static Report at(int second, List<Report.Table> tables) {
-    return at(second, Report.Phase.COPYING, tables);
+    return at(second, Report.Phase.COPYING, tables, 0);
   }
 
-  private static Report at(int second, Report.Phase phase, List<Report.Table> tables) {
+  private static Report at(int second, Report.Phase phase, List<Report.Table> tables, long faults) {
     return new Report(
         "",
         phase,
@@ -85,7 +99,7 @@ class ProgressTest {
         List.of(new Report.Destination("", tables, Report.Committed.NOTHING, Optional.empty())),
         Optional.empty(),
         List.of(),
-        Map.of(),
+        Map.of(Report.FAULTS_IN_A_ROW, faults),
         Map.of(),
         Optional.empty());
   }

@@ -47,9 +47,9 @@ class ReferenceTest {
     List<String> lines =
         new ArrayList<>(
             List.of(
-                "# Reference",
+                "# Commands, flags and options",
                 "",
-                "`scripts/update-docs` generates this page from the declarations.",
+                "`scripts/update-docs` generates this page from the code, so it lists all that this release has.",
                 "",
                 "## Commands",
                 "",
@@ -59,7 +59,7 @@ class ReferenceTest {
         command ->
             lines.add(
                 row(
-                    code(("outfall " + command.name() + " " + command.operands()).strip()),
+                    code(command.synopsis()),
                     command.help()
                         + command.own().stream()
                             .map(flag -> " " + shown(flag) + ": " + flag.help())
@@ -69,20 +69,14 @@ class ReferenceTest {
             "",
             "## Flags",
             "",
-            "Each is a key of a [pipeline file](pipeline-files.md) too. \"Cluster\" marks the options of [Flink](flink.md) and [Spark](spark.md).",
-            "",
-            row("Flag", "Meaning", "Also"),
-            "|---|---|---|"));
-    for (Flag flag : Stream.concat(Flag.all().stream(), Arguments.FURTHER.stream()).toList()) {
-      String also =
-          Stream.of(
-                  flag.repeatable() ? "repeatable" : "",
-                  Flags.ofTables().contains(flag) ? "per table" : "",
-                  flag.scope() != Flag.Scope.PROCESS ? "cluster" : "")
-              .filter(word -> !word.isEmpty())
-              .collect(joining(", "));
-      lines.add(row(shown(flag), flag.help(), also));
-    }
+            "Each flag is also a key of a [pipeline file](pipeline-files.md), where those marked \"per table\" can be set for one table. Those marked \"cluster\" are also options on [Flink](flink.md) and [Spark](spark.md)."));
+    HelpText.byTopic(Stream.concat(Flag.all().stream(), Arguments.FURTHER.stream()).toList(), "")
+        .forEach(
+            (topic, flags) -> {
+              lines.addAll(
+                  List.of("", "### " + topic, "", row("Flag", "Meaning", "Also"), "|---|---|---|"));
+              flags.forEach(flag -> lines.add(row(shown(flag), flag.help(), also(flag))));
+            });
     Stream.<Connector>concat(Connectors.sources().stream(), Connectors.sinks().stream())
         .sorted(Comparator.comparing(Connector::name))
         .forEach(
@@ -124,6 +118,15 @@ class ReferenceTest {
                                   option.help())));
             });
     return String.join("\n", lines) + "\n";
+  }
+
+  private static String also(Flag flag) {
+    return Stream.of(
+            flag.repeatable() ? "repeatable" : "",
+            Flags.ofTables().contains(flag) ? "per table" : "",
+            flag.scope() != Flag.Scope.PROCESS ? "cluster" : "")
+        .filter(word -> !word.isEmpty())
+        .collect(joining(", "));
   }
 
   private static String shown(Flag flag) {

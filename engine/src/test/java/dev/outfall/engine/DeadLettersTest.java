@@ -144,7 +144,7 @@ class DeadLettersTest {
     assertThat(report.warnings())
         .singleElement()
         .asString()
-        .contains("line 2 is of an epoch that failed");
+        .contains("line 2 is from a commit that failed");
   }
 
   @Test

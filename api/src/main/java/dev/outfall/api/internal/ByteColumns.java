@@ -20,9 +20,15 @@ public final class ByteColumns {
     if ((ColumnType.of(sent) == ColumnType.BINARY) == columnHoldsBytes) {
       return Optional.empty();
     }
-    return Optional.of(
-        columnHoldsBytes
-            ? "If the values are Base64, decode them with --cast " + sent.getName() + "=binary"
-            : "To store the bytes as Base64, add --cast " + sent.getName() + "=text");
+    String advice;
+    if (!columnHoldsBytes) {
+      advice =
+          "For a column of UUIDs, add --cast %s=uuid. For one of text, --cast %<s=text stores the bytes as Base64";
+    } else if (ColumnType.of(sent) == ColumnType.UUID) {
+      advice = "To store the 16 bytes of each UUID, add --cast %s=binary";
+    } else {
+      advice = "If the values are Base64, decode them with --cast %s=binary";
+    }
+    return Optional.of(advice.formatted(sent.getName()));
   }
 }

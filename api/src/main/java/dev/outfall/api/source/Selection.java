@@ -29,6 +29,7 @@ public record Selection(
   public static final TableName QUERY = TableName.of("query");
 
   private static final int MOST_LISTED = 10;
+  private static final int ANY_CASE = Pattern.CASE_INSENSITIVE | Pattern.UNICODE_CASE;
 
   public Selection {
     tables = List.copyOf(tables);
@@ -63,10 +64,10 @@ public record Selection(
       List<TableName> candidates = pattern.contains("*") ? data : named;
       List<TableName> found = matching(pattern, candidates, 0);
       if (found.isEmpty()) {
-        found = matching(pattern, candidates, Pattern.CASE_INSENSITIVE | Pattern.UNICODE_CASE);
+        found = matching(pattern, candidates, ANY_CASE);
       }
       if (found.isEmpty() && !lenient) {
-        throw noMatch(pattern, named.stream().map(TableName::toString).toList());
+        throw noMatch(pattern, named);
       }
       picked.addAll(found);
     }
@@ -79,11 +80,10 @@ public record Selection(
     if (query.isPresent()) {
       return table.equals(QUERY);
     }
-    int anyCase = Pattern.CASE_INSENSITIVE | Pattern.UNICODE_CASE;
     return !except.contains(table)
         && (tables.isEmpty()
             || tables.stream()
-                .anyMatch(name -> !matching(name, List.of(table), anyCase).isEmpty()));
+                .anyMatch(name -> !matching(name, List.of(table), ANY_CASE).isEmpty()));
   }
 
   /** Whether a table is asked for by its name, and not only by a wildcard. */
@@ -117,15 +117,24 @@ public record Selection(
         .toList();
   }
 
-  private static OutfallException noMatch(String pattern, List<String> names) {
+  private static OutfallException noMatch(String pattern, List<TableName> all) {
+    OutfallException error =
+        new OutfallException(ErrorCode.NOT_FOUND, "no table matches \"" + pattern + "\"");
+    List<TableName> skipped = matching(pattern, all, ANY_CASE);
+    if (!skipped.isEmpty()) {
+      return error.hint(
+          "A wildcard skips views, and the work tables of schema tools. Name each one that you want, as in --table "
+              + skipped.get(0)
+              + ".");
+    }
+    List<String> names = all.stream().map(TableName::toString).toList();
     String listed = names.stream().limit(MOST_LISTED).collect(joining(", "));
-    return new OutfallException(ErrorCode.NOT_FOUND, "no table matches \"" + pattern + "\"")
-        .hint(
-            names.isEmpty()
-                ? "The source has no tables."
-                : Spelling.suggest(pattern, names)
-                    + "The source has: "
-                    + listed
-                    + (names.size() > MOST_LISTED ? ", and more." : "."));
+    return error.hint(
+        names.isEmpty()
+            ? "The source has no tables."
+            : Spelling.suggest(pattern, names)
+                + "The source has: "
+                + listed
+                + (names.size() > MOST_LISTED ? ", and more." : "."));
   }
 }

@@ -59,10 +59,16 @@ class SelectionTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"ordrs", "order.", "rec*", "_outfall_runs"})
+  @ValueSource(strings = {"ordrs", "order.", "x*", "_outfall_runs"})
   void aNameThatMatchesNothingIsRefused(String pattern) {
     assertThatThrownBy(() -> pick(pattern))
         .hasMessageContainingAll(pattern, "The source has: orders");
+  }
+
+  @Test
+  void aWildcardThatMatchesOnlyAViewSaysToNameIt() {
+    assertThatThrownBy(() -> pick("rec*"))
+        .hasMessageContainingAll("skips views", "--table recent.");
   }
 
   @Test

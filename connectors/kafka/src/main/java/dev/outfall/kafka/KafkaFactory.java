@@ -23,7 +23,7 @@ public final class KafkaFactory implements SinkFactory {
   static final Option<Boolean> TRANSACTIONS =
       Option.flag(
               "transactions",
-              "Commits each epoch with its checkpoint, as one transaction. It is off on Flink and Spark.")
+              "Commits the records and their checkpoint in one transaction. It is off on Flink and Spark.")
           .withDefault("true");
   static final Option<String> TOPIC_PREFIX =
       Option.of(

@@ -70,7 +70,7 @@ final class SinkCommitter {
             });
     if (stored > last.number()) {
       String reason =
-          "the job's state ends at epoch %d, but %s has committed epoch %d there"
+          "the job's state ends at commit %d, but %s has made commit %d there"
               .formatted(last.number(), output.id().name(), stored);
       String hint =
           "Restore its latest checkpoint. To write the later rows again, give it another name.";

@@ -43,6 +43,6 @@ public record Flag(
     return Errors.usage("there is no option \"" + name + "\"")
         .hint(
             Errors.among(name, new TreeSet<>(known), "The options are: ")
-                + " A connector's is sink.KEY.");
+                + " Give an option of the connector as sink.KEY.");
   }
 }

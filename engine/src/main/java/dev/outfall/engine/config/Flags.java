@@ -25,7 +25,7 @@ import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 
-/** Declares each {@link Flag}, with what it sets. */
+/** Declares each {@link Flag}, with what it sets. Help shows them by topic, in this order. */
 public final class Flags {
   static final String[] MODES = {"append", "replace", "upsert", "merge", "delete"};
   static final Map<Flag, Setter> SETTERS = new LinkedHashMap<>();
@@ -36,14 +36,11 @@ public final class Flags {
 
   static {
     declare(PROCESS, "table")
-        .help("What to read; * is a wildcard. Default: all tables, no views.")
+        .help("A table or view to read. The wildcard * picks only tables. Default: all tables.")
         .many("NAME", (to, text) -> to.tables.add(text));
     declare(PROCESS, "query")
-        .help("Reads one result instead.")
+        .help("Reads the result of this query, in place of tables.")
         .text("SQL", (to, text) -> to.query = text);
-    declare(TABLE, "into")
-        .help("The table to write; {_table} is the source's name, {COLUMN} routes each row.")
-        .text("TEMPLATE", (to, text) -> to.into = IntoTemplate.parse(text));
     declare(PROCESS, "read")
         .help("full (the default); incremental: what is new; cdc: a snapshot, then changes.")
         .choice(
@@ -52,13 +49,16 @@ public final class Flags {
         .help("The column that an incremental read follows; also as TABLE.COLUMN.")
         .many("COLUMN", (to, text) -> to.cursors.add(text));
     declare(PROCESS, "follow")
-        .help("Keeps going, until SIGINT or SIGTERM.")
+        .help("Keeps reading what is new, until Ctrl-C or SIGTERM.")
         .toggle((to, on) -> to.follow |= on);
+    declare(TABLE, "into")
+        .help("The table to write; {_table} is the source's name, {COLUMN} routes each row.")
+        .text("TEMPLATE", (to, text) -> to.into = IntoTemplate.parse(text));
     declare(TABLE, "write")
         .help("append, replace, upsert, merge or delete.")
         .choice((to, word) -> to.mode = Flag.mode(word), MODES);
     declare(TABLE, "key")
-        .help("The key, where the source has none or another is wanted.")
+        .help("The columns that identify a row. Default: the source's key.")
         .text("A,B", (to, text) -> to.key = List.of(list(text)));
     declare(TABLE, "version-column")
         .help("The column whose highest value wins. Default: the last row to arrive.")
@@ -119,7 +119,7 @@ public final class Flags {
         .toggle((to, on) -> to.dropDestinations |= on);
     declare(JOB, "retry-for")
         .help(
-            "For how long a passing fault is tried again; 0 for not at all. Default: 1m, or 15m with --follow.")
+            "How long to keep trying after a temporary fault; 0 for not at all. Default: 1m, or 15m with --follow.")
         .text("TIME", (to, text) -> to.retryFor = budget(text));
     declare(JOB, "max-destinations")
         .help("The most tables that rows may be routed to. Default: 10000.")
@@ -131,10 +131,10 @@ public final class Flags {
         .help("The most routed tables that stay open. Default: 256.")
         .count(1, ANY, (to, n) -> to.maxOpenDestinations = n);
     declare(JOB, "destination-idle-timeout")
-        .help("When a routed table without rows is let go. Default: 1h.")
+        .help("Closes a routed table that gets no rows for this long. Default: 1h.")
         .time(Settings::destinationIdleTimeout);
     declare(PROCESS, "parallelism")
-        .help("Parts to copy at once. Default: the cores, up to 4.")
+        .help("How many tables, or parts of one, to copy at once. Default: the cores, up to 4.")
         .count(1, 64, (to, n) -> to.parallelism = n);
     declare(JOB, "batch-rows")
         .help("The most rows in a batch.")
@@ -152,7 +152,7 @@ public final class Flags {
         .help("The pause between polls under --follow. Default: 1s.")
         .time(Settings::pollInterval);
     declare(JOB, "name")
-        .help("The pipeline's identity.")
+        .help("The name that its checkpoint is kept under.")
         .text("NAME", (to, text) -> to.name = PipelineId.check(text));
     declare(PROCESS, "state")
         .help("Where checkpoints live if the destination cannot hold them.")

@@ -80,7 +80,7 @@ public record DeadLetter(Map<String, @Nullable Object> fields, int line) {
   /** Makes the line that takes back the letters of a destination's current epoch. */
   static DeadLetter abort(SinkSession session) {
     String why =
-        "the run that wrote the letters of this epoch is not known to have committed; if its rows did arrive, remove this line";
+        "the run that wrote these letters is not known to have committed; if its rows did arrive, remove this line";
     BadRow none =
         new BadRow("*", null, Operation.SNAPSHOT, List.of(), null, why, null, null, false);
     Map<String, @Nullable Object> fields = new LinkedHashMap<>(of(none, session).fields);

@@ -168,7 +168,7 @@ public record ReplayLoop(Job original, List<DeadLetter> letters, Attempt attempt
       }
       if (ahead.remove(letter.fingerprint())) {
         attempt.state.warn(
-            "The letter in line %s is of an epoch that failed, whose rows the pipeline reads again."
+            "The letter in line %s is from a commit that failed. It is left out, as the pipeline reads that row again."
                 .formatted(letter.line()));
       } else {
         due.add(letter);

@@ -106,7 +106,7 @@ class BuiltJarsIT {
         .as(() -> Programs.run("sh", "-c", "tail -n 80 " + folder + "/*.log"))
         .isZero();
     assertThat(database.ids("orders")).isEqualTo("10000|10000|1|10000");
-    assertThat(database.sql("TABLE totals ORDER BY 1")).isEqualTo("Ada|2\nLin|1");
+    assertThat(database.sql("TABLE totals ORDER BY 1")).isEqualTo(JARS.example("text").strip());
     assertThat(iceberg.ids("frozen")).isEqualTo("2|2|4|5");
     assertThat(lake.ids("lake")).isEqualTo("3|3|1|3");
     assertThat(kinesis.read(stream))

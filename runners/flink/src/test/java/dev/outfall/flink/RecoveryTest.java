@@ -134,7 +134,7 @@ class RecoveryTest extends FlinkCase {
     assertThat(await(job)).isEmpty();
 
     assertThat(await(submit(manual(2, to.address(), "events"), old)))
-        .contains("but events has committed epoch 2 there", "give it another name");
+        .contains("but events has made commit 2 there", "give it another name");
     assertThat(to.ids("events")).isEqualTo(EACH_ONCE);
 
     assertThat(await(submit(manual(2, to.address(), "again"), old))).isEmpty();

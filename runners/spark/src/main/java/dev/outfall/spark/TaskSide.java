@@ -42,7 +42,7 @@ record TaskSide(ClusterSink<InternalRow> sink, String lineage, long number, int 
     if ("true".equals(TaskContext.get().getLocalProperty("__is_continuous_processing"))) {
       throw new OutfallException(
               ErrorCode.UNSUPPORTED,
-              "a continuous trigger does not repeat an epoch with the same rows")
+              "a continuous trigger does not send the same rows again after a failure")
           .during("write to " + sink)
           .hint("Use a trigger of micro-batches.");
     }

@@ -133,7 +133,7 @@ class BuiltJarsIT {
     assertThat(
             database.sql(
                 "SELECT count(*), count(DISTINCT value) FROM ticks; TABLE customers ORDER BY 1"))
-        .isEqualTo("100|100\n1|Ada\n2|Lin");
+        .isEqualTo("100|100\n" + JARS.example("text").strip());
     assertThat(iceberg.ids("frozen")).isEqualTo("2|2|4|5");
     assertThat(lake.ids("lake")).isEqualTo("3|3|1|3");
     assertThat(kinesis.read(stream))

@@ -136,7 +136,7 @@ class StreamingTest extends SparkCase {
     run(query.get(), "live");
 
     assertThatThrownBy(() -> run(query.get(), "backup"))
-        .hasMessageContaining("ends at epoch 1, but n has committed epoch 2");
+        .hasMessageContaining("ends at commit 1, but n has made commit 2");
     assertThatThrownBy(
             () ->
                 run(
