@@ -9,6 +9,11 @@ public sealed interface CommitOutcome {
   CommitOutcome ALREADY_COMMITTED = new AlreadyCommitted();
   CommitOutcome FENCED = new Fenced();
 
+  /** Whether the epoch is known to be visible, by this call or an earlier one. */
+  default boolean isVisible() {
+    return this instanceof Committed || this instanceof AlreadyCommitted;
+  }
+
   /** This call made the epoch visible. */
   record Committed() implements CommitOutcome {}
 

@@ -6,7 +6,6 @@ import static java.util.Objects.requireNonNull;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import java.time.Duration;
@@ -117,8 +116,11 @@ final class Checkpoints implements ProgressStore {
             tables.equals(Progress.ALL_TABLES)
                 ? Optional.empty()
                 : settled(pipeline).flatMap(stored -> Progress.without(stored, tables)));
-        if (!transactions.commit().equals(CommitOutcome.COMMITTED)) {
-          throw new OutfallException(ErrorCode.UNAVAILABLE, "the brokers did not confirm the reset")
+        try {
+          transactions.commit();
+        } catch (OutfallException e) {
+          throw new OutfallException(
+                  ErrorCode.UNAVAILABLE, "the brokers did not confirm the reset", e)
               .hint("Stop the pipeline, and reset it again.");
         }
       }

@@ -12,7 +12,9 @@ import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
+import dev.outfall.api.sink.CommitStore;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.FencedCommit;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.ProgressStore;
 import dev.outfall.api.sink.Receipt;
@@ -21,20 +23,23 @@ import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.WritePolicy;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Writes each epoch and its checkpoint as one transaction. The producer's epoch is the fence. */
-final class TransactionalSink implements Sink, ProgressStore {
+final class TransactionalSink implements Sink, ProgressStore, CommitStore<CommitStore.Fenced> {
   private final Options options;
   private final Topics topics;
   private final Checkpoints checkpoints;
   private @Nullable SinkContext context;
   private @Nullable Records records;
   private @Nullable Transactions transactions;
-  private @Nullable Epoch prepared;
-  private @Nullable Epoch inDoubt;
-  private @Nullable Epoch committed;
+  private @Nullable FencedCommit commits;
+  // Only the holder of the producer's id can commit, so what it last stored need not be read back.
+  private Fenced stored = Fenced.NONE;
+  private @Nullable Epoch sent;
+  private boolean aborted;
 
   TransactionalSink(String brokers, Options options) {
     this.options = options;
@@ -54,13 +59,9 @@ final class TransactionalSink implements Sink, ProgressStore {
     records = new Records(topics, options, opened);
     if (!opened.checkpointed()) {
       topics.connect();
-      return Optional.empty();
     }
-    checkpoints.requireLasting(opened.pipeline());
-    transactions = checkpoints.takeFence(opened.pipeline());
-    Optional<Progress> stored = checkpoints.settled(opened.pipeline()).map(Progress::fromBytes);
-    committed = stored.map(Progress::epoch).orElse(null);
-    return stored;
+    commits = new FencedCommit(this, opened);
+    return commits.open();
   }
 
   @Override
@@ -82,47 +83,50 @@ final class TransactionalSink implements Sink, ProgressStore {
             return epoch;
           });
     }
-    prepared = epoch;
+    requireNonNull(commits).prepared(epoch);
     return Optional.empty();
   }
 
   @Override
   public CommitOutcome commit(Commit commit) {
-    Epoch epoch = commit.epoch();
-    if (committed != null
-        && committed.sharesLineage(epoch)
-        && committed.number() >= epoch.number()) {
-      return CommitOutcome.ALREADY_COMMITTED;
-    } else if (!epoch.equals(prepared)) {
-      return new CommitOutcome.Failed(
-          new OutfallException(
-              ErrorCode.INTEGRITY,
-              "the transaction of this epoch ended with the run that began it"));
+    return requireNonNull(commits).commit(commit);
+  }
+
+  @Override
+  public Fenced takeFence(String pipeline) {
+    checkpoints.requireLasting(pipeline);
+    transactions = checkpoints.takeFence(pipeline);
+    stored = new Fenced(1, checkpoints.settled(pipeline).map(Progress::fromBytes));
+    return stored;
+  }
+
+  @Override
+  public Fenced read(Epoch epoch) {
+    return stored;
+  }
+
+  @Override
+  public BooleanSupplier stage(Fenced seen, Commit commit, Optional<Progress> progress) {
+    if (aborted) {
+      throw new OutfallException(ErrorCode.CONFLICT, "the run's transaction has ended");
     }
-    boolean again = epoch.equals(inDoubt);
-    if (commit.checkpoint().isPresent() && !again) {
-      try {
-        Progress progress =
-            new Progress(
-                epoch, commit.checkpoint().get(), requireNonNull(context).clock().instant());
-        checkpoints.write(transactions(), epoch.pipeline(), Optional.of(progress));
-      } catch (OutfallException e) {
-        return Transactions.failed(e);
+    // After an unknown outcome, the client takes nothing but the same commit again.
+    if (progress.isPresent() && !commit.epoch().equals(sent)) {
+      checkpoints.write(transactions(), commit.epoch().pipeline(), progress);
+      sent = commit.epoch();
+    }
+    return () -> {
+      if (transactions != null && transactions.isOpen()) {
+        transactions.commit();
       }
-    }
-    CommitOutcome outcome =
-        transactions != null && transactions.isOpen()
-            ? transactions.commit()
-            : CommitOutcome.COMMITTED;
-    if (outcome.equals(CommitOutcome.COMMITTED)) {
-      committed = epoch;
-    } else if (outcome instanceof CommitOutcome.Unknown) {
-      inDoubt = epoch;
-    } else if (again) {
-      // A producer that is fenced can no longer learn how its first try ended.
-      return new CommitOutcome.Unknown(CommitOutcome.Fenced.error());
-    }
-    return outcome;
+      stored = new Fenced(seen.fence(), progress);
+      return true;
+    };
+  }
+
+  @Override
+  public boolean isRefusal(Step step, OutfallException error, Commit commit) {
+    return step != Step.SWAP || transactions().isFenced();
   }
 
   @Override
@@ -137,7 +141,7 @@ final class TransactionalSink implements Sink, ProgressStore {
 
   @Override
   public void abort() {
-    prepared = null;
+    aborted = true;
     if (transactions != null) {
       transactions.close();
     }

@@ -2,7 +2,6 @@ package dev.outfall.kafka;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.sink.CommitOutcome;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -19,6 +18,7 @@ final class Transactions implements AutoCloseable {
   private final Producer<byte[], byte[]> producer;
   private final Duration timeout;
   private boolean open;
+  private boolean fenced;
   private long beganAt;
 
   /** Fences whoever had this id, and waits until their transaction is committed or aborted. */
@@ -56,26 +56,21 @@ final class Transactions implements AutoCloseable {
   }
 
   /** It may be called again after an unknown outcome. */
-  CommitOutcome commit() {
+  void commit() {
     try {
       producer.commitTransaction();
     } catch (RuntimeException e) {
-      OutfallException error = explain(e);
-
-      return Faults.of(e).code() == ErrorCode.FENCED
-          ? failed(error)
-          : new CommitOutcome.Unknown(error);
+      fenced = Faults.of(e).code() == ErrorCode.FENCED;
+      throw explain(e);
     }
     synchronized (this) {
       open = false;
     }
-    return CommitOutcome.COMMITTED;
   }
 
-  static CommitOutcome failed(OutfallException error) {
-    return error.code() == ErrorCode.FENCED
-        ? CommitOutcome.FENCED
-        : new CommitOutcome.Failed(error);
+  /** Whether the brokers have refused the commit, for a successor or for the transaction's age. */
+  boolean isFenced() {
+    return fenced;
   }
 
   /**

@@ -156,7 +156,7 @@ class KafkaSinkTest {
         try (Sink next = create()) {
           assertThat(next.open(context).map(Progress::epoch)).contains(epoch(0));
         }
-        assertThat(other.commit()).isEqualTo(CommitOutcome.COMMITTED);
+        other.commit();
       }
     }
   }

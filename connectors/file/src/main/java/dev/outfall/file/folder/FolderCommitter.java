@@ -5,32 +5,48 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.internal.Parallel;
 import dev.outfall.api.sink.Commit;
-import dev.outfall.api.sink.CommitOutcome;
+import dev.outfall.api.sink.CommitStore;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.storage.Staged;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
-/** Takes a pipeline's fence, and turns what writers prepared into records. */
-final class FolderCommitter {
+/**
+ * The commit log as a store of fences and progress. It turns what writers prepared into records.
+ */
+final class FolderCommitter implements CommitStore<FolderCommitter.Seen> {
   private final Folder folder;
   private final CommitLog log;
-  private long fence;
-  // Whether a record of the epoch at hand may have been stored.
-  private boolean inDoubt;
-  private boolean unanswered;
+  private final BooleanSupplier ofCluster;
 
-  FolderCommitter(Folder folder, CommitLog log) {
+  /** The folder as of its last record, for one pipeline. */
+  record Seen(FolderState state, CommitRecord.Pipeline pipeline) implements State {
+    @Override
+    public long fence() {
+      return pipeline.fence();
+    }
+
+    @Override
+    public Optional<Progress> progress() {
+      return pipeline.progress();
+    }
+
+    @Override
+    public boolean includes(Commit commit) {
+      return state.includes(commit.epoch());
+    }
+  }
+
+  FolderCommitter(Folder folder, CommitLog log, BooleanSupplier ofCluster) {
+    this.ofCluster = ofCluster;
     this.folder = folder;
     this.log = log;
   }
@@ -44,15 +60,9 @@ final class FolderCommitter {
         .hint("Say what should happen to them: --write append or --write replace.");
   }
 
-  /** Returns the fence that this holds, or 0. */
-  long fence() {
-    return fence;
-  }
-
-  Optional<Progress> takeFence(String pipeline) {
-    CommitRecord.Pipeline taken = raiseFence(pipeline, progress -> progress);
-    fence = taken.fence();
-    return taken.progress();
+  @Override
+  public Seen takeFence(String pipeline) {
+    return raiseFence(pipeline, progress -> progress);
   }
 
   void forget(String pipeline, Predicate<TableName> tables) {
@@ -62,80 +72,54 @@ final class FolderCommitter {
     }
   }
 
-  boolean isFenced(FolderState state, String pipeline) {
-    return fence > 0 && state.pipeline(pipeline).fence() != fence;
+  @Override
+  public Seen read(Epoch epoch) {
+    FolderState state = log.settled();
+    return new Seen(state, state.pipeline(epoch.pipeline()));
   }
 
-  /** Under a cluster, a job may find rows of its own from the second commit on. */
-  CommitOutcome commit(Commit commit, boolean ofCluster, Instant now) {
-    try {
-      CommitOutcome outcome = tryUntilOrdered(commit, ofCluster, now);
-      inDoubt = false;
-      unanswered = false;
-      return outcome;
-    } catch (OutfallException e) {
-      return isCertain(e, commit.epoch())
-          ? new CommitOutcome.Failed(e)
-          : new CommitOutcome.Unknown(e);
-    }
-  }
-
-  private CommitOutcome tryUntilOrdered(Commit commit, boolean ofCluster, Instant now) {
+  @Override
+  public BooleanSupplier stage(Seen seen, Commit commit, Optional<Progress> progress) {
     StagedWrites prepared = StagedWrites.of(commit.prepared());
-    Optional<Staged> missing = findMissing(prepared);
-    while (true) {
-      // Read after the check, as a successor or an earlier try is what takes staged files away.
-      FolderState state = log.settled();
-      if (isFenced(state, commit.epoch().pipeline())) {
-        return CommitOutcome.FENCED;
-      } else if (state.includes(commit.epoch())) {
-        return CommitOutcome.ALREADY_COMMITTED;
-      } else if (missing.isPresent()) {
-        throw new OutfallException(
-                ErrorCode.INTEGRITY,
-                "the staged rows for " + folder.path(missing.get().target()) + " are gone")
-            .hint("Run again, and leave the folder's _outfall and its open uploads alone.");
-      }
-      CommitRecord record =
-          record(
-              state,
-              commit,
-              ofCluster && state.continues(commit.epoch())
-                  ? prepared.withoutOnlyIfEmpty()
-                  : prepared,
-              now);
-      inDoubt = true;
-      if (log.append(record)) {
+    Parallel.forEach(prepared.staged(), this::requireStaged);
+    // Under a cluster, a job may find rows of its own from the second commit on.
+    boolean ownRows = ofCluster.getAsBoolean() && seen.state.continues(commit.epoch());
+    CommitRecord record =
+        record(
+            seen.state,
+            commit.epoch(),
+            ownRows ? prepared.withoutOnlyIfEmpty() : prepared,
+            progress);
+    return () -> {
+      boolean stored = log.append(record);
+      if (stored) {
         log.finish();
-        return CommitOutcome.COMMITTED;
       }
-    }
+      return stored;
+    };
   }
 
   /** A request that got no answer may yet arrive. Any other failure is over, and the log tells. */
-  private boolean isCertain(OutfallException failure, Epoch epoch) {
-    unanswered |= inDoubt && failure.retryable();
+  @Override
+  public boolean isRefusal(Step step, OutfallException error, Commit commit) {
     try {
-      return !inDoubt || (!unanswered && !log.read().includes(epoch));
+      return step != Step.SWAP || (!error.retryable() && !log.read().includes(commit.epoch()));
     } catch (OutfallException e) {
       return false;
     }
   }
 
-  private Optional<Staged> findMissing(StagedWrites prepared) {
-    Queue<Staged> missing = new ConcurrentLinkedQueue<>();
-    Parallel.forEach(
-        prepared.staged(),
-        file -> {
-          if (!folder.storage().isStaged(folder.resolve(file))) {
-            missing.add(file);
-          }
-        });
-    return missing.stream().findFirst();
+  private void requireStaged(Staged file) {
+    if (!folder.storage().isStaged(folder.resolve(file))) {
+      throw new OutfallException(
+              ErrorCode.INTEGRITY,
+              "the staged rows for " + folder.path(file.target()) + " are gone")
+          .hint("Run again, and leave the folder's _outfall and its open uploads alone.");
+    }
   }
 
   private CommitRecord record(
-      FolderState state, Commit commit, StagedWrites prepared, Instant now) {
+      FolderState state, Epoch epoch, StagedWrites prepared, Optional<Progress> progress) {
     List<CommitRecord.Change> changes = new ArrayList<>();
     List<String> remove = new ArrayList<>();
     for (StagedWrites.Write write : prepared.writes()) {
@@ -164,31 +148,25 @@ final class FolderCommitter {
     }
     Set<String> kept = new HashSet<>();
     changes.forEach(change -> kept.addAll(change.table().paths()));
-    Epoch epoch = commit.epoch();
-    List<CommitRecord.Pipeline> progress =
-        commit.checkpoint().stream()
-            .map(checkpoint -> Optional.of(new Progress(epoch, checkpoint, now)))
-            .map(
-                moved ->
-                    new CommitRecord.Pipeline(
-                        epoch.pipeline(), state.pipeline(epoch.pipeline()).fence(), moved))
-            .toList();
+    long fence = state.pipeline(epoch.pipeline()).fence();
     return new CommitRecord(
-        progress,
+        progress.isEmpty()
+            ? List.of()
+            : List.of(new CommitRecord.Pipeline(epoch.pipeline(), fence, progress)),
         progress.isEmpty() ? List.of(epoch) : List.of(),
         changes,
         prepared.staged().stream().filter(file -> kept.contains(file.target())).toList(),
         remove);
   }
 
-  private CommitRecord.Pipeline raiseFence(
-      String pipeline, UnaryOperator<Optional<Progress>> change) {
+  private Seen raiseFence(String pipeline, UnaryOperator<Optional<Progress>> change) {
     while (true) {
-      CommitRecord.Pipeline old = log.settled().pipeline(pipeline);
+      FolderState state = log.settled();
+      CommitRecord.Pipeline old = state.pipeline(pipeline);
       CommitRecord.Pipeline raised =
           new CommitRecord.Pipeline(pipeline, old.fence() + 1, change.apply(old.progress()));
       if (log.append(CommitRecord.of(raised))) {
-        return raised;
+        return new Seen(state, raised);
       }
     }
   }

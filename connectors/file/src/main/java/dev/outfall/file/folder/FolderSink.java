@@ -15,6 +15,7 @@ import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.FencedCommit;
 import dev.outfall.api.sink.IdleRelease;
 import dev.outfall.api.sink.Preview;
 import dev.outfall.api.sink.Progress;
@@ -54,6 +55,7 @@ public final class FolderSink
   private final FolderSettings settings;
   private final CommitLog log;
   private final FolderCommitter committer;
+  private @Nullable FencedCommit commits;
   private final StagingCleaner sweeper;
   private final Map<TableName, TableWriter> writers = new ConcurrentHashMap<>();
   private final Map<TableName, WriteMode> modes = new HashMap<>();
@@ -75,7 +77,8 @@ public final class FolderSink
     this.folder = folder;
     this.settings = settings;
     log = new CommitLog(folder);
-    committer = new FolderCommitter(folder, log);
+    committer =
+        new FolderCommitter(folder, log, () -> context().role() == SinkContext.Role.COMMITTER);
     sweeper = new StagingCleaner(folder, log);
   }
 
@@ -97,17 +100,15 @@ public final class FolderSink
     if (run.checkpointed() && run.role() == SinkContext.Role.COMMITTER) {
       sweeper.staging().noteWhatIsStaged();
     }
-    Optional<Progress> stored =
-        run.checkpointed() && run.role() != SinkContext.Role.WRITER
-            ? committer.takeFence(run.pipeline())
-            : Optional.empty();
+    commits = new FencedCommit(committer, run);
+    Optional<Progress> stored = commits.open();
     if (run.role() == SinkContext.Role.BOTH) {
       sweep(
           () ->
               sweeper.discard(
                   sweeper
                       .staging()
-                      .leftByRuns(Owner.of(run, committer.fence()), run.clock().instant())));
+                      .leftByRuns(Owner.of(run, commits().fence()), run.clock().instant())));
     }
     return stored;
   }
@@ -212,6 +213,7 @@ public final class FolderSink
   @Override
   public Optional<VersionedBytes> prepare(Epoch epoch) {
     List<EpochFiles.Finished> finished = unlessFenced(this::finishFiles);
+    commits().prepared(epoch);
     Map<String, List<CommittedFile>> added = new HashMap<>();
     finished.forEach(
         file -> added.computeIfAbsent(file.table(), unused -> new ArrayList<>()).add(file.file()));
@@ -257,7 +259,7 @@ public final class FolderSink
     known = null;
     boolean ofCluster = context().role() == SinkContext.Role.COMMITTER;
     Instant now = context().clock().instant();
-    CommitOutcome outcome = committer.commit(commit, ofCluster, now);
+    CommitOutcome outcome = commits().commit(commit);
     if (outcome instanceof CommitOutcome.Failed || outcome instanceof CommitOutcome.Fenced) {
       uncommitted.addAll(staged);
     } else if (!(outcome instanceof CommitOutcome.Unknown)) {
@@ -311,6 +313,10 @@ public final class FolderSink
     }
   }
 
+  private FencedCommit commits() {
+    return requireNonNull(commits);
+  }
+
   private List<EpochFiles.Finished> finishFiles() {
     files().finishAll().forEach(file -> beginning.remove(file.table()));
     for (TableWriter writer : beginning.values()) {
@@ -331,7 +337,7 @@ public final class FolderSink
           new EpochFiles(
               folder,
               settings,
-              Staging.names(context(), committer.fence()),
+              Staging.names(context(), commits().fence()),
               context().clock().instant());
       files =
           new OpenFiles<>(folder.storage(), layout, settings.maxOpenFiles(), context().allocator());
@@ -346,7 +352,10 @@ public final class FolderSink
     } catch (OutfallException e) {
       boolean fenced =
           e.code() == ErrorCode.NOT_FOUND
-              && committer.isFenced(new CommitLog(folder).read(), context().pipeline());
+              && commits().fence() > 0
+              && commits()
+                  .isOvertakenBy(
+                      new CommitLog(folder).read().pipeline(context().pipeline()).fence());
       throw fenced ? CommitOutcome.Fenced.error() : e;
     }
   }

@@ -6,8 +6,9 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.internal.Parallel;
 import dev.outfall.api.sink.Commit;
-import dev.outfall.api.sink.CommitOutcome;
+import dev.outfall.api.sink.CommitStore;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.iceberg.catalog.DiskAndS3Storage;
 import dev.outfall.iceberg.catalog.IcebergErrors;
@@ -22,13 +23,16 @@ import dev.outfall.iceberg.state.FileClaim;
 import dev.outfall.iceberg.state.PipelineState;
 import dev.outfall.iceberg.state.StateTable;
 import dev.outfall.iceberg.state.WrittenFile;
+import java.time.Clock;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -40,7 +44,7 @@ import org.jspecify.annotations.Nullable;
  * the number of the commit, so whoever finishes a plan after a crash passes over those that have
  * it.
  */
-final class Committer {
+final class Committer implements CommitStore<PipelineState> {
   private final SinkResources resources;
   private final StateTable stateTable;
   private final DiskAndS3Storage storage;
@@ -48,12 +52,18 @@ final class Committer {
   private final TableUpkeep upkeep;
   private final String pipeline;
   private final Consumer<String> warnings;
+  private final Clock clock;
+  private final LongSupplier fence;
 
   Committer(
       SinkResources resources,
       OrphanFileSweeper sweeper,
       String pipeline,
-      Consumer<String> warnings) {
+      Consumer<String> warnings,
+      Clock clock,
+      LongSupplier fence) {
+    this.fence = fence;
+    this.clock = clock;
     this.resources = resources;
     this.sweeper = sweeper;
     this.pipeline = pipeline;
@@ -85,47 +95,45 @@ final class Committer {
     stateTable.markOf(pipeline).refuseRollback(draft, stateTable.state(pipeline));
   }
 
-  /** Takes the fence that this instance holds, or 0. */
-  CommitOutcome commit(Commit commit, long fence, Instant now) {
+  @Override
+  public PipelineState takeFence(String name) {
+    return stateTable.update(pipeline, PipelineState::fenced);
+  }
+
+  @Override
+  public PipelineState read(Epoch epoch) {
+    return IcebergErrors.get(this::settle);
+  }
+
+  @Override
+  public BooleanSupplier stage(PipelineState seen, Commit commit, Optional<Progress> progress) {
     List<CommitStep> steps =
         commit.prepared().stream().flatMap(bytes -> CommitStep.fromBytes(bytes).stream()).toList();
-    PipelineState before;
-    try {
-      before = settle();
-    } catch (RuntimeException e) {
-      // What could not be read or finished may be this very epoch.
-      return new CommitOutcome.Unknown(IcebergErrors.explain(e));
-    }
-    if (isFenced(before, fence) || before.includes(commit)) {
-      return isFenced(before, fence) ? CommitOutcome.FENCED : CommitOutcome.ALREADY_COMMITTED;
-    }
     Map<TableIdentifier, SnapshotEdit> edits = new LinkedHashMap<>();
-    CommitPlan plan;
-    String name;
+
     try {
-      plan = draft(commit.epoch(), steps, before, fence, now, edits);
-      name = plan.steps().isEmpty() ? "" : CommitPlan.PREFIX + resources.newName();
+      CommitPlan plan =
+          draft(commit.epoch(), steps, seen, fence.getAsLong(), clock.instant(), edits);
+      rivalsRows(plan, seen)
+          .ifPresent(
+              refusal -> {
+                throw refusal;
+              });
+      String name = plan.steps().isEmpty() ? "" : CommitPlan.PREFIX + resources.newName();
       if (!name.isEmpty()) {
         storage.putIfAbsent(stateTable.staging() + name, plan.toBytes());
       }
+      return () -> IcebergErrors.get(() -> record(commit, plan, name, edits));
     } catch (RuntimeException e) {
       tidy(() -> edits.values().forEach(SnapshotEdit::discard));
-      // A successor clears away what this run has staged, which is then not the fault to report.
-      PipelineState after = IcebergErrors.get(this::settle);
-      return isFenced(after, fence)
-          ? CommitOutcome.FENCED
-          : after.includes(commit)
-              ? CommitOutcome.ALREADY_COMMITTED
-              : new CommitOutcome.Failed(IcebergErrors.explain(e));
+      throw IcebergErrors.explain(e);
     }
-    try {
-      return record(commit, plan, name, edits);
-    } catch (Overtaken e) {
-      drop(name, edits);
-      return new CommitOutcome.Failed(e.refusal);
-    } catch (RuntimeException e) {
-      return new CommitOutcome.Unknown(IcebergErrors.explain(e));
-    }
+  }
+
+  /** A read finishes the last plan, and what it could not finish may be this very epoch. */
+  @Override
+  public boolean isRefusal(Step step, OutfallException error, Commit commit) {
+    return step == Step.STAGE;
   }
 
   /** Runs what a commit does not depend on. */
@@ -178,34 +186,28 @@ final class Committer {
         needed);
   }
 
-  private CommitOutcome record(
+  /** Returns false if the epoch is to be drafted again, or not at all. */
+  private boolean record(
       Commit commit, CommitPlan plan, String name, Map<TableIdentifier, SnapshotEdit> edits) {
-    while (true) {
-      PipelineState state =
-          stateTable.update(
-              pipeline,
-              old -> {
-                if (isFenced(old, plan.fence()) || old.includes(commit) || old.isPending()) {
-                  return old;
-                }
-                requireStillEmpty(plan, old);
-                return old.after(commit, name, plan.time());
-              });
-      if (state.plan().equals(name) && state.includes(commit) && !isFenced(state, plan.fence())) {
-        List<SnapshotEdit> published = name.isEmpty() ? List.of() : finish(state, plan, edits);
-        published.stream()
-            .filter(edit -> resources.settings.keepsUp(TableUpkeep.isOwn(edit.draft)))
-            .forEach(this::keepUp);
-        return CommitOutcome.COMMITTED;
-      } else if (state.isPending()) {
-        settle();
-      } else {
-        drop(name, edits);
-        return isFenced(state, plan.fence())
-            ? CommitOutcome.FENCED
-            : CommitOutcome.ALREADY_COMMITTED;
-      }
+    PipelineState state =
+        stateTable.update(
+            pipeline,
+            old ->
+                isFenced(old, plan.fence())
+                        || old.includes(commit)
+                        || old.isPending()
+                        || rivalsRows(plan, old).isPresent()
+                    ? old
+                    : old.after(commit, name, plan.time()));
+    if (!state.plan().equals(name) || !state.includes(commit) || isFenced(state, plan.fence())) {
+      drop(name, edits);
+      return false;
     }
+    List<SnapshotEdit> published = name.isEmpty() ? List.of() : finish(state, plan, edits);
+    published.stream()
+        .filter(edit -> resources.settings.keepsUp(TableUpkeep.isOwn(edit.draft)))
+        .forEach(this::keepUp);
+    return true;
   }
 
   /** Removes a plan that the state table will never name. */
@@ -218,24 +220,24 @@ final class Committer {
   }
 
   /**
-   * Comes between the state table's read and its swap. A rival that was decided before is either
-   * still pending or in the table, so they are asked in this order; a later one makes the swap
-   * fail.
+   * Returns the refusal of a table that had to be empty and no longer is. It comes between the
+   * state table's read and its swap. A rival that was decided before is either still pending or in
+   * the table, so they are asked in this order; a later one makes the swap fail.
    */
-  private void requireStillEmpty(CommitPlan plan, PipelineState before) {
+  private Optional<OutfallException> rivalsRows(CommitPlan plan, PipelineState before) {
     Map<TableIdentifier, List<CommitStep>> tables = CommitPlan.byTable(plan.steps());
     tables.values().removeIf(own -> onlyIfEmpty(own, before, plan.epoch()).isEmpty());
     List<CommitStep> candidates =
         tables.isEmpty() ? List.of() : stateTable.pendingSteps(stateTable.states());
-    tables.forEach(
-        (table, own) -> {
-          long rows = rowsIn(table, candidates);
-          try {
-            onlyIfEmpty(own, before, plan.epoch()).orElseThrow().checkExistingRows(() -> rows);
-          } catch (OutfallException e) {
-            throw new Overtaken(e.about(own.get(0).request().resource().name()));
-          }
-        });
+    for (List<CommitStep> own : tables.values()) {
+      long rows = rowsIn(own.get(0).table(), candidates);
+      try {
+        onlyIfEmpty(own, before, plan.epoch()).orElseThrow().checkExistingRows(() -> rows);
+      } catch (OutfallException e) {
+        return Optional.of(e.about(own.get(0).request().resource().name()));
+      }
+    }
+    return Optional.empty();
   }
 
   private long rowsIn(TableIdentifier table, List<CommitStep> pending) {
@@ -399,16 +401,5 @@ final class Committer {
 
   private static boolean isFenced(PipelineState state, long fence) {
     return fence > 0 && state.fence() != fence;
-  }
-
-  /** A refusal that comes just before the state table's swap, and so is certain. */
-  private static final class Overtaken extends RuntimeException {
-    private static final long serialVersionUID = 1L;
-
-    final OutfallException refusal;
-
-    Overtaken(OutfallException refusal) {
-      this.refusal = refusal;
-    }
   }
 }

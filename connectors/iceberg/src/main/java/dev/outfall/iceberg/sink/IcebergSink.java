@@ -14,6 +14,7 @@ import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.CommitOutcome;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.FencedCommit;
 import dev.outfall.api.sink.IdleRelease;
 import dev.outfall.api.sink.Preview;
 import dev.outfall.api.sink.Progress;
@@ -38,6 +39,7 @@ import dev.outfall.iceberg.state.StateTable;
 import dev.outfall.iceberg.write.WriteSettings;
 import dev.outfall.storage.Owner;
 import dev.outfall.storage.Staging;
+import java.time.Clock;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -60,10 +62,11 @@ public final class IcebergSink
   private final List<FileClaim> uncommitted = new ArrayList<>();
   private @Nullable Run run;
   private @Nullable Staging staging;
-  private long fence;
+
   private boolean committedOnce;
 
-  private record Run(SinkContext context, EpochWriter writer, Committer committer) {}
+  private record Run(
+      SinkContext context, EpochWriter writer, Committer committer, FencedCommit commits) {}
 
   public IcebergSink(LakeCatalog lake, WriteSettings settings) {
     this.lake = lake;
@@ -94,27 +97,32 @@ public final class IcebergSink
             stateTable,
             settings,
             context.allocator(),
-            () -> Staging.names(context, fence).get());
-    Committer committer = new Committer(resources, sweeper, context.pipeline(), context::warn);
-    run = new Run(context, new EpochWriter(resources, context), committer);
+            () -> Staging.names(context, fence()).get());
+    Committer committer =
+        new Committer(
+            resources, sweeper, context.pipeline(), context::warn, context.clock(), this::fence);
+    run =
+        new Run(
+            context,
+            new EpochWriter(resources, context),
+            committer,
+            new FencedCommit(committer, context));
     return IcebergErrors.get(
         () -> {
           if (context.role() == SinkContext.Role.WRITER
               || (!context.checkpointed() && !stateTable.exists())) {
             return Optional.empty();
           }
-          Optional<Progress> stored = Optional.empty();
+
           if (context.checkpointed()) {
             staging().noteWhatIsStaged();
-            PipelineState state = stateTable.update(context.pipeline(), PipelineState::fenced);
-            fence = state.fence();
-            stored = state.progress();
           }
+          Optional<Progress> stored = run().commits.open();
           committer.settle();
           committer.tidy(
               () ->
                   sweeper.clearStaged(
-                      staging().leftByRuns(Owner.of(context, fence), context.clock().instant())));
+                      staging().leftByRuns(Owner.of(context, fence()), context.clock().instant())));
           return stored;
         });
   }
@@ -149,7 +157,7 @@ public final class IcebergSink
         () -> {
           TableDraft table =
               run().writer.ensure(resource, committedOnce ? policy.withoutOnlyIfEmpty() : policy);
-          if (fence > 0 && !table.isNew) {
+          if (fence() > 0 && !table.isNew) {
             run().committer.refuseRollback(table);
           }
         });
@@ -174,6 +182,7 @@ public final class IcebergSink
     boolean own = run().context.role() == SinkContext.Role.BOTH;
     List<CommitStep> steps =
         unlessFenced(() -> run().writer.prepare(own ? uncommitted::add : claim -> {}));
+    run().commits.prepared(epoch);
     return steps.isEmpty() ? Optional.empty() : Optional.of(CommitStep.toBytes(steps));
   }
 
@@ -181,9 +190,8 @@ public final class IcebergSink
   public CommitOutcome commit(Commit commit) {
     SinkContext context = run().context;
     Instant now = context.clock().instant();
-    CommitOutcome outcome = run().committer.commit(commit, fence, now);
-    if (outcome instanceof CommitOutcome.Committed
-        || outcome instanceof CommitOutcome.AlreadyCommitted) {
+    CommitOutcome outcome = run().commits.commit(commit);
+    if (outcome.isVisible()) {
       uncommitted.clear();
       committedOnce = true;
       if (context.role() == SinkContext.Role.COMMITTER) {
@@ -244,7 +252,13 @@ public final class IcebergSink
           boolean all = tables.equals(Progress.ALL_TABLES);
           stateTable.update(pipeline, PipelineState::fenced);
           try (BufferAllocator allocator = new RootAllocator()) {
-            new Committer(outsideARun(pipeline, allocator), sweeper, pipeline, warning -> {})
+            new Committer(
+                    outsideARun(pipeline, allocator),
+                    sweeper,
+                    pipeline,
+                    warning -> {},
+                    Clock.systemUTC(),
+                    () -> 0)
                 .settle();
           } catch (RuntimeException e) {
             // Starting afresh is the way out of a commit that cannot be finished.
@@ -268,9 +282,9 @@ public final class IcebergSink
     } catch (OutfallException e) {
       boolean cleared = e.code() == ErrorCode.INTEGRITY || e.code() == ErrorCode.NOT_FOUND;
       throw cleared
-              && fence > 0
+              && fence() > 0
               && IcebergErrors.get(() -> stateTable.state(run().context.pipeline())).fence()
-                  != fence
+                  != fence()
           ? CommitOutcome.Fenced.error()
           : e;
     }
@@ -286,6 +300,10 @@ public final class IcebergSink
       staging = new Staging(lake.storage, stateTable.staging());
     }
     return staging;
+  }
+
+  private long fence() {
+    return run().commits.fence();
   }
 
   private Run run() {

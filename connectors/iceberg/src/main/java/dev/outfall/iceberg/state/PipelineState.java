@@ -4,6 +4,7 @@ import dev.outfall.api.Stored;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Commit;
+import dev.outfall.api.sink.CommitStore;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.storage.Owner;
@@ -23,7 +24,8 @@ import java.util.stream.Stream;
  * @param fullReads hashes of its last epochs that had no checkpoint
  */
 public record PipelineState(
-    long fence, long commits, String plan, String checkpoint, List<String> fullReads) {
+    long fence, long commits, String plan, String checkpoint, List<String> fullReads)
+    implements CommitStore.State {
   static final PipelineState NEW = new PipelineState(0, 0, "", "", List.of());
 
   private static final int VERSION = 1;
@@ -70,10 +72,12 @@ public record PipelineState(
     return !plan.isEmpty();
   }
 
+  @Override
   public Optional<Progress> progress() {
     return stored().map(Progress::fromBytes);
   }
 
+  @Override
   public boolean includes(Commit commit) {
     return commit.checkpoint().isPresent()
         ? progress().filter(last -> last.includes(commit.epoch())).isPresent()
