@@ -17,7 +17,7 @@ public final class FencedCommit {
   private final SinkContext context;
   private volatile long fence;
   private @Nullable Epoch prepared;
-  private volatile @Nullable Epoch committed;
+  private @Nullable Epoch committed;
   private @Nullable Doubt doubt;
 
   /** A swap without an answer. */
@@ -48,10 +48,7 @@ public final class FencedCommit {
     return fence > 0 && stored != fence;
   }
 
-  public boolean hasCommitted() {
-    return committed != null;
-  }
-
+  
   /** Says that this instance's own writes are all in the epoch. */
   public void prepared(Epoch epoch) {
     prepared = epoch;

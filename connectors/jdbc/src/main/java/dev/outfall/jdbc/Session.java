@@ -1,5 +1,6 @@
 package dev.outfall.jdbc;
 
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.WritePolicy;
 import java.sql.Connection;
@@ -96,6 +97,39 @@ public class Session implements AutoCloseable {
     return query(sql, row -> row.getLong(1)).get(0);
   }
 
+  /** Reads every value of a row as text. */
+  public static List<String> texts(ResultSet row) throws SQLException {
+    List<String> values = new ArrayList<>();
+    for (int i = 1; i <= row.getMetaData().getColumnCount(); i++) {
+      values.add(row.getString(i));
+    }
+    return values;
+  }
+
+  /**
+   * Does some work under a savepoint, or none of it and returns the error that a row has caused.
+   */
+  public Optional<OutfallException> attempt(Runnable work) {
+    execute("SAVEPOINT attempt");
+    Optional<OutfallException> fault = Optional.empty();
+    try {
+      work.run();
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.BAD_ROW) {
+        throw e;
+      }
+      undo(e);
+      fault = Optional.of(e);
+    }
+    execute("RELEASE SAVEPOINT attempt");
+    return fault;
+  }
+
+  /** Returns what ends a query that must see the latest rows, and keep them from changing. */
+  public String lockingRead() {
+    return "";
+  }
+
   public boolean isClosed() {
     return call(Connection::isClosed);
   }
@@ -107,6 +141,21 @@ public class Session implements AutoCloseable {
       connection.close();
     } catch (SQLException e) {
       throw explain.apply(e);
+    }
+  }
+
+  private void undo(OutfallException fault) {
+    try {
+      execute("ROLLBACK TO attempt");
+    } catch (OutfallException e) {
+      if (e.retryable()) {
+        throw e;
+      }
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              fault.reason() + ", and that rolled back the rows before it too",
+              e)
+          .hint("Let the trigger raise ABORT in place of ROLLBACK.");
     }
   }
 

@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.Bound;
 import java.math.BigDecimal;
 import java.util.List;
@@ -35,7 +37,7 @@ public final class Sql {
     if (name.isEmpty()
         || name.indexOf('\0') >= 0
         || name.matches(
-            "(?is)_outfall_((checkpoints|commits)(_[0-9a-f]{8})?|kept|shrunk|(stage|part|rows)_.*)")) {
+            "(?is)_outfall_((checkpoints|commits)(_[0-9a-f]{8})?|jobs|shrunk|(stage|part|rows)_.*)")) {
       throw new OutfallException(
               ErrorCode.BAD_ROW,
               "the name \""
@@ -90,6 +92,34 @@ public final class Sql {
     return IntStream.range(0, ofA.size())
         .mapToObj(i -> a + "." + quote(ofA.get(i)) + " = " + b + "." + quote(ofB.get(i)))
         .collect(joining(" AND "));
+  }
+
+  /** Returns the condition that none of a row's columns is NULL. */
+  public static String allSet(String row, List<String> names) {
+    return names.stream()
+        .map(name -> row + "." + quote(name) + " IS NOT NULL")
+        .collect(joining(" AND "));
+  }
+
+  /** Returns the condition that an outer join found no row. In MySQL, a zero date IS NULL too. */
+  public static String absent(String column) {
+    return "(%s = %1$s) IS NOT TRUE".formatted(column);
+  }
+
+  /** Returns the statement that makes a table with the key that a policy gives it. */
+  public static String creation(
+      String table, Resource resource, WritePolicy policy, Function<Field, String> type) {
+    List<String> key = keyOf(resource, policy);
+    return "CREATE TABLE %s (%s%s)"
+        .formatted(
+            table,
+            columnDefinitions(resource.fields(), type),
+            key.isEmpty() ? "" : ", PRIMARY KEY (" + list(key) + ")");
+  }
+
+  /** Returns the primary key of a new table. */
+  public static List<String> keyOf(Resource resource, WritePolicy policy) {
+    return policy.mode().needsKey() ? policy.key() : resource.key();
   }
 
   /** Returns the fields as the inside of CREATE TABLE, with their NOT NULL but without a key. */

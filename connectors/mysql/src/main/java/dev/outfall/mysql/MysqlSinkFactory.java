@@ -1,7 +1,9 @@
 package dev.outfall.mysql;
 
 import dev.outfall.api.Address;
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Options;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.mysql.client.MysqlConnector;
@@ -20,6 +22,12 @@ public final class MysqlSinkFactory implements SinkFactory, MysqlConnector {
 
   @Override
   public Sink create(Address address, Options options) {
+    // A cluster's jar leaves the driver out, as it is under the LGPL.
+    if (MysqlSinkFactory.class.getClassLoader().getResource("org/mariadb/jdbc/Driver.class")
+        == null) {
+      throw new OutfallException(ErrorCode.USAGE, "the driver for MySQL and MariaDB is missing")
+          .hint("Put the jar of org.mariadb.jdbc:mariadb-java-client beside Outfall's.");
+    }
     return new MysqlSink(Server.of(address, options), HELD_BYTES);
   }
 }

@@ -13,6 +13,7 @@ import dev.outfall.api.Special;
 import dev.outfall.api.sink.VersionRule;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
+import java.io.Writer;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -210,7 +211,7 @@ class KeyedTest extends SinkCase {
   @ValueSource(
       strings = {
         "CREATE UNIQUE INDEX i ON t (v); INSERT INTO t VALUES (0, 'v100')",
-        "CREATE TRIGGER g BEFORE INSERT ON t WHEN new.id = 100 BEGIN SELECT RAISE(ROLLBACK, 'no'); END",
+        "CREATE TRIGGER g BEFORE INSERT ON t WHEN new.id = 100 BEGIN SELECT RAISE(ABORT, 'no'); END",
         "INSERT INTO t VALUES (99, 'z'), (100, 'a'); CREATE TRIGGER g BEFORE UPDATE ON t BEGIN SELECT RAISE(IGNORE); END"
       })
   void aRowThatAnUpsertCannotStoreIsNamedAndNoOtherStays(String obstacle) {

@@ -1,12 +1,9 @@
 package dev.outfall.jdbc.sink;
 
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.CommitOutcome;
-import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.CommitStore.Fenced;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.jdbc.Session;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
@@ -20,9 +17,6 @@ import java.util.function.Predicate;
 public record CheckpointTable(Session session, String name, Dialect dialect) {
   public static final String NAME = "_outfall_checkpoints";
 
-  /** A fence, and the progress that was stored when it was read. */
-  public record Fenced(long fence, Optional<Progress> progress) {}
-
   /**
    * What differs between servers. In the statements, {@code %s} is the table and {@code ?} the
    * pipeline.
@@ -31,7 +25,7 @@ public record CheckpointTable(Session session, String name, Dialect dialect) {
    * @param lock locks the row, and returns its fence and progress as last committed
    */
   public record Dialect(String keyType, String raise, String lock, String tableOptions) {
-    static final Dialect STANDARD =
+    public static final Dialect STANDARD =
         new Dialect(
             "TEXT",
             """
@@ -54,28 +48,19 @@ public record CheckpointTable(Session session, String name, Dialect dialect) {
   /** Raises the fence. It waits for a commit that is under way, and so learns its outcome. */
   public Fenced takeFence(String pipeline) {
     session.update(dialect.raise.formatted(name), pipeline);
-    return lock(pipeline, CheckpointTable::read).get(0);
+    return lock(pipeline);
   }
 
-  /**
-   * Locks the pipeline's row until the transaction ends.
-   *
-   * @return the outcome of a commit that must change nothing; empty if it may go on
-   */
-  public Optional<CommitOutcome> refuse(Epoch epoch, long fence) {
-    List<Fenced> stored = lock(epoch.pipeline(), CheckpointTable::read);
-    // The fence comes first: a successor may have committed other rows under this epoch's number.
-    if (stored.isEmpty() || stored.get(0).fence() != fence) {
-      return Optional.of(CommitOutcome.FENCED);
-    }
-    return stored
-        .get(0)
-        .progress()
-        .filter(progress -> progress.includes(epoch))
-        .map(progress -> CommitOutcome.ALREADY_COMMITTED);
+  /** Reads the pipeline's row, which then cannot change until the transaction ends. */
+  public Fenced lock(String pipeline) {
+    Session.RowReader<Fenced> reader =
+        row ->
+            new Fenced(
+                row.getLong(1), Optional.ofNullable(row.getBytes(2)).map(Progress::fromBytes));
+    return lock(pipeline, reader).stream().findFirst().orElse(Fenced.NONE);
   }
 
-  /** Stores progress. Call {@link #refuse} first. */
+  /** Stores progress in a row that is locked. */
   public void store(Progress progress) {
     session.update(
         "UPDATE " + name + " SET progress = ? WHERE pipeline = ?",
@@ -90,7 +75,7 @@ public record CheckpointTable(Session session, String name, Dialect dialect) {
   }
 
   /** The row stays, so that its fence never starts over. */
-  public void forget(String pipeline, Predicate<TableName> tables) {
+  void forget(String pipeline, Predicate<TableName> tables) {
     for (Optional<byte[]> stored : lock(pipeline, row -> Optional.ofNullable(row.getBytes(2)))) {
       session.update(
           "UPDATE " + name + " SET fence = fence + 1, progress = NULL WHERE pipeline = ?",
@@ -101,10 +86,5 @@ public record CheckpointTable(Session session, String name, Dialect dialect) {
 
   private <T> List<T> lock(String pipeline, Session.RowReader<T> reader) {
     return session.query(dialect.lock.formatted(name), reader, pipeline);
-  }
-
-  private static Fenced read(ResultSet row) throws SQLException {
-    return new Fenced(
-        row.getLong(1), Optional.ofNullable(row.getBytes(2)).map(Progress::fromBytes));
   }
 }

@@ -1,7 +1,10 @@
 package dev.outfall.jdbc.sink;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.Causes;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Collection;
@@ -9,6 +12,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
+import java.util.stream.IntStream;
 
 /**
  * A foreign key of the destination. Its tables are written as SQL names them, quotes included.
@@ -45,6 +49,24 @@ public record ForeignKey(
             ErrorCode.CONFLICT,
             "that would remove or change the row with %s, which rows of %s point at"
                 .formatted(row, child))
+        .hint("Write both tables in one run, or remove those rows first.");
+  }
+
+  /** Says why a row of the child is a bad one. */
+  public String missingParent() {
+    return "its foreign key (" + String.join(", ", columns) + ") points at no row of " + parent;
+  }
+
+  /** Makes the refusal for values of the child that an epoch would leave without a parent. */
+  public OutfallException dangling(List<String> values) {
+    String row =
+        IntStream.range(0, columns.size())
+            .mapToObj(i -> columns.get(i) + "=" + values.get(i))
+            .collect(joining(", "));
+    return new OutfallException(
+            ErrorCode.CONFLICT,
+            "rows of %s with %s would point at a row that %s does not have"
+                .formatted(child, Causes.shorten(row), parent))
         .hint("Write both tables in one run, or remove those rows first.");
   }
 

@@ -3,8 +3,9 @@ package dev.outfall.jdbc.sink;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.WriteMode;
+import java.util.List;
 
-/** Why a database cannot be written by key, in the same words for each. */
+/** Why a database table cannot be written, in the same words for each. */
 public final class KeyRefusals {
   private KeyRefusals() {}
 
@@ -14,10 +15,19 @@ public final class KeyRefusals {
   }
 
   /** Takes the statement that would make the index. */
-  public static OutfallException noUniqueIndex(WriteMode mode, String creation) {
+  public static OutfallException noUniqueIndex(WriteMode mode, List<String> key, String creation) {
     return new OutfallException(
-            ErrorCode.CONFLICT, mode + " needs a unique index on the key, and the table has none")
-        .hint("Run: " + creation + ";");
+            ErrorCode.CONFLICT,
+            "%s needs a unique index on exactly the key, %s, and the table has none"
+                .formatted(mode, String.join(", ", key)))
+        .hint("Name its own key with --key, or add one: " + creation + ";");
+  }
+
+  public static OutfallException noValueFor(String column) {
+    return new OutfallException(
+            ErrorCode.CONFLICT,
+            "the source lacks column \"" + column + "\", which is NOT NULL and has no default")
+        .hint("Give it a default, or let it take NULL.");
   }
 
   public static OutfallException generated(String column) {

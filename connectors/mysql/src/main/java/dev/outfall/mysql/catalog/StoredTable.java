@@ -1,8 +1,13 @@
 package dev.outfall.mysql.catalog;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.Preview;
 import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.sink.SinkColumn;
+import dev.outfall.jdbc.write.WritableTable;
 import dev.outfall.mysql.client.MysqlSession;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -11,6 +16,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.arrow.vector.types.pojo.Field;
 
 /**
  * A table of the destination, as its catalog describes it.
@@ -18,7 +24,8 @@ import java.util.Set;
  * @param indexes the columns of each unique index, and an empty set for each of the others
  */
 public record StoredTable(
-    String name, List<Attribute> columns, List<Set<String>> indexes, boolean hasTriggers) {
+    String name, List<Attribute> columns, List<Set<String>> indexes, boolean hasTriggers)
+    implements WritableTable<StoredTable.Attribute> {
 
   /** The comment that marks a DATETIME whose values are instants. */
   static final String UTC = "UTC";
@@ -36,11 +43,19 @@ public record StoredTable(
       boolean nullable,
       boolean hasDefault,
       String extra,
-      boolean utc) {
-    public String sql() {
-      return Sql.quote(name);
+      boolean utc)
+      implements SinkColumn {
+    @Override
+    public Field described() {
+      return SinkTypes.field(this);
     }
 
+    @Override
+    public Preview.Form form(Field field) {
+      return SinkTypes.form(field, type);
+    }
+
+    @Override
     public boolean generated() {
       return extra.matches(".*((virtual|stored) generated|row (start|end)).*");
     }
@@ -72,12 +87,30 @@ public record StoredTable(
     return "`" + name.replace("`", "``") + "`";
   }
 
-  public String sql() {
+  @Override
+  public String ownRows() {
     return Sql.quote(name);
   }
 
-  public Optional<Attribute> column(String column) {
-    return columns.stream().filter(each -> each.name.equalsIgnoreCase(column)).findFirst();
+  @Override
+  public List<Set<String>> uniqueKeys() {
+    return indexes.stream().filter(index -> !index.isEmpty()).toList();
+  }
+
+  @Override
+  public boolean needsValue(Attribute column) {
+    return !(column.nullable
+        || column.hasDefault
+        || column.generated()
+        || column.counts()
+        || hasTriggers);
+  }
+
+  @Override
+  public String makingUnique(List<String> names) {
+    return "ALTER TABLE %s ADD UNIQUE (%s)"
+        .formatted(
+            backticked(name), names.stream().map(StoredTable::backticked).collect(joining(", ")));
   }
 
   public StoredTable renamed(String other) {

@@ -9,8 +9,8 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.sink.Alterations;
 import dev.outfall.jdbc.sink.ColumnMatch;
-import dev.outfall.mysql.sink.SinkTypes;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -22,7 +22,6 @@ import org.apache.arrow.vector.types.pojo.Field;
 
 /** The table that a resource would get, within the server's limits on rows and keys. */
 public final class TableDefinition {
-  public static final Field DELETED_AT = ColumnType.INSTANT.field(WritePolicy.DELETED_AT, true);
 
   // These two leave room for the columns of fixed width, and for the key.
   private static final int ROW_BYTES = 48_000;
@@ -47,9 +46,9 @@ public final class TableDefinition {
     this.types = types;
     fields = new ArrayList<>(resource.fields());
     if (policy.softDelete()) {
-      fields.add(DELETED_AT);
+      fields.add(Alterations.DELETED_AT);
     }
-    key = policy.mode().needsKey() ? policy.key() : resource.key();
+    key = Sql.keyOf(resource, policy);
     long row =
         fields.stream()
             .filter(field -> key.contains(field.getName()))
@@ -95,9 +94,6 @@ public final class TableDefinition {
   /** Refuses columns that the server could not name, or could not tell apart. */
   public static void checkColumns(Resource resource) {
     ColumnMatch.refuseCollisions(resource, name -> name.toLowerCase(Locale.ROOT));
-    if (resource.fields().isEmpty()) {
-      throw new OutfallException(ErrorCode.UNSUPPORTED, "it has no columns, and a table needs one");
-    }
     for (Field field : resource.fields()) {
       if (!isName(field.getName())) {
         throw new OutfallException(ErrorCode.UNSUPPORTED, unfit(field.getName()))
@@ -112,14 +108,26 @@ public final class TableDefinition {
 
   /** Returns a column's name and type, for CREATE or ADD. */
   public String column(Field field, boolean nullable) {
-    Declared type = type(field);
-    boolean utc = ColumnType.of(field) == ColumnType.INSTANT && type.is(Kind.DATETIME);
+
     return "%s %s %s%s"
         .formatted(
             Sql.quote(field.getName()),
-            type.sql(),
+            type(field).sql(),
             nullable ? "NULL" : "NOT NULL",
-            utc ? " COMMENT " + Sql.literal(StoredTable.UTC) : "");
+            isUtc(field) ? " COMMENT " + Sql.literal(StoredTable.UTC) : "");
+  }
+
+  /** Describes the table as the catalog will, once it has been made. */
+  public StoredTable planned(String name) {
+    List<StoredTable.Attribute> columns = new ArrayList<>();
+    for (Field field : fields) {
+      boolean nullable = field.isNullable() && !key.contains(field.getName());
+      Declared type = type(field);
+      columns.add(
+          new StoredTable.Attribute(
+              field.getName(), type, type.bare(), nullable, false, "", isUtc(field)));
+    }
+    return new StoredTable(name, columns, List.of(Set.copyOf(key)), false);
   }
 
   public String creation(String name) {
@@ -166,6 +174,10 @@ public final class TableDefinition {
         prefixes.put(field.getName(), length);
       }
     }
+  }
+
+  private boolean isUtc(Field field) {
+    return ColumnType.of(field) == ColumnType.INSTANT && type(field).is(Kind.DATETIME);
   }
 
   private static boolean isName(String name) {

@@ -2,6 +2,7 @@ package dev.outfall.mysql.client;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.formats.rows.RowReader;
 import dev.outfall.jdbc.Session;
 import java.io.InputStream;
 import java.sql.Connection;
@@ -115,6 +116,15 @@ public final class MysqlSession extends Session {
           .hint("Choose another with --into or --rename.");
     }
     return super.query(sql, reader, parameters);
+  }
+
+  @Override
+  public String lockingRead() {
+    return " LOCK IN SHARE MODE";
+  }
+
+  public String database() {
+    return facts().database;
   }
 
   public boolean mariadb() {

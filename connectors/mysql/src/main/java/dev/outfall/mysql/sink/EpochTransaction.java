@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.write.References;
+import dev.outfall.jdbc.write.Target;
 import dev.outfall.mysql.catalog.StoredTable;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -21,10 +23,11 @@ import org.jspecify.annotations.Nullable;
  * mostly finds the table untouched.
  */
 final class EpochTransaction implements AutoCloseable {
-  private record Write(Target target, References.Watch keys, Runnable work, Runnable release) {}
+  private record Write(
+      Target<?, StoredTable> target, References.Watch keys, Runnable work, Runnable release) {}
 
   private final WriteSession session;
-  private final String database;
+  private final boolean namesOrphans;
   private final long heldLimit;
   private final Deque<Write> held = new ArrayDeque<>();
   private final Set<String> touched = new HashSet<>();
@@ -35,29 +38,32 @@ final class EpochTransaction implements AutoCloseable {
 
   private @Nullable OutfallException failure;
 
-  EpochTransaction(WriteSession session, String database, long heldLimit) {
+  EpochTransaction(WriteSession session, long heldLimit, boolean namesOrphans) {
     this.session = session;
-    this.database = database;
+    this.namesOrphans = namesOrphans;
     this.heldLimit = heldLimit;
   }
 
-  synchronized References.Watch watch(Target target) {
+  synchronized References.Watch watch(Target<?, StoredTable> target) {
     if (references == null) {
-      references = new References(session, database);
+      references = new MysqlReferences(session.sql, namesOrphans);
     }
-    return references.watch(target);
+    return references.watch(
+        MysqlReferences.name(session.sql, target.table()), target.resource().name());
   }
 
-  /** Adds work that is done in its turn, by the next batch or by {@link #finish}. */
-  synchronized void add(Target target, References.Watch keys, Consumer<WriteSession> work) {
-    held.add(new Write(target, keys, () -> work.accept(session), () -> {}));
-  }
-
-  /** The same, for work on a batch, which is retained until then. */
-  synchronized void add(Lines lines, References.Watch keys, Consumer<WriteSession> work) {
-    held.add(
-        new Write(lines.target, keys, () -> work.accept(session), lines.batch.retain()::release));
-    heldBytes += lines.batch.bytes() + lines.start(lines.count());
+  /**
+   * Adds work that is done in its turn, by a later batch or by {@link #finish}. Its batch is
+   * retained until then.
+   */
+  synchronized void add(
+      Target<?, StoredTable> target,
+      References.Watch keys,
+      @Nullable Lines lines,
+      Consumer<WriteSession> work) {
+    Runnable release = lines == null ? () -> {} : lines.rows.batch.retain()::release;
+    held.add(new Write(target, keys, () -> work.accept(session), release));
+    heldBytes += lines == null ? 0 : lines.rows.batch.bytes() + lines.bytes();
     if (heldBytes > heldLimit) {
       flush();
     }
@@ -75,7 +81,8 @@ final class EpochTransaction implements AutoCloseable {
   synchronized Optional<OutfallException> makeWay(StoredTable table) {
     // The server's locks extend to the tables at the other end of a foreign key.
     if (touched.contains(table.name())
-        || (touchedKeys && requireNonNull(references).involve(table.name()))) {
+        || (touchedKeys
+            && requireNonNull(references).involve(MysqlReferences.name(session.sql, table)))) {
       session.sql.execute("ROLLBACK");
       failure =
           new OutfallException(
@@ -135,14 +142,14 @@ final class EpochTransaction implements AutoCloseable {
       // themselves.
       failure = new OutfallException(ErrorCode.INTERNAL, "an earlier write failed");
       try {
-        touched.add(write.target.table.name());
+        touched.add(write.target.table().name());
         touchedKeys |= !write.keys.isEmpty();
         session.checkKeys(write.keys.isEmpty());
         write.work.run();
         failure = null;
       } catch (OutfallException e) {
         failure = e;
-        throw e.about(write.target.resource.name());
+        throw e.about(write.target.resource().name());
       } finally {
         write.release.run();
       }

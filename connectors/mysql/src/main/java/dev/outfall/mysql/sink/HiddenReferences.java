@@ -3,6 +3,8 @@ package dev.outfall.mysql.sink;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import dev.outfall.jdbc.write.Target;
+import dev.outfall.mysql.catalog.StoredTable;
 import dev.outfall.mysql.catalog.TableDefinition;
 import java.util.Optional;
 import java.util.Set;
@@ -13,7 +15,10 @@ import java.util.stream.Stream;
  * server's checks of foreign keys are off for each delete and update, so that nothing cascades
  * there. A key that forbids the change is found by a trial with the checks on, which is undone.
  */
-record HiddenReferences(WriteSession session, Target target, References.Watch visible) {
+record HiddenReferences(
+    WriteSession session,
+    Target<StoredTable.Attribute, StoredTable> target,
+    MysqlWriter.Place place) {
   /** Runs a DELETE, and returns how many rows it removed. */
   long delete(String statement) {
     return run(
@@ -24,11 +29,12 @@ record HiddenReferences(WriteSession session, Target target, References.Watch vi
   void update(String statement) {
     Set<String> unique = uniqueColumns().collect(toSet());
     String unchanged =
-        target.pairs.stream()
-            .filter(pair -> !target.key.contains(pair) && unique.contains(pair.column().name()))
+        target.pairs().stream()
+            .filter(pair -> !target.key().contains(pair) && unique.contains(pair.column().name()))
             .map(
                 pair ->
-                    Scratch.same("t." + pair.sql(), "s." + pair.sql(), pair.column().type(), "<=>"))
+                    MysqlWriter.same(
+                        "t." + pair.sql(), "s." + pair.sql(), pair.column().type(), "<=>"))
             .collect(joining(" AND "));
     run(
         statement,
@@ -37,11 +43,11 @@ record HiddenReferences(WriteSession session, Target target, References.Watch vi
   }
 
   private long run(String statement, Optional<String> trial) {
-    if (target.staged) {
+    if (place.staged()) {
       return session.change(statement);
     }
     // A key that can be seen would fail the trial for rows that the same commit brings back.
-    if (trial.isPresent() && visible.incoming().isEmpty() && !session.seesAllKeys()) {
+    if (trial.isPresent() && place.keys().incoming().isEmpty() && !session.seesAllKeys()) {
       session.sql.execute("SAVEPOINT trial");
       session.checkingKeys(true, () -> session.change(trial.get()));
       session.sql.execute("ROLLBACK TO trial");
@@ -50,7 +56,7 @@ record HiddenReferences(WriteSession session, Target target, References.Watch vi
   }
 
   private Stream<String> uniqueColumns() {
-    return target.table.indexes().stream()
+    return target.table().indexes().stream()
         .flatMap(Set::stream)
         .filter(column -> !column.equals(TableDefinition.ROW_NUMBER));
   }

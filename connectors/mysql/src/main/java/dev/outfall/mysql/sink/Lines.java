@@ -1,107 +1,93 @@
 package dev.outfall.mysql.sink;
 
 import dev.outfall.api.Batch;
-import dev.outfall.api.Changes;
 import dev.outfall.api.Column;
-import dev.outfall.api.ErrorCode;
-import dev.outfall.api.Operation;
-import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.EncodedBuffer;
 import dev.outfall.api.sink.Receipt;
-import dev.outfall.api.sink.SinkContext;
-import dev.outfall.api.sink.WriteMode;
 import dev.outfall.jdbc.Causes;
-import java.nio.ByteBuffer;
-import java.util.BitSet;
+import dev.outfall.jdbc.write.BatchRows;
+import dev.outfall.jdbc.write.StagedRows;
+import dev.outfall.jdbc.write.Target.Pair;
+import dev.outfall.mysql.catalog.StoredTable.Attribute;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /**
- * A batch as lines for LOAD DATA, without the rows that hold a value that would not arrive.
- *
- * <p>After the target's columns, a line that is bound for the scratch table has its own number,
- * whether it is a delete, a flag for each column that some row did not send, and if there are such
- * columns, the key under which the row was stored.
+ * A batch as lines for LOAD DATA. A row that holds a value which would not arrive is rejected, and
+ * has no line.
  */
 final class Lines {
-  final Batch batch;
-  final Target target;
+  final BatchRows<Attribute> rows;
 
-  /** Whether the lines have the fields that only the scratch table takes. */
+  /** Whether the lines have the further fields of {@link StagedRows}. */
   final boolean extended;
 
-  final boolean truncates;
-  final List<Target.Pair> unsent;
-
-  /** The lines that are deletes. */
-  final BitSet gone = new BitSet();
-
   private final EncodedBuffer buffer = new EncodedBuffer();
-  private final Target.Pair[] pairs;
+  private final List<Pair<Attribute>> pairs;
+  private final CellWriter[] writers;
   private final List<Column> columns;
-  private final int[] rows;
   private final int[] starts;
-  private final int[] valuesEnds;
-  private final Optional<SinkContext> tolerant;
-  private int count;
-  private int rejected;
+  private final int offset;
 
-  /** Takes the context that accepts bad rows. Without one, the first is thrown. */
-  Lines(Batch batch, Target target, boolean extended, Optional<SinkContext> tolerant) {
-    this.batch = batch;
-    this.target = target;
+  /** Takes the number of the first row's line in the table that stages it. */
+  Lines(BatchRows<Attribute> rows, CellWriters cells, boolean extended, int offset) {
+    this.rows = rows;
     this.extended = extended;
-    this.tolerant = tolerant;
-    pairs = target.pairs.toArray(Target.Pair[]::new);
+    this.offset = offset;
+    Batch batch = rows.batch;
+    pairs = rows.target.pairs();
+    writers =
+        pairs.stream()
+            .map(pair -> cells.of(batch.resource().name(), pair))
+            .toArray(CellWriter[]::new);
     columns = batch.columns();
-    rows = new int[batch.rowCount()];
     starts = new int[batch.rowCount() + 1];
-    valuesEnds = new int[batch.rowCount()];
-    boolean merges = target.policy.mode() == WriteMode.MERGE;
-    truncates = merges && rows.length > 0 && batch.operation(0) == Operation.TRUNCATE;
-    Changes changes = batch.changes().filter(c -> merges && c.unsent().isPresent()).orElse(null);
-    BitSet none = new BitSet();
-    BitSet ever = new BitSet();
-    for (int row = 0; changes != null && row < rows.length; row++) {
-      ever.or(changes.unsentIn(row));
-    }
-    unsent = target.pairs.stream().filter(pair -> ever.get(pair.field())).toList();
-    buffer.claim((int) Math.min(batch.bytes() + 4L * rows.length, 1 << 28));
+    buffer.claim((int) Math.min(batch.bytes() + 4L * starts.length, 1 << 28));
     buffer.clear();
-    for (int row = truncates ? 1 : 0; row < rows.length; row++) {
-      boolean deletes = target.policy.deletes(batch, row);
+    for (int row = 0; row < batch.rowCount(); row++) {
       try {
-        encode(row, deletes, changes == null || deletes ? none : changes.unsentIn(row));
-        gone.set(count, deletes);
-        rows[count++] = row;
-        starts[count] = buffer.size();
-        buffer.endRow();
+        if (rows.isLive(row)) {
+          encode(row);
+          buffer.endRow();
+        }
       } catch (Unfit unfit) {
-        buffer.cutTo(starts[count]);
-        rejectRow(row, String.valueOf(unfit.getMessage()));
+        buffer.cutTo(starts[row]);
+        rows.reject(row, String.valueOf(unfit.getMessage()));
       }
+      starts[row + 1] = buffer.size();
     }
     buffer.seal();
   }
 
-  int count() {
-    return count;
+  /**
+   * Returns where a row's line begins among the bytes, or for the count of rows, where they end.
+   */
+  int start(int row) {
+    return starts[row];
   }
 
-  /** Returns where a line begins among the bytes, or for {@link #count}, where they end. */
-  int start(int line) {
-    return starts[line];
+  /** Returns how many lines a range of rows has. */
+  int count(int from, int to) {
+    return (int) IntStream.range(from, to).filter(row -> starts[row + 1] > starts[row]).count();
   }
 
-  /** Returns the part of a line that holds the target's columns. */
-  ByteBuffer values(int line) {
-    return ByteBuffer.wrap(buffer.array(), starts[line], valuesEnds[line] - starts[line]);
+  int bytes() {
+    return buffer.size();
   }
 
-  int row(int line) {
-    return rows[line];
+  /** Returns where the fields go: in a table that stages them, or in the target itself. */
+  List<WriteSession.Slot> slots(boolean staging) {
+    List<WriteSession.Slot> slots = new ArrayList<>();
+    StagedRows.layout(rows, column -> CellWriter.isHex(column.type()), false)
+        .forEach(
+            (name, hex) ->
+                slots.add(
+                    staging || slots.size() < pairs.size()
+                        ? new WriteSession.Slot(name, hex)
+                        : WriteSession.Slot.SKIPPED));
+    return extended ? slots : slots.subList(0, pairs.size());
   }
 
   /** Checks the bytes against their CRC, and hands them over. */
@@ -109,71 +95,48 @@ final class Lines {
     buffer.sendTo((bytes, from, length) -> transport.accept(bytes));
   }
 
-  /** Gives up on a line, which fails the run unless that tolerates bad rows. */
-  void reject(int line, String reason) {
-    rejectRow(rows[line], reason);
-  }
-
   /** Leaves out the rows that have been rejected so far. */
   Receipt receipt() {
-    return new Receipt(
-        batch.rowCount() - rejected, buffer.size(), batch.checksum(), OptionalInt.of(buffer.crc()));
+    return rows.receipt(buffer.size()).withEncodedCrc(buffer.crc());
   }
 
-  private void rejectRow(int row, String reason) {
-    tolerant.orElseThrow(() -> batch.badRow(row, reason)).reject(batch, row, reason);
-    rejected++;
-  }
-
-  private void encode(int row, boolean deletes, BitSet lacking) {
-    for (Target.Pair pair : pairs) {
-      if ((deletes && !pair.decides()) || lacking.get(pair.field())) {
+  private void encode(int row) {
+    for (int i = 0; i < writers.length; i++) {
+      Pair<Attribute> pair = pairs.get(i);
+      if (extended && rows.lacks(pair, row)) {
         putNull();
       } else {
-        put(pair, columns.get(pair.field()), row);
+        put(i, columns.get(pair.index()), row);
       }
     }
-    valuesEnds[count] = buffer.size();
     if (extended) {
-      buffer.put(Integer.toString(count));
+      buffer.put(Integer.toString(offset + row));
       buffer.putByte('\t');
-      putFlag(deletes);
-      unsent.forEach(pair -> putFlag(lacking.get(pair.field())));
-      for (int i = 0; !unsent.isEmpty() && i < target.key.size(); i++) {
-        put(target.key.get(i), formerKey(i, row), row);
+      putFlag(rows.deletes(row));
+      rows.unsent.forEach(pair -> putFlag(rows.lacks(pair, row)));
+      List<Pair<Attribute>> key = rows.target.key();
+      for (int i = 0; !rows.unsent.isEmpty() && i < key.size(); i++) {
+        put(pairs.indexOf(key.get(i)), rows.formerKey(i, row), row);
       }
-    }
-    if (buffer.size() == starts[count]) {
-      throw new OutfallException(ErrorCode.UNSUPPORTED, "all its columns are generated there");
     }
     buffer.array()[buffer.size() - 1] = '\n';
   }
 
-  /** Returns the column that holds a part of the key under which a row was stored. */
-  Column formerKey(int part, int row) {
-    List<Column> before = batch.changes().map(Changes::before).orElse(List.of());
-    return before.isEmpty() || before.get(part).isNull(row)
-        ? columns.get(target.key.get(part).field())
-        : before.get(part);
-  }
-
-  private void put(Target.Pair pair, Column column, int row) {
+  private void put(int place, Column column, int row) {
     try {
       if (!column.hasNulls() || !column.isNull(row)) {
-        pair.writer().write(column, row, buffer);
+        writers[place].write(column, row, buffer);
         buffer.putByte('\t');
-      } else if (pair.column().nullable() && !pair.column().counts()) {
+      } else if (pairs.get(place).column().nullable() && !pairs.get(place).column().counts()) {
         putNull();
       } else {
         throw new Unfit("is NULL, which it does not take there");
       }
     } catch (Unfit unfit) {
+      Attribute stored = pairs.get(place).column();
       throw new Unfit(
           "column \"%s\" (%s) %s"
-              .formatted(
-                  pair.column().name(),
-                  Causes.shorten(pair.column().type().bare()),
-                  unfit.getMessage()));
+              .formatted(stored.name(), Causes.shorten(stored.type().bare()), unfit.getMessage()));
     }
   }
 

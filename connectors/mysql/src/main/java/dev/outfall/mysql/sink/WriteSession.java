@@ -5,14 +5,12 @@ import static java.util.stream.Collectors.joining;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.jdbc.sink.Bisection;
-import dev.outfall.mysql.catalog.Declared;
 import dev.outfall.mysql.client.MysqlErrors;
 import dev.outfall.mysql.client.MysqlSession;
 import dev.outfall.mysql.client.Server;
 import java.io.ByteArrayInputStream;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.LongSupplier;
@@ -33,10 +31,6 @@ final class WriteSession {
   record Slot(String column, boolean hex) {
     /** Takes a field that no column wants. Such slots come last. */
     static final Slot SKIPPED = new Slot("@skipped", false);
-
-    static Slot of(String column, Declared type) {
-      return new Slot(column, CellWriter.isHex(type));
-    }
   }
 
   private record Settings(
@@ -105,50 +99,49 @@ final class WriteSession {
     return seesAllKeys;
   }
 
-  /** Puts a range of lines into a table, all of them or with an error. */
+  /** Puts the lines of a range of rows into a table, all of them or with an error. */
   void load(String table, List<Slot> slots, Lines lines, byte[] bytes, int from, int to) {
+    if (lines.start(from) == lines.start(to)) {
+      return;
+    }
     long written =
         // The driver sends a stream in packets of its own size, which a very low limit would
         // refuse.
         settings.localInfile && settings.packetBytes >= STATEMENT_BYTES
             ? change(loading(table, slots), bytes, lines.start(from), lines.start(to))
             : insert(table, slots, lines, bytes, from, to);
-    if (written != to - from) {
+    if (written != lines.count(from, to)) {
       throw new OutfallException(ErrorCode.BAD_ROW, "the server skipped the row");
     }
   }
 
-  /**
-   * Writes a range of lines under a savepoint, and rejects those that fail on their own.
-   *
-   * @param work takes the first line, and the one after the last
-   */
-  void sifting(Lines lines, Range work) {
-    Bisection.run(
-        lines.count(),
-        (from, to) -> attempt(() -> work.write((int) from, (int) to)),
-        (error, line) -> lines.reject((int) line, error.reason().replaceFirst(" at row 1$", "")));
+  /** Puts all lines into a table, and rejects those that fail on their own. */
+  void loadAll(String table, List<Slot> slots, Lines lines) {
+    lines.send(
+        bytes ->
+            Bisection.run(
+                lines.rows.batch.rowCount(),
+                (from, to) ->
+                    sql.attempt(() -> load(table, slots, lines, bytes, (int) from, (int) to)),
+                (error, row) -> lines.rows.reject((int) row, reasonOf(error))));
   }
 
-  /** Writes the lines from one up to another. */
-  @FunctionalInterface
-  interface Range {
-    void write(int from, int to);
-  }
-
-  /** Does some work, or none of it and returns the error that a row has caused. */
-  Optional<OutfallException> attempt(Runnable work) {
-    sql.execute("SAVEPOINT attempt");
+  /** Does some work in a transaction of its own. */
+  void committing(Runnable work) {
+    sql.execute("START TRANSACTION");
     try {
       work.run();
-      return Optional.empty();
-    } catch (OutfallException e) {
-      if (e.code() != ErrorCode.BAD_ROW) {
-        throw e;
-      }
-      sql.execute("ROLLBACK TO attempt");
-      return Optional.of(e);
+    } catch (RuntimeException e) {
+      // Its locks would keep the other threads waiting.
+      sql.cancel();
+      throw e;
     }
+    sql.execute("COMMIT");
+  }
+
+  /** The server counts the rows of the statement, which by then has just one. */
+  static String reasonOf(OutfallException fault) {
+    return fault.reason().replaceFirst(" at row 1$", "");
   }
 
   private long change(String statement, byte[] input, int from, int to) {
@@ -192,6 +185,9 @@ final class WriteSession {
       end = line + 1;
       while (end < to && lines.start(end + 1) - lines.start(line) <= enough) {
         end++;
+      }
+      if (lines.start(line) == lines.start(end)) {
+        continue;
       }
       Tuples tuples = new Tuples(slots, bytes, lines.start(line), lines.start(end), end - line);
       if (tuples.size() > room) {

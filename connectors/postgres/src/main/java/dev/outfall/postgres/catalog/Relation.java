@@ -1,7 +1,10 @@
 package dev.outfall.postgres.catalog;
 
 import dev.outfall.api.FieldNote;
+import dev.outfall.api.sink.Preview;
 import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.sink.SinkColumn;
+import dev.outfall.jdbc.sink.SinkTable;
 import dev.outfall.postgres.client.PgNames;
 import dev.outfall.postgres.client.PgSession;
 import java.util.Comparator;
@@ -17,7 +20,8 @@ import org.apache.arrow.vector.types.pojo.Field;
  * @param key the primary key
  */
 public record Relation(
-    String name, char kind, List<Attribute> columns, List<String> key, Equality equality) {
+    String name, char kind, List<Attribute> columns, List<String> key, Equality equality)
+    implements SinkTable<Relation.Attribute> {
   // Only a table enforces NOT NULL, and from version 18 perhaps only of new rows.
   private static final String COLUMNS =
       """
@@ -45,7 +49,8 @@ public record Relation(
       boolean notNull,
       boolean generated,
       boolean alwaysIdentity,
-      boolean keepsOldNulls) {
+      boolean keepsOldNulls)
+      implements SinkColumn {
     /** Makes a column that is not a table's. */
     public Attribute(String name, TypeCatalog.Type type, boolean notNull) {
       this(name, type, notNull, false, false, false);
@@ -55,7 +60,17 @@ public record Relation(
       return PgTypes.field(name, type.base(), !notNull || keepsOldNulls);
     }
 
-    /** Returns the field with what the engine must know to convert values for this column. */
+    @Override
+    public boolean nullable() {
+      return !notNull;
+    }
+
+    @Override
+    public Preview.Form form(Field written) {
+      return Preview.Form.of(type.name());
+    }
+
+    @Override
     public Field described() {
       Field field = PgTypes.TYPE.on(field(), type.name());
       return type.base().equals("jsonb") ? FieldNote.UNIQUE_NAMES.on(field, "true") : field;
@@ -105,6 +120,7 @@ public record Relation(
   }
 
   /** Finds a column by a source's name for it, which may differ in case. */
+  @Override
   public Optional<Attribute> column(String source) {
     String name = PgNames.truncate(source);
     return columns.stream()
@@ -117,6 +133,7 @@ public record Relation(
   }
 
   /** Returns SQL for its own rows: with its partitions, without tables that inherit from it. */
+  @Override
   public String ownRows() {
     return kind == 'r' ? "ONLY " + name : name;
   }

@@ -117,10 +117,7 @@ final class ConstraintCheck {
         reject(
             written(),
             "num_nulls(" + Sql.list("s.", key.columns()) + ") = 0 AND " + missing,
-            "its foreign key ("
-                + String.join(", ", key.columns())
-                + ") points at no row of "
-                + key.parent());
+            key.missingParent());
       }
       if (key.parent().equals(own)
           && !unknown.test(key.child())

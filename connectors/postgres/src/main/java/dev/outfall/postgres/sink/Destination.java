@@ -9,6 +9,7 @@ import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.sink.Alterations;
 import dev.outfall.jdbc.sink.ColumnMatch;
 import dev.outfall.jdbc.sink.KeyRefusals;
 import dev.outfall.postgres.catalog.Relation;
@@ -143,20 +144,23 @@ public final class Destination {
   }
 
   TableLookup.Entry lookUp(TableName name) {
-    String table = PgNames.qualify(schemas.computeIfAbsent(name, this::schemaOf), name.name());
-    List<Field> fields =
-        existing(table).stream()
-            .flatMap(relation -> relation.columns().stream())
-            .map(Relation.Attribute::described)
-            .toList();
-    return new TableLookup.Entry(identity + "/" + table, fields);
+    List<Field> fields = existing(name).map(Relation::fields).orElse(List.of());
+    return new TableLookup.Entry(identity + "/" + qualified(name), fields);
+  }
+
+  Optional<Relation> existing(TableName name) {
+    return existing(qualified(name));
+  }
+
+  private String qualified(TableName name) {
+    return PgNames.qualify(schemas.computeIfAbsent(name, this::schemaOf), name.name());
   }
 
   /** Pairs a resource with its table, by reading alone. */
   Target target(Resource resource, WritePolicy policy, List<SchemaChange> changes) {
     String schema = schemas.computeIfAbsent(resource.name(), this::schemaOf);
-    boolean exists = existing(PgNames.qualify(schema, resource.name().name())).isPresent();
-    List<String> key = policy.mode().needsKey() ? policy.key() : resource.key();
+    boolean exists = existing(resource.name()).isPresent();
+    List<String> key = Sql.keyOf(resource, policy);
     Resource stored = shortenNames(resource).withKey(key.stream().map(PgNames::truncate).toList());
     return new Target(stored, policy, schema, changes, exists);
   }
@@ -224,12 +228,9 @@ public final class Destination {
           .hint("Choose another with --into.");
     }
     List<String> columns = new ArrayList<>(table.columnNames());
-    for (SchemaChange change : target.changes()) {
-      if (change instanceof SchemaChange.Added added
-          && table.column(added.field().getName()).isEmpty()) {
-        columns.add(PgNames.truncate(added.field().getName()));
-      }
-    }
+    Alterations.of(table, target.changes(), target.policy())
+        .added()
+        .forEach(field -> columns.add(PgNames.truncate(field.getName())));
     ColumnMatch.toExisting(target.needed(), columns);
     if (target.keyed() && !target.resource().key().isEmpty()) {
       KeyedGuards.requireUniqueIndex(session(), target, table);

@@ -2,9 +2,11 @@ package dev.outfall.postgres.sink;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.outfall.api.sink.WriteMode;
-import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.api.sink.Commit;
+import dev.outfall.api.sink.SinkContext;
 import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.sink.PartNote;
+import dev.outfall.jdbc.sink.PartWriter;
 import dev.outfall.postgres.client.PgSession;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -25,13 +27,33 @@ final class Gathering {
 
   private Gathering() {}
 
+  /** Moves the rows of all parts into their tables. */
+  static void move(Destination destination, Commit commit, SinkContext context) {
+    PgSession session = destination.session();
+    List<Load> parts =
+        commit.prepared().stream().map(Part::fromBytes).flatMap(List::stream).toList();
+    PartTables.hold(
+        session,
+        parts.stream()
+            .flatMap(part -> part.stage().tables().stream())
+            .map(Stage.Table::sql)
+            .toList());
+    boolean first =
+        parts.stream().anyMatch(part -> part.target().policy().onlyIfEmpty())
+            && PgCheckpoints.readable(session).stream()
+                .noneMatch(table -> PartWriter.hasCommitted(table.peek(), commit.epoch()));
+    for (List<Load> round : rounds(session, parts, first)) {
+      new Switchover(destination, round, BadRows.refusing(session, context)).run();
+    }
+  }
+
   /**
    * Returns rounds that each hold a table once. There are several only where a table's parts differ
    * in their columns or their mode.
    *
    * @param first whether the job has committed nothing yet
    */
-  static List<List<Load>> rounds(PgSession session, List<Load> parts, boolean first) {
+  private static List<List<Load>> rounds(PgSession session, List<Load> parts, boolean first) {
     Map<String, List<Gathering>> byTable = new LinkedHashMap<>();
     for (Load part : parts) {
       List<Gathering> all = byTable.computeIfAbsent(part.target().sql(), name -> new ArrayList<>());
@@ -70,18 +92,10 @@ final class Gathering {
 
   private Target target(boolean mayRefuseRows, boolean mayReplace) {
     List<Target> all = parts.stream().map(Load::target).toList();
-    Target one = all.get(0).appending();
-    WritePolicy policy = one.policy();
+    Target one = all.get(0);
     return new Target(
         one.resource(),
-        new WritePolicy(
-            mayReplace && all.stream().anyMatch(Target::replaces)
-                ? WriteMode.REPLACE
-                : policy.mode(),
-            policy.key(),
-            policy.version(),
-            mayRefuseRows && all.stream().anyMatch(target -> target.policy().onlyIfEmpty()),
-            policy.softDelete()),
+        PartWriter.joined(all.stream().map(Target::policy).toList(), mayRefuseRows, mayReplace),
         one.schema(),
         List.of(),
         all.stream().allMatch(Target::expected));
@@ -121,7 +135,7 @@ final class Gathering {
     Stage stage = new Stage(rows + " AS staged", tables, staged, Stage.Fate.KEPT);
     if (sum.keyed().filter(keyed -> !keyed.unsentColumns().isEmpty()).isPresent()) {
       // Values that were not sent are settled by updates, which a query does not take.
-      Stage.Table copy = PartTables.newTable(tables.get(0).schema());
+      Stage.Table copy = new Stage.Table(tables.get(0).schema(), PartNote.newName());
       session.execute("CREATE UNLOGGED TABLE " + copy.sql() + " AS " + rows);
       stage = Stage.of(copy, staged, Stage.Fate.DROPPED);
     }

@@ -46,6 +46,7 @@ final class KeyedGuards {
     if (!session.test(UNIQUE_INDEX, table.name(), columns, columns)) {
       throw KeyRefusals.noUniqueIndex(
           target.policy().mode(),
+          key,
           "CREATE UNIQUE INDEX ON " + table.name() + " (" + Sql.list(key) + ")");
     }
   }

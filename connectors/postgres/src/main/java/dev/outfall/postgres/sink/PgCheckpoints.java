@@ -5,21 +5,15 @@ import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.TableName;
-import dev.outfall.api.sink.Epoch;
-import dev.outfall.api.sink.Progress;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.CheckpointTable;
 import dev.outfall.postgres.catalog.OwnTables;
 import dev.outfall.postgres.client.PgSession;
-import dev.outfall.postgres.client.Server;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
-import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /**
  * The tables of checkpoints, wherever they are. Each one's comment, which any user can read, has a
@@ -53,23 +47,16 @@ final class PgCheckpoints {
     return table;
   }
 
-  static List<Progress> peek(Server server) {
-    try (PgSession session = server.connectAside()) {
-      return readable(session.begin()).toList();
-    }
+  static List<CheckpointTable> readable(PgSession session) {
+    return OwnTables.find(session, CheckpointTable.NAME).stream()
+        .filter(OwnTables.Found::readable)
+        .map(table -> new CheckpointTable(session, table.name()))
+        .toList();
   }
 
-  /** Whether any epoch of this one's lineage has committed. */
-  static boolean hasCommitted(PgSession session, Epoch epoch) {
-    return readable(session).anyMatch(progress -> progress.epoch().sharesLineage(epoch));
-  }
-
-  static void forget(Server server, String pipeline, Predicate<TableName> tables) {
-    try (PgSession session = server.connectAside()) {
-      holding(session, OwnTables.find(session.begin(), CheckpointTable.NAME), pipeline)
-          .ifPresent(table -> new CheckpointTable(session, table.name()).forget(pipeline, tables));
-      session.execute("COMMIT");
-    }
+  static Optional<CheckpointTable> holding(PgSession session, String pipeline) {
+    return holding(session, OwnTables.find(session, CheckpointTable.NAME), pipeline)
+        .map(table -> new CheckpointTable(session, table.name()));
   }
 
   /**
@@ -121,11 +108,5 @@ final class PgCheckpoints {
 
   private static String digest(String pipeline) {
     return UUID.nameUUIDFromBytes(pipeline.getBytes(UTF_8)).toString();
-  }
-
-  private static Stream<Progress> readable(PgSession session) {
-    return OwnTables.find(session, CheckpointTable.NAME).stream()
-        .filter(OwnTables.Found::readable)
-        .flatMap(table -> new CheckpointTable(session, table.name()).peek().stream());
   }
 }

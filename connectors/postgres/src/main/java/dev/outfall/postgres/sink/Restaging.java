@@ -3,7 +3,6 @@ package dev.outfall.postgres.sink;
 import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.Resource;
-import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Sql;
@@ -11,7 +10,6 @@ import dev.outfall.postgres.catalog.Relation;
 import dev.outfall.postgres.client.PgNames;
 import dev.outfall.postgres.client.PgSession;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -38,18 +36,14 @@ final class Restaging {
   private final PgSession session;
   private final Load old;
   private final Target next;
-  private final Map<String, String> filled = new HashMap<>();
+  private final Map<String, String> filled;
 
   Restaging(Destination destination, Load old, Target next) {
     this.destination = destination;
     this.old = old;
     this.next = next;
     session = destination.session();
-    for (SchemaChange change : next.changes()) {
-      if (change instanceof SchemaChange.Filled fill) {
-        filled.put(PgNames.truncate(fill.field().getName()), Alterations.literal(session, fill));
-      }
-    }
+    filled = AlterTable.literals(session, next);
   }
 
   static boolean isTied(PgSession session, Target target) {

@@ -123,7 +123,7 @@ final class Switchover {
       return;
     }
     Relation table = requireNonNull(destination.describe(List.of(target.sql())).get(target.sql()));
-    List<String> statements = Alterations.of(session, target, table);
+    List<String> statements = AlterTable.of(session, target, table);
     if (!statements.isEmpty()) {
       destination.locks().take(session, target.sql(), Locks.Mode.ALTER);
       target.definitions().forEach(types::createType);

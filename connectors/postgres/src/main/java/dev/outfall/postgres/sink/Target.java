@@ -6,6 +6,7 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.jdbc.sink.PartWriter;
 import dev.outfall.postgres.catalog.PgTypes;
 import dev.outfall.postgres.catalog.TypeDefinition;
 import dev.outfall.postgres.client.PgNames;
@@ -81,14 +82,7 @@ public record Target(
 
   /** Returns this target for the rows that follow those of a replace. */
   Target appending() {
-    WritePolicy append =
-        new WritePolicy(
-            WriteMode.APPEND,
-            policy.key(),
-            policy.version(),
-            policy.onlyIfEmpty(),
-            policy.softDelete());
-    return replaces() ? new Target(resource, append, schema, changes, expected) : this;
+    return new Target(resource, PartWriter.appending(policy), schema, changes, expected);
   }
 
   /** Whether rows under this policy can join those that are staged for it. */

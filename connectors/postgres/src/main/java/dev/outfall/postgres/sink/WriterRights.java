@@ -4,6 +4,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.sink.ColumnMatch;
+import dev.outfall.jdbc.sink.KeyRefusals;
 import dev.outfall.postgres.catalog.Relation;
 import dev.outfall.postgres.client.PgSession;
 import java.util.List;
@@ -37,10 +38,7 @@ final class WriterRights {
       List<String> written = ColumnMatch.toExisting(target.resource(), table.columnNames());
       for (String column : session.query(UNFILLED, row -> row.getString(1), table.name())) {
         if (!written.contains(column)) {
-          throw new OutfallException(
-                  ErrorCode.CONFLICT,
-                  "column \"" + column + "\" needs a value there, and the rows have none")
-              .hint("Write that column too, or give it a default.");
+          throw KeyRefusals.noValueFor(column);
         }
       }
     }

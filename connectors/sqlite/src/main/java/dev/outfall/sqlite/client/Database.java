@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Properties;
 import java.util.function.BooleanSupplier;
 import org.sqlite.BusyHandler;
 import org.sqlite.Function;
@@ -67,6 +68,19 @@ public final class Database extends Session {
             }
           });
       return new Database(file, connection, wait);
+    } catch (SQLException e) {
+      throw SqliteErrors.explain(e, wait);
+    }
+  }
+
+  /** Returns a database in memory, which stands in for a file that does not exist. */
+  public static Database empty() {
+    LockWait wait = new LockWait(Path.of(""), Duration.ZERO, () -> false);
+    try {
+      SQLiteConnection connection =
+          new JDBC4Connection("jdbc:sqlite::memory:", ":memory:", new Properties());
+      connection.getConnectionConfig().setAutoCommit(false);
+      return new Database(Path.of(""), connection, wait);
     } catch (SQLException e) {
       throw SqliteErrors.explain(e, wait);
     }

@@ -53,14 +53,6 @@ public final class SqliteErrors {
     return new OutfallException(ErrorCode.IO, String.valueOf(e.getMessage()), e);
   }
 
-  /** Says which constraint a row broke, and throws any other error on. */
-  public static String brokenConstraint(SQLException e) throws SQLException {
-    if (code(e) != SQLiteErrorCode.SQLITE_CONSTRAINT) {
-      throw e;
-    }
-    return "SQLite says: " + detail(e);
-  }
-
   /** Returns the primary result code, without the part that extends it. */
   public static SQLiteErrorCode code(SQLException e) {
     return e instanceof SQLiteException

@@ -81,12 +81,8 @@ final class Encoder {
                 || (ColumnType.of(field) == ColumnType.DATE && !rowId));
   }
 
-  String name() {
+  private String name() {
     return target.name();
-  }
-
-  int index() {
-    return index;
   }
 
   @Nullable Object encode(Batch batch, int row) {
@@ -96,10 +92,6 @@ final class Encoder {
   /** Takes the value from another column of this one's type. */
   @Nullable Object encode(Batch batch, Column column, int row) {
     return column.isNull(row) ? null : value(batch, column, row);
-  }
-
-  boolean generated() {
-    return target.generated();
   }
 
   /** Encodes a value of a row that may be inserted. */

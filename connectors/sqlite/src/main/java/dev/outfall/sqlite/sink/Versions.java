@@ -29,7 +29,6 @@ final class Versions {
   private static final Map<String, Integer> BEYOND =
       Map.of("-infinity", -1, "-inf", -1, "infinity", 1, "inf", 1, "nan", 2);
 
-  private long losers;
   private Optional<String> unreadable = Optional.empty();
 
   Versions(Database database) {
@@ -54,15 +53,6 @@ final class Versions {
                 : Objects.toString(value_text(argument), "");
           }
         });
-    database.define(
-        "_outfall_lost",
-        new Function() {
-          @Override
-          protected void xFunc() throws SQLException {
-            losers++;
-            result(0);
-          }
-        });
   }
 
   /** Returns SQL that holds where the version that was sent is not below the stored one. */
@@ -76,18 +66,6 @@ final class Versions {
         };
     return "CASE WHEN %2$s IS NULL THEN 1 WHEN %3$s THEN %1$s >= %2$s ELSE _outfall_not_below(%4$s, %1$s, %2$s) END"
         .formatted(sent, stored, plain, TYPES.indexOf(type));
-  }
-
-  /** Returns the same condition, which also counts the rows that fail it. */
-  static String countingLosers(String wins) {
-    return "CASE WHEN " + wins + " THEN 1 ELSE _outfall_lost() END";
-  }
-
-  /** Returns that count, and starts it over. */
-  long takeLosers() {
-    long count = losers;
-    losers = 0;
-    return count;
   }
 
   /** Returns the stored version that made the last statement fail, if one did. */

@@ -1,0 +1,52 @@
+package dev.outfall.jdbc.sink;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
+import dev.outfall.api.sink.CommitOutcome;
+import dev.outfall.api.sink.CommitStore;
+import dev.outfall.api.sink.Receipt;
+import dev.outfall.api.sink.SchemaChange;
+import dev.outfall.api.sink.TableLookup;
+import dev.outfall.api.sink.WritePolicy;
+import java.util.List;
+import java.util.Optional;
+
+/** One run's connections to a database, and the epoch that it is writing. */
+public interface SqlRun {
+  /** Returns where its commits go. One of many writers has none. */
+  default Optional<CommitStore<?>> store() {
+    return Optional.empty();
+  }
+
+  /** Comes once the fence has been taken. */
+  default void opened() {}
+
+  TableLookup.Entry lookUp(TableName name);
+
+  /** Makes a table ready for the resource's rows, after the changes of its source. */
+  void ensure(Resource resource, WritePolicy policy, List<SchemaChange> changes);
+
+  Receipt write(Batch batch);
+
+  void letGo(TableName resource);
+
+  /** As {@link Sink#prepare}. */
+  Optional<VersionedBytes> prepare();
+
+  /** Hears how the commit of its epoch has ended. */
+  default void ended(CommitOutcome outcome) {}
+
+  /** Returns the error to report for a step that failed. */
+  default OutfallException explain(OutfallException error) {
+    return error;
+  }
+
+  /** Closes the connections, which rolls back what is open. It may come twice. */
+  default void close() {}
+
+  /** Removes, after {@link #close}, what it has staged and will not commit. */
+  default void abort() {}
+}

@@ -1,0 +1,214 @@
+package dev.outfall.mysql.sink;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.sink.Receipt;
+import dev.outfall.api.sink.SinkContext;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.jdbc.SessionPool;
+import dev.outfall.jdbc.sink.Alterations;
+import dev.outfall.jdbc.write.BatchRows;
+import dev.outfall.jdbc.write.References;
+import dev.outfall.jdbc.write.TableWriter;
+import dev.outfall.jdbc.write.Tables;
+import dev.outfall.jdbc.write.Target;
+import dev.outfall.mysql.catalog.SinkTypes;
+import dev.outfall.mysql.catalog.StoredTable;
+import dev.outfall.mysql.catalog.StoredTable.Attribute;
+import dev.outfall.mysql.catalog.TableDefinition;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A run's tables: new ones under staging names, and the others within the epoch's transaction. */
+final class MysqlTables extends Tables<Attribute, StoredTable> {
+  private final SessionPool<WriteSession> pool;
+  private final EpochTransaction transaction;
+  private final NewTables created;
+  private final SinkTypes types;
+  private final CellWriters cells;
+  private final Map<TableName, String> stages = new ConcurrentHashMap<>();
+  private final Map<TableName, MysqlWriter.Place> places = new ConcurrentHashMap<>();
+
+  MysqlTables(
+      SinkContext context,
+      SessionPool<WriteSession> pool,
+      EpochTransaction transaction,
+      NewTables created,
+      boolean mariadb) {
+    super(context);
+    this.pool = pool;
+    this.transaction = transaction;
+    this.created = created;
+    cells = new CellWriters(context, mariadb);
+    types = new SinkTypes(mariadb, () -> pool.call(session -> SinkTypes.collationsOf(session.sql)));
+  }
+
+  @Override
+  protected Optional<StoredTable> find(TableName table) {
+    String name = stages.getOrDefault(table, TableDefinition.tableName(table));
+    return pool.call(session -> StoredTable.find(session.sql, name));
+  }
+
+  @Override
+  protected String location(TableName name) {
+    return pool.call(session -> session.sql.location(name.toString()));
+  }
+
+  @Override
+  protected void checkColumns(Resource resource) {
+    TableDefinition.checkColumns(resource);
+  }
+
+  @Override
+  protected void create(Resource resource, WritePolicy policy) {
+    TableDefinition definition = new TableDefinition(types, resource, policy);
+    String name = resource.name().toString();
+    stages.put(
+        resource.name(), pool.call(session -> created.create(session.sql, name, definition)));
+  }
+
+  @Override
+  protected boolean alter(
+      StoredTable table, Alterations<Attribute> wanted, Resource resource, WritePolicy policy) {
+    return pool.call(
+        session -> {
+          AlterTable alter =
+              new AlterTable(
+                  session.sql, table, types, new TableDefinition(types, resource, policy));
+          boolean twins = policy.mode() == WriteMode.MERGE && policy.key().isEmpty();
+          List<String> statements =
+              Stream.concat(
+                      alter.statement(wanted).stream(),
+                      alter.indexForTwins().filter(unused -> twins).stream())
+                  .toList();
+          Optional<OutfallException> again =
+              statements.isEmpty() ? Optional.empty() : transaction.makeWay(table);
+          statements.forEach(session.sql::execute);
+          if (again.isPresent()) {
+            throw again.get();
+          }
+          return !statements.isEmpty();
+        });
+  }
+
+  @Override
+  protected long countRows(StoredTable table) {
+    return pool.call(session -> session.sql.countRows(table.sql()));
+  }
+
+  @Override
+  protected void opened(Target<Attribute, StoredTable> target) {
+    boolean staged = stages.containsKey(target.resource().name());
+    References.Watch keys = staged ? References.Watch.NONE : transaction.watch(target);
+    places.put(
+        target.resource().name(), new MysqlWriter.Place(staged, keys, new AtomicBoolean(staged)));
+  }
+
+  @Override
+  protected void begin(Target<Attribute, StoredTable> target) {
+    super.begin(target);
+    // Once more, and with a lock, so that of two runs into one empty table only one succeeds.
+    // FOR UPDATE would lock no more of an empty table, and takes more rights than an append.
+    if (target.policy().onlyIfEmpty()) {
+      String count = "SELECT count(*) FROM " + target.table().sql() + " LOCK IN SHARE MODE";
+      transaction.add(
+          target,
+          placeOf(target).keys(),
+          null,
+          session ->
+              target
+                  .policy()
+                  .checkExistingRows(() -> Long.parseLong(session.sql.first(count).orElseThrow())));
+    }
+  }
+
+  @Override
+  protected void run(
+      Target<Attribute, StoredTable> target, Consumer<TableWriter<Attribute, StoredTable>> work) {
+    run(target, null, work);
+  }
+
+  @Override
+  protected Receipt write(
+      Target<Attribute, StoredTable> target, Batch batch, Optional<SinkContext> tolerant) {
+    // LOAD DATA LOCAL would also excuse the errors of a trigger's own statements.
+    boolean direct =
+        !target.policy().mode().needsKey()
+            && !placeOf(target).keys().needsRows(target.policy())
+            && !target.table().hasTriggers();
+    Lines lines = new Lines(new BatchRows<>(batch, target, tolerant), cells, !direct, 0);
+    run(target, lines, writer -> writer.write(lines.rows));
+    return lines.receipt();
+  }
+
+  @Override
+  protected void fill(Target<Attribute, StoredTable> target, BatchRows<Attribute> value) {
+    run(target, new Lines(value, cells, true, 0), writer -> writer.fill(value));
+  }
+
+  /** Writes what one of many writers has staged. */
+  void move(Part part) {
+    Target<Attribute, StoredTable> target = target(part.resource().name());
+    pool.run(session -> part.check(session.sql, target));
+    run(target, writer -> part.batches().forEach(writer::write));
+  }
+
+  @Override
+  public void letGo(TableName name) {
+    super.letGo(name);
+    places.remove(name);
+  }
+
+  @Override
+  public void finish() {
+    transaction.finish();
+  }
+
+  /** Comes after each commit, which has given the new tables their own names. */
+  synchronized void published() {
+    retarget(
+        old -> {
+          TableName name = old.resource().name();
+          if (!stages.containsKey(name)) {
+            return old;
+          }
+          places.put(
+              name, new MysqlWriter.Place(false, References.Watch.NONE, new AtomicBoolean()));
+          return Target.of(old.resource(), old.policy(), old.table().renamed(name.toString()));
+        });
+    stages.clear();
+  }
+
+  /** A staged table is nobody else's, so each batch commits there by itself, on any connection. */
+  private void run(
+      Target<Attribute, StoredTable> target,
+      @Nullable Lines lines,
+      Consumer<TableWriter<Attribute, StoredTable>> work) {
+    MysqlWriter.Place place = placeOf(target);
+    Consumer<WriteSession> write =
+        session -> work.accept(new MysqlWriter(session, target, place, lines));
+    if (!place.staged()) {
+      transaction.add(target, place.keys(), lines, write);
+      return;
+    }
+    // Keyed batches take turns, since each looks for its keys before it adds them.
+    synchronized (lines == null || lines.extended ? place : lines) {
+      pool.run(session -> session.committing(() -> write.accept(session)));
+    }
+  }
+
+  private MysqlWriter.Place placeOf(Target<?, ?> target) {
+    return requireNonNull(places.get(target.resource().name()));
+  }
+}
