@@ -51,9 +51,9 @@ class SinkTablesTest extends SinkCase {
     String before = to.sql("show create table parent");
     load(PARENT, row(1, "new"), row(3, "new")).write(WriteMode.REPLACE).run();
     assertThat(refused(load(PARENT, row(3, "newer")).write(WriteMode.REPLACE)::run))
-        .hasMessageContainingAll("child", "(id)=(1)");
+        .hasMessageContainingAll("child", "p=1");
     assertThat(refused(load(PARENT, row(1, "")).write(WriteMode.DELETE)::run))
-        .hasMessageContaining("(id)=(1)");
+        .hasMessageContaining("p=1");
     assertThat(to.sql("select * from seen; select * from child; show create table parent"))
         .isEqualTo("NEW\nNEW\n10\t1\n" + before);
   }
@@ -67,7 +67,7 @@ class SinkTablesTest extends SinkCase {
           .merge(PARENT, "di", row(1, null), row(3, "new"))
           .commit();
       steps.merge(CHILD, "i", row(12, 4));
-      assertThat(refused(steps::commit)).hasMessageContaining("(id)=(4)");
+      assertThat(refused(steps::commit)).hasMessageContaining("p=4");
     }
     try (Steps steps = tolerant()) {
       steps.write(CHILD, WriteMode.APPEND, row(13, 9), row(14, 2), row(15, null)).commit();

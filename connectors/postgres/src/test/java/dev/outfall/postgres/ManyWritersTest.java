@@ -125,7 +125,7 @@ class ManyWritersTest extends WithDatabases {
   void aWriterRefusesAColumnThatItCannotFillAndAUserWhoCannotStage() {
     String user = newUser();
     to.sql("create table t (id int, p int, v text, more int not null); grant all on t to " + user);
-    Map.of(to.url(), "column \"more\" needs a value", as(user, to), "no table in which to stage")
+    Map.of(to.url(), "lacks column \"more\"", as(user, to), "no table in which to stage")
         .forEach(
             (address, words) -> {
               try (Steps writer = writer(address)) {
