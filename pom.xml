@@ -30,6 +30,7 @@
     <module>connectors/file</module>
     <module>connectors/jdbc</module>
     <module>connectors/sqlite</module>
+    <module>connectors/duckdb</module>
     <module>connectors/postgres</module>
     <module>connectors/mysql</module>
     <module>connectors/iceberg</module>
@@ -161,6 +162,11 @@
       </dependency>
       <dependency>
         <groupId>dev.outfall</groupId>
+        <artifactId>outfall-duckdb</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
         <artifactId>outfall-postgres</artifactId>
         <version>${project.version}</version>
       </dependency>
@@ -205,6 +211,12 @@
         <groupId>org.xerial</groupId>
         <artifactId>sqlite-jdbc</artifactId>
         <version>3.54.1.0</version>
+      </dependency>
+      <!-- It stays at the version of the command line in which the tests open its files. -->
+      <dependency>
+        <groupId>org.duckdb</groupId>
+        <artifactId>duckdb_jdbc</artifactId>
+        <version>1.5.6.0</version>
       </dependency>
       <dependency>
         <groupId>org.apache.parquet</groupId>

@@ -98,6 +98,11 @@
       </dependency>
       <dependency>
         <groupId>dev.outfall</groupId>
+        <artifactId>outfall-duckdb</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
         <artifactId>outfall-postgres</artifactId>
         <version>${project.version}</version>
       </dependency>

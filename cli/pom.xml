@@ -50,6 +50,11 @@
     </dependency>
     <dependency>
       <groupId>dev.outfall</groupId>
+      <artifactId>outfall-duckdb</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
       <artifactId>outfall-iceberg</artifactId>
       <scope>runtime</scope>
     </dependency>

@@ -23,7 +23,7 @@ public record Address(String text) implements Serializable {
   // A user and a password where "://" is missing or misspelt. A drive and a path have none.
   private static final Pattern MALFORMED =
       Pattern.compile(
-          "(?is)(?!(?:sqlite|iceberg|file):|[a-z]:[/\\\\])((?:[^:]*//)?[^:/]*:|[^:]*:(?=[^/]*@))(?!/).*(@[^@]*)");
+          "(?is)(?!(?:sqlite|duckdb|iceberg|file):|[a-z]:[/\\\\])((?:[^:]*//)?[^:/]*:|[^:]*:(?=[^/]*@))(?!/).*(@[^@]*)");
 
   /** Returns the scheme in lower case: "-" for the standard streams, "file" for a path. */
   public String scheme() {

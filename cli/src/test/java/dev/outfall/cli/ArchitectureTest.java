@@ -61,6 +61,7 @@ class ArchitectureTest {
           Map.entry("file", List.of("api", "formats", "storage")),
           Map.entry("iceberg", List.of("api", "formats", "storage", "aws")),
           Map.entry("sqlite", List.of("api", "formats", "jdbc")),
+          Map.entry("duckdb", List.of("api", "formats", "jdbc")),
           Map.entry("postgres", List.of("api", "formats", "jdbc")),
           Map.entry("mysql", List.of("api", "formats", "jdbc")),
           Map.entry("cli", List.of("api", "engine")),

@@ -30,7 +30,7 @@ final class CheckpointChecks {
     table = list.plainTable();
   }
 
-  static void addTo(Checklist list) {
+  static void addTo(Checklist list, boolean peeksDuringAnEpoch) {
     if (!list.has(Feature.HOLDS_CHECKPOINT)) {
       return;
     }
@@ -41,7 +41,9 @@ final class CheckpointChecks {
         "another instance finds an epoch already committed", checks::findsCommitted);
     list.addCheckpointed(
         "another instance does not claim to commit what it never wrote", checks::commitsForAnother);
-    list.addCheckpointed("peek shows what is committed and disturbs no run", checks::peeks);
+    list.addCheckpointed(
+        "peek shows what is committed and disturbs no run",
+        trial -> checks.peeks(trial, peeksDuringAnEpoch));
     list.addCheckpointed("forget drops the chosen positions and no rows", checks::forgets);
   }
 
@@ -126,7 +128,7 @@ final class CheckpointChecks {
     }
   }
 
-  private void peeks(Trial trial) throws Exception {
+  private void peeks(Trial trial, boolean duringAnEpoch) throws Exception {
     expectPeeked(trial);
     Commit other = commitAsAnotherPipeline(trial);
     Attempt live = trial.open();
@@ -135,7 +137,9 @@ final class CheckpointChecks {
     Commit first = live.commit();
     live.apply(table, row(2, "b"));
     Commit second = live.prepare();
-    expectPeeked(trial, other, first);
+    if (duringAnEpoch) {
+      expectPeeked(trial, other, first);
+    }
     live.commit(second);
     expectPeeked(trial, other, second);
     trial.expect(table, row(1, "a"), row(2, "b"));

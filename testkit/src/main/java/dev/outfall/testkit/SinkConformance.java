@@ -29,6 +29,11 @@ public abstract class SinkConformance {
     return true;
   }
 
+  /** Whether a checkpoint can be read during an epoch. Say no where its lock keeps readers out. */
+  protected boolean peeksDuringAnEpoch() {
+    return true;
+  }
+
   /**
    * Whether a sink that takes many writers keeps their prepared rows in the destination. Say no
    * where the bytes from {@code prepare} hold the rows themselves: then nothing can be left over.
@@ -57,7 +62,7 @@ public abstract class SinkConformance {
     BatchChecks.addTo(list);
     CommitChecks.addTo(list);
     RecoveryChecks.addTo(list);
-    CheckpointChecks.addTo(list);
+    CheckpointChecks.addTo(list, peeksDuringAnEpoch());
     FenceChecks.addTo(list, opensDuringAnEpoch());
     WriterChecks.addTo(list, truncates());
     if (stagesInTheDestination()) {

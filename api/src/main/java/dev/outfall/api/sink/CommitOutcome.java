@@ -10,8 +10,8 @@ public sealed interface CommitOutcome {
   CommitOutcome FENCED = new Fenced();
 
   /** Whether the epoch is known to be visible, by this call or an earlier one. */
-  default boolean isVisible() {
-    return this instanceof Committed || this instanceof AlreadyCommitted;
+  static boolean isVisible(CommitOutcome outcome) {
+    return outcome instanceof Committed || outcome instanceof AlreadyCommitted;
   }
 
   /** This call made the epoch visible. */

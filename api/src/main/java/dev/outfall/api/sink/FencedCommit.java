@@ -48,7 +48,6 @@ public final class FencedCommit {
     return fence > 0 && stored != fence;
   }
 
-  
   /** Says that this instance's own writes are all in the epoch. */
   public void prepared(Epoch epoch) {
     prepared = epoch;
@@ -70,7 +69,7 @@ public final class FencedCommit {
     }
     doubt = null;
     prepared = isPrepared(epoch) ? null : prepared;
-    committed = outcome.isVisible() ? epoch : committed;
+    committed = CommitOutcome.isVisible(outcome) ? epoch : committed;
     return outcome;
   }
 

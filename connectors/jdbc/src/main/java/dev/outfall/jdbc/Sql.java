@@ -27,6 +27,15 @@ public final class Sql {
     return '"' + name.replace("\"", "\"\"") + '"';
   }
 
+  /** Returns a name as SQLite and DuckDB compare it: only ASCII letters have a case. */
+  public static String fold(String name) {
+    char[] letters = name.toCharArray();
+    for (int i = 0; i < letters.length; i++) {
+      letters[i] = letters[i] < 128 ? Character.toLowerCase(letters[i]) : letters[i];
+    }
+    return new String(letters);
+  }
+
   /** Returns text as a literal, for a connection on which a backslash is no escape. */
   public static String literal(String text) {
     return "'" + text.replace("'", "''") + "'";

@@ -4,12 +4,16 @@ import dev.outfall.api.Address;
 import dev.outfall.api.Options;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
-import dev.outfall.sqlite.client.SqliteConnector;
+import dev.outfall.jdbc.FileConnector;
 import dev.outfall.sqlite.sink.SqliteSink;
 
 /** Serves the destination {@code sqlite:PATH}. */
-public final class SqliteSinkFactory extends SqliteConnector implements SinkFactory {
+public final class SqliteSinkFactory extends FileConnector implements SinkFactory {
   private static final long serialVersionUID = 1L;
+
+  public SqliteSinkFactory() {
+    super("sqlite", "shop.db");
+  }
 
   @Override
   public String help() {
@@ -18,6 +22,6 @@ public final class SqliteSinkFactory extends SqliteConnector implements SinkFact
 
   @Override
   public Sink create(Address address, Options options) {
-    return new SqliteSink(path(address), lockTimeout(options));
+    return new SqliteSink(path(address), options.get(LOCK_TIMEOUT));
   }
 }

@@ -5,15 +5,19 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
+import dev.outfall.jdbc.FileConnector;
 import dev.outfall.jdbc.source.Lateness;
 import dev.outfall.jdbc.source.SqlSource;
-import dev.outfall.sqlite.client.SqliteConnector;
 import dev.outfall.sqlite.source.SqliteSource;
 import java.util.List;
 
 /** Serves the source {@code sqlite:PATH}. */
-public final class SqliteSourceFactory extends SqliteConnector implements SourceFactory {
+public final class SqliteSourceFactory extends FileConnector implements SourceFactory {
   private static final long serialVersionUID = 1L;
+
+  public SqliteSourceFactory() {
+    super("sqlite", "shop.db");
+  }
 
   @Override
   public String help() {
@@ -27,6 +31,6 @@ public final class SqliteSourceFactory extends SqliteConnector implements Source
 
   @Override
   public Source create(Address address, Options options) {
-    return new SqlSource(new SqliteSource(path(address), lockTimeout(options)), options);
+    return new SqlSource(new SqliteSource(path(address), options.get(LOCK_TIMEOUT)), options);
   }
 }

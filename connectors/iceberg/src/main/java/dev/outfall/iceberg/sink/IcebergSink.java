@@ -191,7 +191,7 @@ public final class IcebergSink
     SinkContext context = run().context;
     Instant now = context.clock().instant();
     CommitOutcome outcome = run().commits.commit(commit);
-    if (outcome.isVisible()) {
+    if (CommitOutcome.isVisible(outcome)) {
       uncommitted.clear();
       committedOnce = true;
       if (context.role() == SinkContext.Role.COMMITTER) {

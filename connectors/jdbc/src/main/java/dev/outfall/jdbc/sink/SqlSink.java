@@ -143,7 +143,7 @@ public abstract class SqlSink
     if (ends) {
       now.run.ended(outcome);
     }
-    if (ofCluster && outcome.isVisible()) {
+    if (ofCluster && CommitOutcome.isVisible(outcome)) {
       sweep(now.context, commit.epoch());
     }
     return outcome;

@@ -18,6 +18,7 @@ import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.sink.CheckpointTable;
 import dev.outfall.jdbc.sink.SqlRun;
 import java.util.ArrayList;
@@ -35,6 +36,7 @@ import org.jspecify.annotations.Nullable;
  * read is one transaction. Otherwise each epoch is, and no lock is held between them.
  */
 public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced> {
+  private final Session session;
   private final SinkContext context;
   // The changes to tables that no commit holds. Each transaction begins by making them.
   private final Map<TableName, List<Consumer<Tables<?, ?>>>> changes = new LinkedHashMap<>();
@@ -46,26 +48,23 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
   private @Nullable RuntimeException failure;
 
   /** The subclass begins the first transaction before it is used. */
-  protected FileRun(SinkContext context) {
+  protected FileRun(Session session, SinkContext context) {
+    this.session = session;
     this.context = context;
   }
 
-  protected abstract Tables<?, ?> newTables();
+  protected abstract Tables<?, ?> newTables(SinkContext context);
 
   protected abstract CheckpointTable checkpoints();
 
   /** Begins a transaction, in which no other process can write. */
   protected abstract void beginTransaction();
 
-  /** Ends it with COMMIT or ROLLBACK. */
-  protected abstract void endTransaction(String how);
-
   /** Comes after each step that leaves no transaction open. */
   protected void idle() {}
 
-  protected final synchronized boolean isLocked() {
-    return locked;
-  }
+  /** Comes before a look at the catalog while none is. */
+  protected void resume() {}
 
   @Override
   public final Optional<CommitStore<?>> store() {
@@ -75,6 +74,9 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
   @Override
   public final synchronized TableLookup.Entry lookUp(TableName name) {
     try {
+      if (!locked) {
+        resume();
+      }
       return tables().lookUp(name);
     } finally {
       rest();
@@ -90,7 +92,7 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
           // Tried and undone, so that a refusal comes before any row.
           if (!writing) {
             lock();
-            Tables<?, ?> trial = newTables();
+            Tables<?, ?> trial = newTables(context);
             requireNonNull(changes.get(resource.name())).forEach(change -> change.accept(trial));
             end("ROLLBACK");
           }
@@ -176,16 +178,17 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
 
   @Override
   public final void ended(CommitOutcome outcome) {
-    committedOnce |= outcome.isVisible();
+    committedOnce |= CommitOutcome.isVisible(outcome);
     if (outcome instanceof CommitOutcome.Unknown) {
       close();
     }
   }
 
-  /** A subclass closes its connection too. */
   @Override
-  public synchronized void close() {
+  public final synchronized void close() {
     locked = false;
+    session.close();
+    tables().ended();
     if (failure == null) {
       failure = new OutfallException(ErrorCode.CONFLICT, "the run's transaction has ended");
     }
@@ -227,13 +230,14 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
   }
 
   private void end(String how) {
-    endTransaction(how);
+    session.execute(how);
+    tables().ended();
     locked = false;
     writing = false;
   }
 
   private Tables<?, ?> tables() {
-    tables = tables != null ? tables : newTables();
+    tables = tables != null ? tables : newTables(context);
     return tables;
   }
 

@@ -71,14 +71,15 @@ public record Screening(Session session, BatchRows<?> rows, StagedRows staged) {
 
   /** Rejects the rows {@code s} that are to be written and meet a condition. */
   public void reject(String condition, String reason) {
+    rejectAny(StagedRows.range(staged.from(), staged.to(), false) + " AND " + condition, reason);
+  }
+
+  /** The same, for the deletes too. */
+  public void rejectAny(String condition, String reason) {
     List<Integer> lines =
         session.query(
-            "SELECT %s FROM %s WHERE %s AND %s ORDER BY 1"
-                .formatted(
-                    StagedRows.LINE,
-                    staged.aliased(),
-                    StagedRows.range(staged.from(), staged.to(), false),
-                    condition),
+            "SELECT %s FROM %s WHERE %s ORDER BY 1"
+                .formatted(StagedRows.LINE, staged.aliased(), condition),
             row -> row.getInt(1));
     lines.forEach(line -> rows.reject(line - staged.from(), reason));
     if (!lines.isEmpty()) {

@@ -14,7 +14,9 @@ import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.Alterations;
+import dev.outfall.jdbc.sink.ColumnMatch;
 import dev.outfall.jdbc.sink.KeyRefusals;
 import dev.outfall.jdbc.sink.SinkColumn;
 import dev.outfall.jdbc.sink.SinkTable;
@@ -45,7 +47,9 @@ public abstract class Tables<C extends SinkColumn, T extends WritableTable<C>> {
   protected abstract String location(TableName name);
 
   /** Refuses columns that the database could not name, or could not tell apart. */
-  protected abstract void checkColumns(Resource resource);
+  protected void checkColumns(Resource resource) {
+    ColumnMatch.refuseCollisions(resource, Sql::fold);
+  }
 
   protected abstract void create(Resource resource, WritePolicy policy);
 
@@ -63,6 +67,9 @@ public abstract class Tables<C extends SinkColumn, T extends WritableTable<C>> {
 
   /** Does all that has been held back, and refuses an epoch that must not commit. */
   public abstract void finish();
+
+  /** Forgets what belonged to a transaction that has ended. */
+  public void ended() {}
 
   public synchronized TableLookup.Entry lookUp(TableName name) {
     List<Field> fields = find(name).map(SinkTable::fields).orElse(List.of());

@@ -224,7 +224,7 @@ final class MysqlRun implements SqlRun, CommitStore<CommitStore.Fenced> {
     if (outcome.equals(CommitOutcome.COMMITTED)) {
       committedOnce = true;
       tables.published();
-    } else if (ofCluster && outcome.isVisible()) {
+    } else if (ofCluster && CommitOutcome.isVisible(outcome)) {
       // The committer that got there first may have died before its RENAME.
       created.recover(session);
     }

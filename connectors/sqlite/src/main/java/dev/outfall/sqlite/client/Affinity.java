@@ -1,5 +1,6 @@
 package dev.outfall.sqlite.client;
 
+import dev.outfall.jdbc.Sql;
 import java.util.stream.Stream;
 
 /** What SQLite converts a value to as it stores it, which follows from the declared type. */
@@ -11,7 +12,7 @@ public enum Affinity {
   NONE;
 
   public static Affinity of(String declared) {
-    String type = Database.fold(declared);
+    String type = Sql.fold(declared);
     if (type.contains("int")) {
       return NUMERIC;
     }

@@ -133,7 +133,7 @@ public final class Database extends Session {
 
   /** Returns what identifies a table among all files and all spellings of its name. */
   public String location(String table) {
-    return "sqlite:" + file + "\0" + fold(table);
+    return "sqlite:" + file + "\0" + Sql.fold(table);
   }
 
   /** A write that cannot get the lock to spill its cache does not fail: it waits and grows. */
@@ -146,15 +146,6 @@ public final class Database extends Session {
   /** Returns a table's name as SQL that a temporary table cannot shadow. */
   public static String table(String name) {
     return "main." + Sql.quote(name);
-  }
-
-  /** Returns a name as SQLite compares it: only ASCII letters have a case. */
-  public static String fold(String name) {
-    char[] letters = name.toCharArray();
-    for (int i = 0; i < letters.length; i++) {
-      letters[i] = letters[i] < 128 ? Character.toLowerCase(letters[i]) : letters[i];
-    }
-    return new String(letters);
   }
 
   private static Path realFile(Path path) {

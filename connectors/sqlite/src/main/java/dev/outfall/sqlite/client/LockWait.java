@@ -2,7 +2,7 @@ package dev.outfall.sqlite.client;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import java.io.File;
+import dev.outfall.jdbc.FileConnector;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -57,14 +57,7 @@ public final class LockWait extends BusyHandler {
     if (cancelled.getAsBoolean()) {
       return new OutfallException(ErrorCode.INTERRUPTED, "it was interrupted");
     }
-    long millis = limit.toMillis();
-    return new OutfallException(
-            ErrorCode.LOCK_TIMEOUT,
-            "%s kept the database locked for %s"
-                .formatted(
-                    holder().orElse("another connection"),
-                    millis % 1000 == 0 ? millis / 1000 + "s" : millis + "ms"))
-        .hint("Try again once it is done, or raise the option lock-timeout.");
+    return FileConnector.stillLocked(holder().orElse("another connection"), limit);
   }
 
   /** Linux lists locks by inode. A writer is the likelier culprit, so it comes first. */
@@ -83,14 +76,9 @@ public final class LockWait extends BusyHandler {
           .map(lock -> Long.parseLong(lock.group(2)))
           .filter(pid -> pid > 0 && pid != ProcessHandle.current().pid())
           .findFirst()
-          .map(LockWait::describe);
+          .map(FileConnector::process);
     } catch (IOException | UnsupportedOperationException e) {
       return Optional.empty();
     }
-  }
-
-  private static String describe(long pid) {
-    Optional<String> program = ProcessHandle.of(pid).flatMap(process -> process.info().command());
-    return "process " + pid + program.map(path -> " (" + new File(path).getName() + ")").orElse("");
   }
 }

@@ -2,6 +2,7 @@ package dev.outfall.sqlite.client;
 
 import dev.outfall.api.TableName;
 import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.Sql;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -57,8 +58,8 @@ public record StoredTable(String name, String kind, boolean strict, List<StoredC
   }
 
   public Optional<StoredColumn> column(String spelled) {
-    String folded = Database.fold(spelled);
-    return columns.stream().filter(column -> Database.fold(column.name).equals(folded)).findFirst();
+    String folded = Sql.fold(spelled);
+    return columns.stream().filter(column -> Sql.fold(column.name).equals(folded)).findFirst();
   }
 
   public boolean hasTriggers(Database database) {

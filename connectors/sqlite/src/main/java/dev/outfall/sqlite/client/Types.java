@@ -110,7 +110,7 @@ public final class Types {
       case TEXT -> Optional.of(ColumnType.TEXT);
       case REAL -> Optional.of(ColumnType.FLOAT64);
       case NUMERIC ->
-          Optional.of(ColumnType.INT64).filter(type -> Database.fold(declared).contains("int"));
+          Optional.of(ColumnType.INT64).filter(type -> Sql.fold(declared).contains("int"));
       case NONE -> Optional.empty();
     };
   }

@@ -136,7 +136,7 @@ final class Rebuild {
     }
     int next = name + 1;
     for (int depth = 0;
-        depth > 0 || !AFTER_TYPE.contains(Database.fold(tokens.get(next).group()));
+        depth > 0 || !AFTER_TYPE.contains(Sql.fold(tokens.get(next).group()));
         next++) {
       depth += nesting(tokens.get(next).group());
     }

@@ -8,6 +8,7 @@ import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.Preview;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.CheckpointTable;
 import dev.outfall.jdbc.sink.ColumnMatch;
 import dev.outfall.jdbc.sink.SqlCatalog;
@@ -25,7 +26,6 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
 import org.sqlite.SQLiteErrorCode;
 import org.sqlite.SQLiteOpenMode;
 
@@ -92,18 +92,17 @@ public final class SqliteSink extends SqlSink {
 
   private static final class Run extends FileRun {
     private final Database database;
-    private final Supplier<Tables<?, ?>> tables;
+    private final Versions versions;
 
     Run(Database database, SinkContext context) {
-      super(context);
+      super(database, context);
       this.database = database;
-      Versions versions = new Versions(database);
-      tables = () -> new SqliteTables(database, context, versions);
+      versions = new Versions(database);
     }
 
     @Override
-    protected Tables<?, ?> newTables() {
-      return tables.get();
+    protected Tables<?, ?> newTables(SinkContext context) {
+      return new SqliteTables(database, context, versions);
     }
 
     @Override
@@ -116,23 +115,12 @@ public final class SqliteSink extends SqlSink {
       database.execute("BEGIN IMMEDIATE");
     }
 
-    @Override
-    protected void endTransaction(String how) {
-      database.execute(how);
-    }
-
     /** The lock and the room are both needed before the point at which a commit takes effect. */
     @Override
     public boolean isRefusal(Step step, OutfallException error, Commit commit) {
       return step != Step.SWAP
           || !(error.getCause() instanceof SQLException cause)
           || SqliteErrors.code(cause) == SQLiteErrorCode.SQLITE_FULL;
-    }
-
-    @Override
-    public synchronized void close() {
-      super.close();
-      database.close();
     }
   }
 
@@ -144,7 +132,7 @@ public final class SqliteSink extends SqlSink {
 
     @Override
     public Preview.Outline outline(Resource resource, WritePolicy policy) {
-      ColumnMatch.refuseCollisions(resource, Database::fold);
+      ColumnMatch.refuseCollisions(resource, Sql::fold);
       return SqlCatalog.outlineOf(
           resource,
           field -> SqliteTable.form(field, SqliteTable.declare(field, resource, policy)),

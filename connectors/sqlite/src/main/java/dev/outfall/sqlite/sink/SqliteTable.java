@@ -72,7 +72,7 @@ record SqliteTable(
     Sql.requireTableName(name);
     Optional<StoredTable> found = StoredTable.find(database, name);
     String kind = found.map(StoredTable::kind).orElse("table");
-    boolean internal = Database.fold(name).startsWith("sqlite_");
+    boolean internal = Sql.fold(name).startsWith("sqlite_");
     if (internal || !kind.equals("table")) {
       String what =
           internal

@@ -12,7 +12,6 @@ import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.Alterations;
-import dev.outfall.jdbc.sink.ColumnMatch;
 import dev.outfall.jdbc.sink.ForeignKey;
 import dev.outfall.jdbc.write.BatchRows;
 import dev.outfall.jdbc.write.References;
@@ -57,11 +56,6 @@ final class SqliteTables extends Tables<Attribute, SqliteTable> {
   @Override
   protected String location(TableName name) {
     return database.location(name.toString());
-  }
-
-  @Override
-  protected void checkColumns(Resource resource) {
-    ColumnMatch.refuseCollisions(resource, Database::fold);
   }
 
   @Override

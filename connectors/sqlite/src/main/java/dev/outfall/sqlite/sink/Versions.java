@@ -3,6 +3,7 @@ package dev.outfall.sqlite.sink;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.outfall.api.ColumnType;
+import dev.outfall.jdbc.Sql;
 import dev.outfall.sqlite.client.Database;
 import dev.outfall.sqlite.client.Numbers;
 import dev.outfall.sqlite.client.StorageClass;
@@ -79,8 +80,8 @@ final class Versions {
     if (type == ColumnType.TEXT || type == ColumnType.JSON || type == ColumnType.UUID) {
       return Arrays.compareUnsigned(a.getBytes(UTF_8), b.getBytes(UTF_8));
     }
-    int beyondA = BEYOND.getOrDefault(Database.fold(a), 0);
-    int beyondB = BEYOND.getOrDefault(Database.fold(b), 0);
+    int beyondA = BEYOND.getOrDefault(Sql.fold(a), 0);
+    int beyondB = BEYOND.getOrDefault(Sql.fold(b), 0);
     if (beyondA != 0 || beyondB != 0) {
       return beyondA - beyondB;
     }

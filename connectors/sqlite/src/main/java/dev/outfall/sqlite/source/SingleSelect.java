@@ -2,6 +2,7 @@ package dev.outfall.sqlite.source;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.Sql;
 import dev.outfall.sqlite.client.Database;
 import dev.outfall.sqlite.client.SqlTokens;
 import dev.outfall.sqlite.client.StoredTable.StoredColumn;
@@ -57,7 +58,7 @@ final class SingleSelect {
       throw refusal("--query holds more than one statement");
     }
     if (first.isEmpty()
-        || !FIRST_WORDS.contains(Database.fold(first.get(0).group()))
+        || !FIRST_WORDS.contains(Sql.fold(first.get(0).group()))
         || sql.indexOf('\0') >= 0) {
       throw refusal("--query is not a SELECT");
     }

@@ -1,0 +1,124 @@
+package dev.outfall.duckdb;
+
+import dev.outfall.api.Batch;
+import dev.outfall.api.Column;
+import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.Resource;
+import dev.outfall.api.Special;
+import dev.outfall.api.source.Selection;
+import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.write.StagedRows;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.function.ObjIntConsumer;
+import java.util.stream.IntStream;
+import org.apache.arrow.c.ArrowArrayStream;
+import org.apache.arrow.c.Data;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.VectorUnloader;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.duckdb.DuckDBConnection;
+
+/** Batches that one statement reads where they lie. It calls their columns c0, c1 and so on. */
+final class ArrowRows extends ArrowReader {
+  static final String VIEW = "temp." + StagedRows.SCRATCH + "arrow";
+
+  private final Queue<List<Column>> batches = new ArrayDeque<>();
+  private Schema schema = new Schema(List.of());
+  long bytes;
+
+  ArrowRows(BufferAllocator allocator) {
+    super(allocator);
+  }
+
+  /** Keeps a share of the columns. */
+  void add(List<Column> columns) {
+    List<Column> own = new ArrayList<>();
+    for (Column column : columns) {
+      Field field =
+          new Field(
+              "c" + own.size(),
+              new FieldType(true, column.field().getType(), null, column.field().getMetadata()),
+              List.of());
+      int row = Special.occursIn(column.type()) ? 0 : column.size();
+      while (row < column.size()
+          && (column.isNull(row) || column.special(row) != Special.NEGATIVE_INFINITY)) {
+        row++;
+      }
+      own.add(
+          row == column.size()
+              ? column.shareAs(field)
+              : build(field, column.size(), (to, i) -> Types.copy(column, i, to, true)));
+      bytes += column.bytes();
+    }
+    schema = new Schema(own.stream().map(Column::field).toList());
+    batches.add(own);
+  }
+
+  Column build(Field field, int size, ObjIntConsumer<ColumnBuilder> value) {
+    try (ColumnBuilder builder = new ColumnBuilder(field, allocator)) {
+      IntStream.range(0, size).forEach(row -> value.accept(builder, row));
+      return builder.finish();
+    }
+  }
+
+  /** Runs a statement that reads {@link #VIEW}, and lets go of the rows. */
+  void feed(Session session, String statement) {
+    try (ArrowArrayStream stream = ArrowArrayStream.allocateNew(allocator)) {
+      Data.exportArrayStream(allocator, this, stream);
+      try {
+        session.call(
+            connection -> {
+              ((DuckDBConnection) connection)
+                  .registerArrowStream(StagedRows.SCRATCH + "arrow", stream);
+              return session.execute(statement);
+            });
+      } finally {
+        stream.release();
+      }
+    } finally {
+      closeReadSource();
+    }
+  }
+
+  @Override
+  public boolean loadNextBatch() throws IOException {
+    prepareLoadNextBatch();
+    List<Column> next = batches.poll();
+    if (next != null) {
+      Batch batch =
+          new Batch(
+              new Resource(Selection.QUERY, schema.getFields(), List.of()),
+              Batch.Origin.REBUILT,
+              next.get(0).size(),
+              next,
+              null,
+              null);
+      loadRecordBatch(new VectorUnloader(batch.rows()).getRecordBatch());
+      batch.release();
+    }
+    return next != null;
+  }
+
+  @Override
+  public long bytesRead() {
+    return bytes;
+  }
+
+  @Override
+  protected void closeReadSource() {
+    batches.forEach(columns -> columns.forEach(Column::close));
+    batches.clear();
+  }
+
+  @Override
+  protected Schema readSchema() {
+    return schema;
+  }
+}

@@ -1,0 +1,51 @@
+package dev.outfall.duckdb;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * A CREATE TABLE statement as DuckDB's catalog prints it, cut into its columns and constraints.
+ *
+ * @param parts the columns in their order, and then the constraints
+ */
+record Definition(List<String> parts) {
+  private static final String QUOTED = "'[^']*'|\"[^\"]*\"";
+  private static final Pattern TOKEN = Pattern.compile(QUOTED + "|[(\\[{]|[)\\]}]|,");
+
+  static Definition of(String statement) {
+    List<String> parts = new ArrayList<>();
+    Matcher token = TOKEN.matcher(statement);
+    for (int depth = 0, start = 0; token.find(); ) {
+      boolean opens = "([{".contains(token.group());
+      boolean closes = ")]}".contains(token.group());
+      if (depth == 1 && (closes || token.group().equals(","))) {
+        parts.add(statement.substring(start, token.start()).strip());
+        start = token.end();
+      }
+      start = opens && depth == 0 ? token.end() : start;
+      depth += opens ? 1 : closes ? -1 : 0;
+    }
+    return new Definition(parts);
+  }
+
+  boolean isGenerated(int column) {
+    return parts.get(column).replaceAll(QUOTED, "").contains(" GENERATED ALWAYS AS(");
+  }
+
+  void retype(int column, String from, String to) {
+    String part = parts.get(column);
+    int at =
+        part.indexOf(
+            " " + from,
+            part.startsWith("\"")
+                ? part.length() - part.replaceFirst("(\"[^\"]*\")++", "").length()
+                : 0);
+    parts.set(column, part.substring(0, at + 1) + to + part.substring(at + 1 + from.length()));
+  }
+
+  void relax(int column) {
+    parts.set(column, parts.get(column).replaceFirst(" NOT NULL( UNIQUE)?$", "$1"));
+  }
+}

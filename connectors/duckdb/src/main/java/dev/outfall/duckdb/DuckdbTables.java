@@ -1,0 +1,176 @@
+package dev.outfall.duckdb;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
+import dev.outfall.api.Widening;
+import dev.outfall.api.sink.SinkContext;
+import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.duckdb.DuckdbTable.Attribute;
+import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.sink.Alterations;
+import dev.outfall.jdbc.sink.ForeignKey;
+import dev.outfall.jdbc.write.TableWriter;
+import dev.outfall.jdbc.write.Tables;
+import dev.outfall.jdbc.write.Target;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** The tables of a DuckDB file, within the epoch's transaction. */
+final class DuckdbTables extends Tables<Attribute, DuckdbTable> {
+  private static final long MOST_SEQUENCE_STEPS = 2_000_000_000;
+
+  private final DuckdbFile file;
+  private final Session session;
+  private final Appends appends;
+  private final Rebuild rebuild;
+  private final Set<String> inTheRun = new HashSet<>();
+  // Those that this transaction has written.
+  private final Set<Target<Attribute, DuckdbTable>> written =
+      Collections.newSetFromMap(new IdentityHashMap<>());
+
+  DuckdbTables(DuckdbFile file, Session session, SinkContext context) {
+    super(context);
+    this.file = file;
+    this.session = session;
+    appends = new Appends(session, context.allocator());
+    rebuild = new Rebuild(session);
+  }
+
+  @Override
+  protected Optional<DuckdbTable> find(TableName name) {
+    return DuckdbTable.find(session, name);
+  }
+
+  @Override
+  protected String location(TableName name) {
+    return file.location(name);
+  }
+
+  @Override
+  protected void create(Resource resource, WritePolicy policy) {
+    if (!resource.name().inDefaultSchema()) {
+      session.execute(
+          "CREATE SCHEMA IF NOT EXISTS " + Sql.quote(requireNonNull(resource.name().schema())));
+    }
+    session.execute(DuckdbTable.creation(resource, policy));
+  }
+
+  @Override
+  protected boolean alter(
+      DuckdbTable table, Alterations<Attribute> wanted, Resource resource, WritePolicy policy) {
+    Definition next = Definition.of(table.statement());
+    List<Attribute> columns = table.columns();
+    wanted
+        .widened()
+        .forEach(
+            (column, field) -> {
+              if (!column.type().equals("VARCHAR") && !Widening.holds(column.described(), field)) {
+                next.retype(columns.indexOf(column), column.type(), Types.declare(field));
+              }
+            });
+    wanted.relaxed().forEach(column -> next.relax(columns.indexOf(column)));
+    next.parts()
+        .addAll(
+            columns.size(),
+            wanted.added().stream()
+                .map(f -> Sql.quote(f.getName()) + " " + Types.declare(f))
+                .toList());
+    if (next.equals(Definition.of(table.statement()))) {
+      return false;
+    }
+    appends.flush();
+    rebuild.suspend(table.sql());
+    rebuild.remake(List.of(table.sql()), (name, own) -> next);
+    return true;
+  }
+
+  @Override
+  protected long countRows(DuckdbTable table) {
+    return session.countRows(table.sql());
+  }
+
+  @Override
+  protected void opened(Target<Attribute, DuckdbTable> target) {
+    inTheRun.add(target.table().sql());
+  }
+
+  @Override
+  protected void run(
+      Target<Attribute, DuckdbTable> target, Consumer<TableWriter<Attribute, DuckdbTable>> work) {
+    String table = target.table().sql();
+    // Between epochs the file is anyone's, and another type could round what is written.
+    if (written.add(target)
+        && !find(target.resource().name())
+            .map(DuckdbTable::columns)
+            .equals(Optional.of(target.table().columns()))) {
+      throw new OutfallException(
+          ErrorCode.UNAVAILABLE, "someone else has altered or dropped the table");
+    }
+    for (ForeignKey key : rebuild.keys()) {
+      boolean losesParents =
+          key.parent().equals(table) && target.policy().mode() != WriteMode.APPEND;
+      if (losesParents || (key.child().equals(table) && inTheRun.contains(key.parent()))) {
+        appends.flush();
+        rebuild.suspend(table);
+      }
+    }
+    List<ForeignKey> parents =
+        Stream.concat(rebuild.keys().stream(), rebuild.suspended.stream())
+            .filter(key -> key.child().equals(table) && !inTheRun.contains(key.parent()))
+            .toList();
+    work.accept(new DuckdbWriter(session, target, context.allocator(), appends, parents));
+  }
+
+  @Override
+  public void finish() {
+    appends.flush();
+    rebuild.restore();
+    written.forEach(
+        target -> target.pairs().forEach(pair -> moveSequence(target.table(), pair.column())));
+    written.clear();
+  }
+
+  @Override
+  public void ended() {
+    appends.discard();
+    rebuild.forget();
+    written.clear();
+  }
+
+  /** DuckDB cannot set a sequence, so values are drawn from it until it is past the column's. */
+  private void moveSequence(DuckdbTable table, Attribute column) {
+    if (column.byDefault().matches("nextval\\('[^']*'\\)")
+        && column.type().matches("U?\\w*INT(EGER)?")) {
+      String sql =
+          "SELECT greatest((max(%1$s) - b) // (b - a), (min(%1$s) - b) // (b - a), 0) FROM %2$s, (SELECT %3$s AS a, %3$s AS b) GROUP BY a, b";
+      long steps =
+          Long.parseLong(
+              session
+                  .first(
+                      sql.formatted(
+                          "_outfall." + table.sql() + "." + column.sql(),
+                          table.sql(),
+                          column.byDefault()))
+                  .orElse("0"));
+      if (steps > MOST_SEQUENCE_STEPS) {
+        throw new OutfallException(
+                ErrorCode.CONFLICT,
+                "the sequence of " + column.sql() + " is too far behind its values")
+            .hint("Give the column a sequence that starts above them.");
+      }
+      session.first("SELECT max(%s) FROM range(%s)".formatted(column.byDefault(), steps));
+    }
+  }
+}

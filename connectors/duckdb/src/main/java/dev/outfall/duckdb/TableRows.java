@@ -1,0 +1,171 @@
+package dev.outfall.duckdb;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.outfall.api.Column;
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
+import dev.outfall.api.source.RowWriter;
+import dev.outfall.formats.text.JsonText;
+import dev.outfall.jdbc.Causes;
+import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.Sql;
+import dev.outfall.jdbc.source.CursorWindow;
+import dev.outfall.jdbc.source.SqlCursor;
+import dev.outfall.jdbc.source.SqlTable;
+import dev.outfall.jdbc.source.TableCursor;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.stream.IntStream;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.duckdb.DuckDBResultSet;
+import org.jspecify.annotations.Nullable;
+
+/** The rows of a table, a view or a query, which DuckDB hands over as Arrow. */
+record TableRows(
+    DuckdbFile file, Resource resource, String from, Optional<String> location, boolean computed)
+    implements SqlTable {
+  private static final int ROWS_AT_ONCE = 8192;
+
+  @Override
+  public SqlTable withOnly(Set<String> columns) {
+    return new TableRows(file, resource.withOnly(columns), from, location, computed);
+  }
+
+  @Override
+  public void read(String where, RowWriter out) {
+    select("", where, out, null);
+  }
+
+  @Override
+  public TableCursor cursor(String name) {
+    return new SqlCursor(this, resource.fields().get(resource.indexOf(name))) {
+      @Override
+      protected List<@Nullable String> firstRow(String sql) {
+        try (Session session = file.open(false)) {
+          return new ArrayList<>(session.query(sql, Session::texts).get(0));
+        }
+      }
+
+      @Override
+      protected void select(
+          String where, String marked, List<String> hashed, CursorWindow window, RowWriter out) {
+        StringJoiner hash =
+            new StringJoiner(", ", "(md5_number_lower(to_json([", "])) >> 1)::BIGINT");
+        for (String each : hashed) {
+          // Spelled so that widening a column leaves the hash as it was.
+          hash.add(
+              switch (ColumnType.of(resource.fields().get(resource.indexOf(each)))) {
+                case DECIMAL ->
+                    "regexp_replace(%s::VARCHAR, '(\\.\\d*[1-9])0+$|\\.0+$', '\\1')"
+                        .formatted(column(each));
+                case FLOAT32 -> column(each) + "::DOUBLE::VARCHAR";
+                default -> column(each) + "::VARCHAR";
+              });
+        }
+        TableRows.this.select(
+            String.join(", ", "", rank(), text(column), marked, hash.toString()),
+            where,
+            out,
+            window);
+      }
+    };
+  }
+
+  private void select(String more, String where, RowWriter out, @Nullable CursorWindow window) {
+    String sql =
+        "SELECT "
+            + resource.fields().stream().map(TableRows::value).collect(joining(", "))
+            + more
+            + " FROM "
+            + from
+            + where;
+    try (Session session = file.open(false);
+        BufferAllocator memory = new RootAllocator();
+        Statement statement = session.call(Connection::createStatement);
+        ArrowReader reader =
+            (ArrowReader)
+                ((DuckDBResultSet) statement.executeQuery(sql))
+                    .arrowExportStream(memory, ROWS_AT_ONCE)) {
+      while (reader.loadNextBatch()) {
+        List<Column> columns =
+            reader.getVectorSchemaRoot().getFieldVectors().stream().map(Column::new).toList();
+        try {
+          write(columns, out, window);
+        } finally {
+          columns.forEach(Column::close);
+        }
+      }
+    } catch (SQLException | IOException e) {
+      throw DuckdbFile.explain(e);
+    }
+  }
+
+  private void write(List<Column> columns, RowWriter out, @Nullable CursorWindow window) {
+    int width = resource.fields().size();
+    int size = columns.get(0).size();
+    long bytes = columns.stream().mapToLong(Column::bytes).sum() / Math.max(1, size);
+    int[] json =
+        IntStream.range(0, width).filter(i -> out.column(i).type() == ColumnType.JSON).toArray();
+    for (int row = 0, count; row < size; row += count) {
+      count = window != null || json.length > 0 ? 1 : size - row;
+      if ((window == null
+              || window.accept(
+                  columns.get(width).getLong(row),
+                  columns.get(width + 1).getString(row),
+                  columns.get(width + 2).getBoolean(row),
+                  columns.get(width + 3).getLong(row)))
+          && isValid(columns.subList(0, width), row, json, out)) {
+        count = out.beginMany(count, bytes * count);
+        for (int i = 0; i < width; i++) {
+          for (int at = row; at < row + count; at++) {
+            Types.copy(columns.get(i), at, out.column(i), false);
+          }
+        }
+        out.end();
+      }
+    }
+  }
+
+  /** DuckDB takes NaN and a trailing comma for JSON. */
+  private boolean isValid(List<Column> columns, int row, int[] json, RowWriter out) {
+    for (int i : json) {
+      if (!columns.get(i).isNull(row)
+          && !JsonText.isOneValue(columns.get(i).getBytes(row), 0, columns.get(i).length(row))) {
+        out.reject(
+            columns.stream().map(column -> column.value(row)).toList(),
+            new OutfallException(
+                    ErrorCode.BAD_ROW,
+                    "column \""
+                        + columnNames().get(i)
+                        + "\" holds "
+                        + Causes.shorten(columns.get(i).getString(row))
+                        + ", which is not JSON")
+                .hint("Mend it, or read it as VARCHAR with --query."));
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static String value(Field field) {
+    String column = "query." + Sql.quote(field.getName());
+    String type = Types.plain(field);
+    return Types.declare(field).equals("TIMESTAMP_NS")
+        ? "if(%1$s::TIMESTAMP::TIMESTAMP_NS <> %1$s, error(%1$s || ' has nanoseconds: cast it with --query'), %1$s::TIMESTAMP)"
+            .formatted(column)
+        : column + "::" + (type.equals("UUID") ? "BLOB" : type.equals("JSON") ? "VARCHAR" : type);
+  }
+}
