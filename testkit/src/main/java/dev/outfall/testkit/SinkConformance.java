@@ -54,6 +54,9 @@ public abstract class SinkConformance {
     try (Trial trial = new Trial(factory(), newDestination(), false);
         Sink sample = trial.newSink()) {
       list = new Checklist(sample);
+      if (trial.speaksSql()) {
+        SqlSinkChecks.addTo(list);
+      }
     }
     ModeChecks.addTo(list);
     KeyChecks.addTo(list, truncates());

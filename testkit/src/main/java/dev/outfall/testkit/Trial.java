@@ -119,6 +119,14 @@ final class Trial implements AutoCloseable {
     }
   }
 
+  boolean speaksSql() {
+    return destination instanceof SqlDestination;
+  }
+
+  void execute(String script) {
+    ((SqlDestination) destination).execute(script);
+  }
+
   void expectNoLeak() {
     assertThat(allocator.getAllocatedMemory()).as("bytes that were never released").isZero();
   }

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
  * @param parts the columns in their order, and then the constraints
  */
 record Definition(List<String> parts) {
-  private static final String QUOTED = "'[^']*'|\"[^\"]*\"";
+  static final String QUOTED = "'[^']*'|\"[^\"]*\"";
   private static final Pattern TOKEN = Pattern.compile(QUOTED + "|[(\\[{]|[)\\]}]|,");
 
   static Definition of(String statement) {

@@ -18,11 +18,8 @@ import org.apache.arrow.vector.types.pojo.Field;
 final class Types {
   private static final FieldNote DECLARED = FieldNote.typeIn("duckdb");
   private static final Pattern DECIMAL = Pattern.compile("DECIMAL\\((\\d+),(\\d+)\\)");
-  // A note may hold anything. These words and quotes can be nothing but a type.
-  private static final Pattern TYPE =
-      Pattern.compile(
-          "(?:[A-Z_ ]|\\[\\d*+])++|(?:DECIMAL|ENUM|STRUCT|MAP|UNION)\\(.*\\)(?:\\[\\d*+])*+",
-          Pattern.DOTALL);
+  // A note may hold anything. Outside its quotes, this leaves no room for a statement or a comment.
+  private static final String TYPE = "[A-Z_]+( WITH TIME ZONE|\\([\\w ,()\\[\\]]*\\))?(\\[\\d*])*";
 
   private Types() {}
 
@@ -70,7 +67,10 @@ final class Types {
 
   /** Returns the type of a new column. */
   static String declare(Field field) {
-    return DECLARED.of(field).filter(type -> TYPE.matcher(type).matches()).orElse(plain(field));
+    return DECLARED
+        .of(field)
+        .filter(type -> type.replaceAll(Definition.QUOTED, "").matches(TYPE))
+        .orElse(plain(field));
   }
 
   static Preview.Form form(Field field, String declared) {

@@ -9,6 +9,7 @@ import dev.outfall.fixtures.Programs;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.testkit.Destination;
 import dev.outfall.testkit.SinkConformance;
+import dev.outfall.testkit.SqlDestination;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HexFormat;
@@ -21,7 +22,12 @@ import org.junit.jupiter.api.io.TempDir;
 class ConformanceTest extends SinkConformance {
   @TempDir Path folder;
 
-  private record DatabaseFile(Path file) implements Destination {
+  private record DatabaseFile(Path file) implements SqlDestination {
+    @Override
+    public void execute(String script) {
+      DuckdbCase.sql(file, script);
+    }
+
     @Override
     public String address() {
       return "duckdb:" + file;
@@ -43,15 +49,16 @@ class ConformanceTest extends SinkConformance {
               "cp \"$0.wal\" \"$1.wal\" 2>/dev/null; cp \"$0\" \"$1\"",
               file.toString(),
               copy.toString()));
-      if (DuckdbCase.sql(copy, "select 1 from duckdb_tables() where table_name = '" + table + "'")
-          .isEmpty()) {
+      String cells = columns.stream().map(ConformanceTest::cell).collect(joining(", "));
+      try {
+        return DuckdbCase.sql(copy, "select " + cells + " from " + table)
+            .lines()
+            .map(line -> Stream.of(line.split("\\|", -1)).map(ConformanceTest::text).toList())
+            .toList();
+      } catch (IllegalStateException e) {
+        assertThat(e).hasMessageContaining("Table with name " + table + " does not exist");
         return List.of();
       }
-      String cells = columns.stream().map(ConformanceTest::cell).collect(joining(", "));
-      return DuckdbCase.sql(copy, "select " + cells + " from " + table)
-          .lines()
-          .map(line -> Stream.of(line.split("\\|", -1)).map(ConformanceTest::text).toList())
-          .toList();
     }
   }
 

@@ -11,6 +11,7 @@ import dev.outfall.fixtures.MysqlServer.Database;
 import dev.outfall.fixtures.MysqlServer.Flavour;
 import dev.outfall.testkit.Destination;
 import dev.outfall.testkit.SinkConformance;
+import dev.outfall.testkit.SqlDestination;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Stream;
@@ -54,7 +55,12 @@ class ConformanceTest {
     }
   }
 
-  private record Tested(Database database) implements Destination {
+  private record Tested(Database database) implements SqlDestination {
+    @Override
+    public void execute(String script) {
+      database.sql("set sql_mode = concat(@@sql_mode, ',ANSI_QUOTES');" + script);
+    }
+
     @Override
     public String address() {
       return database.address();

@@ -12,6 +12,7 @@ import dev.outfall.engine.Run;
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.PostgresServer.Database;
 import dev.outfall.fixtures.User;
+import dev.outfall.jdbc.sink.SqlSink;
 import dev.outfall.postgres.sink.PostgresSink;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
@@ -47,7 +48,7 @@ class CaptureRecoveryTest extends WithCapture {
               };
           return (Sink)
               Proxy.newProxyInstance(
-                  getClass().getClassLoader(), PostgresSink.class.getInterfaces(), handler);
+                  getClass().getClassLoader(), SqlSink.class.getInterfaces(), handler);
         };
     return named().to(sinks);
   }

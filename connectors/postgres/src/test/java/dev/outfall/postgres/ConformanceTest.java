@@ -7,6 +7,7 @@ import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.testkit.Destination;
 import dev.outfall.testkit.SinkConformance;
+import dev.outfall.testkit.SqlDestination;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Stream;
@@ -16,7 +17,12 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 
 @Execution(ExecutionMode.CONCURRENT)
 class ConformanceTest extends SinkConformance {
-  private record Database(PostgresServer.Database database) implements Destination {
+  private record Database(PostgresServer.Database database) implements SqlDestination {
+    @Override
+    public void execute(String script) {
+      database.sql(script);
+    }
+
     @Override
     public String address() {
       return database.url();

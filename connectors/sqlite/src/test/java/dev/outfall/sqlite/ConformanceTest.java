@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.testkit.Destination;
 import dev.outfall.testkit.SinkConformance;
+import dev.outfall.testkit.SqlDestination;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HexFormat;
@@ -22,7 +23,12 @@ class ConformanceTest extends SinkConformance {
 
   @TempDir Path folder;
 
-  private record DatabaseFile(Path file) implements Destination {
+  private record DatabaseFile(Path file) implements SqlDestination {
+    @Override
+    public void execute(String script) {
+      SqliteCase.sql(file, script);
+    }
+
     @Override
     public String address() {
       return "sqlite:" + file;

@@ -120,6 +120,7 @@ public final class PgSession extends Session {
    *
    * @return the error after which it was undone. One that may pass is thrown
    */
+  @Override
   public Optional<OutfallException> attempt(Runnable work) {
     execute("SAVEPOINT attempt");
     try {
