@@ -2,6 +2,7 @@ package dev.outfall.duckdb;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.sink.SinkFactory;
