@@ -41,7 +41,9 @@ class ArchitectureTest {
   private static final int MOST_FILES_IN_A_PACKAGE = 30;
 
   /** The modules that are split into packages with one job each. */
-  static final List<String> SPLIT = List.of("engine", "formats", "file", "iceberg");
+  static final List<String> SPLIT =
+      List.of(
+          "engine", "formats", "file", "iceberg", "jdbc", "postgres", "mysql", "sqlite", "duckdb");
 
   private static final Map<String, List<String>> MAY_USE =
       Map.ofEntries(

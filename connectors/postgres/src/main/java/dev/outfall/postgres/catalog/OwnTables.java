@@ -1,13 +1,8 @@
 package dev.outfall.postgres.catalog;
 
-import dev.outfall.api.ErrorCode;
-import dev.outfall.api.OutfallException;
 import dev.outfall.postgres.client.Locks;
-import dev.outfall.postgres.client.PgNames;
 import dev.outfall.postgres.client.PgSession;
-import dev.outfall.postgres.sink.Destination;
 import java.util.List;
-import java.util.UUID;
 
 /**
  * Finds the tables in which Outfall keeps its records. They are looked for in every schema, so that
@@ -65,21 +60,5 @@ public final class OwnTables {
     }
     session.first("SELECT pg_advisory_xact_lock(?, 0)", Locks.ADVISORY_CLASS);
     return find(session, name);
-  }
-
-  /** Returns the quoted name for a new one. */
-  public static String placeFor(Destination destination, String name) {
-    String schema =
-        destination
-            .ownSchema()
-            .orElseThrow(
-                () ->
-                    new OutfallException(
-                            ErrorCode.ACCESS_DENIED, "the user may not create the table " + name)
-                        .hint("Grant CREATE on a schema, at least for the first run."));
-    String plain = PgNames.qualify(schema, name);
-    return destination.session().test("SELECT to_regclass(?) IS NULL", plain)
-        ? plain
-        : PgNames.qualify(schema, name + "_" + UUID.randomUUID().toString().substring(0, 8));
   }
 }

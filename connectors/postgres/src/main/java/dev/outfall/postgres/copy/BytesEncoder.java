@@ -20,7 +20,7 @@ final class BytesEncoder extends FieldEncoder {
   }
 
   @Override
-  void measure(int first, int count, int[] sizes) {
+  public void measure(int first, int count, int[] sizes) {
     from = first;
     findNulls(column, from, count);
     column.getStarts(from, count, starts);
@@ -30,7 +30,7 @@ final class BytesEncoder extends FieldEncoder {
   }
 
   @Override
-  void write(int count, byte[] out, int[] places) {
+  public void write(int count, byte[] out, int[] places) {
     int total = starts[count] - starts[0];
     boolean fetched = total <= MOST_TOGETHER;
     if (fetched) {

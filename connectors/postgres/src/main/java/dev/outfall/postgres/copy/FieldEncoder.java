@@ -6,7 +6,6 @@ import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.postgres.catalog.PgTypes;
-import dev.outfall.postgres.sink.RebuiltRows;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -15,15 +14,15 @@ import java.util.List;
 import java.util.UUID;
 
 /** Encodes one column's fields, each a length and a value, for a block of rows at a time. */
-abstract class FieldEncoder {
-  static final int BLOCK = 256;
+public abstract class FieldEncoder {
+  public static final int BLOCK = 256;
   static final VarHandle SHORT = view(short[].class);
   static final VarHandle INT = view(int[].class);
   static final VarHandle LONG = view(long[].class);
 
   final boolean[] nulls = new boolean[BLOCK];
 
-  static FieldEncoder of(Batch batch, Column column, String type) {
+  public static FieldEncoder of(Batch batch, Column column, String type) {
     return switch (column.type()) {
       case BOOLEAN ->
           new FixedEncoder(
@@ -41,8 +40,8 @@ abstract class FieldEncoder {
     };
   }
 
-  /** Returns the encoders of the two columns that {@link KeyedRows} adds. */
-  static List<FieldEncoder> ofKeyed(Batch batch, WritePolicy policy, int number) {
+  /** Returns the encoders of a keyed mode's two columns: the batch, and whether a row deletes. */
+  public static List<FieldEncoder> ofKeyed(Batch batch, WritePolicy policy, int number) {
     return List.of(
         new FixedEncoder(4, row -> false, (from, count, values) -> Arrays.fill(values, number)),
         new FixedEncoder(
@@ -52,24 +51,24 @@ abstract class FieldEncoder {
                 each(from, count, values, row -> policy.deletes(batch, row) ? 1 : 0)));
   }
 
-  static FieldEncoder ofRowNumbers() {
+  public static FieldEncoder ofRowNumbers() {
     return new FixedEncoder(
         4, row -> false, (from, count, values) -> each(from, count, values, row -> row));
   }
 
-  static FieldEncoder ofOperations(Batch batch) {
+  @SuppressWarnings("EnumOrdinal") // The number lives only as long as the run that staged it.
+  public static FieldEncoder ofOperations(Batch batch) {
     return new FixedEncoder(
         2,
         row -> false,
-        (from, count, values) ->
-            each(from, count, values, row -> RebuiltRows.OPERATIONS.indexOf(batch.operation(row))));
+        (from, count, values) -> each(from, count, values, row -> batch.operation(row).ordinal()));
   }
 
   /** Takes in a block, and adds the size of each of its fields to its row's. */
-  abstract void measure(int from, int count, int[] sizes);
+  public abstract void measure(int from, int count, int[] sizes);
 
   /** Writes the block's fields at the given places, and moves those on. */
-  abstract void write(int count, byte[] out, int[] places);
+  public abstract void write(int count, byte[] out, int[] places);
 
   void findNulls(Column column, int from, int count) {
     for (int i = 0; column.hasNulls() && i < count; i++) {

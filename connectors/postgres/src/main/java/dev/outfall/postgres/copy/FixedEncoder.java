@@ -45,7 +45,7 @@ final class FixedEncoder extends FieldEncoder {
   }
 
   @Override
-  void measure(int from, int count, int[] sizes) {
+  public void measure(int from, int count, int[] sizes) {
     source.read(from, count, values);
     for (int i = 0; isNull != null && i < count; i++) {
       nulls[i] = isNull.test(from + i);
@@ -56,7 +56,7 @@ final class FixedEncoder extends FieldEncoder {
   }
 
   @Override
-  void write(int count, byte[] out, int[] places) {
+  public void write(int count, byte[] out, int[] places) {
     for (int i = 0; i < count; i++) {
       int at = places[i];
       INT.set(out, at, nulls[i] ? -1 : width);

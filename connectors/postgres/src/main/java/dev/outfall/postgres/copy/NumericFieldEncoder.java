@@ -30,7 +30,7 @@ final class NumericFieldEncoder extends FieldEncoder {
   }
 
   @Override
-  void measure(int from, int count, int[] sizes) {
+  public void measure(int from, int count, int[] sizes) {
     findNulls(column, from, count);
     groups = column.type() == ColumnType.DECIMAL ? countGroups(from, count) : 0;
     if (groups == 0) {
@@ -43,7 +43,7 @@ final class NumericFieldEncoder extends FieldEncoder {
   }
 
   @Override
-  void write(int count, byte[] out, int[] places) {
+  public void write(int count, byte[] out, int[] places) {
     if (groups > 0) {
       writeSmall(count, out, places);
       return;

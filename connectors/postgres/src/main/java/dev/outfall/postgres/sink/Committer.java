@@ -17,6 +17,7 @@ import dev.outfall.postgres.client.Locks;
 import dev.outfall.postgres.client.PgErrors;
 import dev.outfall.postgres.client.PgSession;
 import dev.outfall.postgres.client.Server;
+import dev.outfall.postgres.stage.Destination;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -181,7 +182,7 @@ final class Committer implements CommitStore<CommitStore.Fenced> {
         return table.name();
       }
     }
-    String table = OwnTables.placeFor(destination, JOBS);
+    String table = destination.placeFor(JOBS);
     destination
         .session()
         .execute(

@@ -5,6 +5,9 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.jdbc.sink.PartNote;
 import dev.outfall.postgres.client.PgNames;
 import dev.outfall.postgres.client.PgSession;
+import dev.outfall.postgres.stage.Destination;
+import dev.outfall.postgres.stage.NewTables;
+import dev.outfall.postgres.stage.Target;
 import java.util.List;
 import java.util.Optional;
 

@@ -9,6 +9,7 @@ import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.CheckpointTable;
 import dev.outfall.postgres.catalog.OwnTables;
 import dev.outfall.postgres.client.PgSession;
+import dev.outfall.postgres.stage.Destination;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -37,7 +38,7 @@ final class PgCheckpoints {
             session,
             found
                 .map(OwnTables.Found::name)
-                .orElseGet(() -> OwnTables.placeFor(destination, CheckpointTable.NAME)));
+                .orElseGet(() -> destination.placeFor(CheckpointTable.NAME)));
     if (found.isEmpty()) {
       table.create("bytea");
     }

@@ -8,6 +8,7 @@ import dev.outfall.jdbc.sink.SqlCatalog;
 import dev.outfall.jdbc.sink.SqlRun;
 import dev.outfall.jdbc.sink.SqlSink;
 import dev.outfall.postgres.client.Server;
+import dev.outfall.postgres.stage.Destination;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 

@@ -7,6 +7,8 @@ import dev.outfall.jdbc.sink.ColumnMatch;
 import dev.outfall.jdbc.sink.KeyRefusals;
 import dev.outfall.postgres.catalog.Relation;
 import dev.outfall.postgres.client.PgSession;
+import dev.outfall.postgres.stage.Destination;
+import dev.outfall.postgres.stage.Target;
 import java.util.List;
 
 /** Refuses in a writer what would make its job's commit fail for good. */

@@ -1,4 +1,4 @@
-/** Writes to PostgreSQL. */
+/** Runs a write to PostgreSQL, in one process or with many writers, and commits it. */
 @NullMarked
 package dev.outfall.postgres.sink;
 

@@ -1,0 +1,5 @@
+/** Moves staged rows into their tables, within the commit's transaction. */
+@NullMarked
+package dev.outfall.postgres.apply;
+
+import org.jspecify.annotations.NullMarked;
