@@ -18,7 +18,8 @@ public final class Spelling {
       return "";
     }
     String best = null;
-    int least = Math.max(2, typed.length() / 3) + 1;
+    // A word that shares nothing with the typed one is no slip of the finger.
+    int least = Math.min(typed.length(), Math.max(2, typed.length() / 3) + 1);
     for (String word : known) {
       int distance = distance(typed.toLowerCase(Locale.ROOT), word.toLowerCase(Locale.ROOT));
       if (distance < least) {

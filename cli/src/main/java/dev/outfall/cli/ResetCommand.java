@@ -29,7 +29,7 @@ final class ResetCommand {
   private static final String NEXT_READ =
       """
       The next run reads all rows again. An upsert writes them over those at the destination.
-      Before an append, empty the table, or it would hold them twice.""";
+      Before an append, empty the table, or it would get them twice.""";
 
   private ResetCommand() {}
 

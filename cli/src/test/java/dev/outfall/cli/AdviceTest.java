@@ -119,6 +119,35 @@ class AdviceTest extends CommandCase {
     assertThat(sql("t.db", "SELECT id FROM t")).isEqualTo("1");
   }
 
+  @Test
+  void aWorkbookThatCannotBeAppendedToAdvisesAFullRead() throws Exception {
+    file("t.csv", "id\n1\n");
+    List<String> run = List.of("run", "t.csv", "t.xlsx");
+
+    follows(List.of("run", "t.csv", "t.xlsx", "--read", "incremental"), "--read full", run);
+
+    assertThat(outfall("run", "t.xlsx", "-").out()).isEqualTo("{\"id\":1}\n");
+  }
+
+  @Test
+  void aMissingCursorIsNotTakenForAMisspeltOne() throws Exception {
+    sql("t.db", "CREATE TABLE t (id INTEGER, v TEXT)");
+
+    assertThat(outfall("run", "sqlite:t.db", "-", "--read", "incremental").err())
+        .contains("--cursor COLUMN")
+        .doesNotContain("Did you mean");
+  }
+
+  @Test
+  void aCastOfARenamedColumnIsLedToItsOldName() throws Exception {
+    file("t.csv", "id\n1\n");
+
+    assertThat(outfall("run", "t.csv", "-", "--rename", "id=n", "--cast", "n=text").err())
+        .contains("Write its old name, id.");
+    assertThat(outfall("run", "t.csv", "-", "--rename", "id=n", "--cast", "id=text").out())
+        .isEqualTo("{\"n\":\"1\"}\n");
+  }
+
   private void follows(List<String> refused, String advice, List<String> again) throws Exception {
     Result first = outfall(refused.toArray(String[]::new));
     assertThat(first.exitCode()).isNotZero();

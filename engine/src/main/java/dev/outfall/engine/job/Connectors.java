@@ -104,7 +104,7 @@ public final class Connectors {
               factories.isEmpty()
                   ? "Put a connector on the class path."
                   : Spelling.suggest(scheme, schemes)
-                      + "Others come by --plugin or the class path. Addresses look like:  "
+                      + "To add a connector, pass its jar with --plugin. The known addresses look like:  "
                       + examples);
     }
     return found.get(0);

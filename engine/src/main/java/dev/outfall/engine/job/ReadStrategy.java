@@ -342,7 +342,7 @@ public enum ReadStrategy {
   }
 
   public boolean allows(WriteMode mode) {
-    return true;
+    return mode != WriteMode.REPLACE || takes("--write replace");
   }
 
   /** Whether a table must be empty at first, if the user did not choose this mode. */

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.function.Function;
@@ -118,17 +119,20 @@ public record TransformSpec(
         .forEach(name -> requireUsed("where", name, tables));
   }
 
-  private static void requireUsed(String flag, String name, List<Resource> tables) {
+  private void requireUsed(String flag, String name, List<Resource> tables) {
     if (tables.stream().allMatch(table -> ColumnNames.find(table, name).isEmpty())) {
       List<String> known = new ArrayList<>();
       for (Resource table : tables) {
         String prefix = name.contains(".") ? table.name() + "." : "";
         ColumnNames.of(table).forEach(column -> known.add(prefix + column));
       }
+      Optional<String> old =
+          rename.keySet().stream().filter(key -> name.equals(rename.get(key))).findFirst();
       throw Errors.usage("no table has a column \"" + name + "\"")
           .during("use --" + flag)
           .hint(
-              Spelling.suggest(name, known)
+              old.map(key -> "Write its old name, " + key + ". ")
+                      .orElseGet(() -> Spelling.suggest(name, known))
                   + (flag.equals("where") ? "Put text in single quotes. " : "")
                   + "Name a column as the source does; outfall discover lists them.");
     }

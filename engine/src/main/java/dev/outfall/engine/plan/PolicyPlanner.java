@@ -37,11 +37,11 @@ public record PolicyPlanner(ReadStrategy read, Destination destination, WriteSpe
               .filter(read::allows)
               .map(m -> "--write " + m)
               .collect(joining(" or "));
-      throw lacks("write mode " + mode)
-          .hint(
-              usable.isEmpty()
-                  ? "It cannot take deletes, so use --read full or incremental."
-                  : "Use " + usable + ".");
+      String other =
+          sink.modes().contains(WriteMode.REPLACE)
+              ? "It can only be written whole, so use --read full."
+              : "It cannot take deletes, so use --read full or incremental.";
+      throw lacks("write mode " + mode).hint(usable.isEmpty() ? other : "Use " + usable + ".");
     } else if (options.versionColumn().isPresent() && !sink.has(Feature.VERSION_COLUMN)) {
       throw lacks("way to honour --version-column");
     } else if (options.softDelete() && !sink.has(Feature.SOFT_DELETE)) {

@@ -111,7 +111,7 @@ public final class FileSinkFactory implements SinkFactory {
                     new OutfallException(ErrorCode.USAGE, "its name tells no format")
                         .hint(
                             "End it in .parquet, .xlsx, .csv, .tsv, .ndjson, .jsonl or .json, or in / for"
-                                + " a folder. For another name, set the option format."));
+                                + " a folder. For another name, set the option format. For a SQLite database, write sqlite: before it."));
     OutputFormat format = OutputFormat.of(options, OutputFormat.Kind.of(word));
     String packed = ending.group(2);
     if (format.kind() == OutputFormat.Kind.PARQUET && packed != null) {
