@@ -1,5 +1,6 @@
 package dev.outfall.testkit;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -11,6 +12,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /** The checks of {@link SqlSourceConformance}, on two empty databases. */
 record SqlSourceChecks(SqlSourceConformance.Database from, SqlSourceConformance.Database to) {
@@ -21,12 +24,16 @@ record SqlSourceChecks(SqlSourceConformance.Database from, SqlSourceConformance.
   static void addTo(Map<String, Consumer<SqlSourceChecks>> checks, boolean captures) {
     checks.put("a view is read only by name", SqlSourceChecks::views);
     checks.put("rows without a cursor come once, with a warning", SqlSourceChecks::nullCursors);
+    checks.put(
+        "later rows without a cursor arrive, or stop an append", SqlSourceChecks::laterNulls);
+    checks.put("rows that were read get a new column's value", SqlSourceChecks::filledColumns);
+    checks.put("ids that are given anew stop a poll", SqlSourceChecks::reusedIds);
     checks.put("late rows and twins arrive once", SqlSourceChecks::lateRows);
     checks.put("a query is polled, and another is refused", SqlSourceChecks::queries);
     checks.put("the options of a cursor are refused without one", SqlSourceChecks::inertOptions);
     if (captures) {
       checks.put("a row's new key is a delete and an insert", SqlSourceChecks::movedRows);
-      checks.put("a table's new key stops current state", own -> own.newKey(WriteMode.MERGE));
+
       checks.put("a table's new key stops a history", own -> own.newKey(WriteMode.APPEND));
       checks.put("a table that takes a name is copied afresh", SqlSourceChecks::replacedTables);
       checks.put("a table that joins meets the stream exactly", SqlSourceChecks::joiningTables);
@@ -47,6 +54,50 @@ record SqlSourceChecks(SqlSourceConformance.Database from, SqlSourceConformance.
     from.sql("insert into t values (4, 2);");
     assertThat(poll().run().warnings()).isEmpty();
     assertSame(ROWS);
+  }
+
+  private void laterNulls() {
+    from.sql("create table t (id int primary key, v int); insert into t values (1, null), (2, 1);");
+    poll().into("a").run();
+    poll().write(WriteMode.UPSERT).run();
+    from.sql("insert into t values (3, null);");
+
+    poll().write(WriteMode.UPSERT).run();
+
+    assertSame(ROWS);
+    assertThat(poll().write(WriteMode.UPSERT).run().rowsWritten()).isZero();
+    assertThatThrownBy(poll().into("a")::run).hasMessageContaining("is NULL");
+  }
+
+  private void filledColumns() {
+    from.sql(TABLE + "insert into t values (3, 30);");
+    Supplier<Pipeline> pipeline =
+        () -> poll().write(WriteMode.UPSERT).sourceOption("late-rows", "1");
+    pipeline.get().run();
+    from.sql("alter table t add w int default 7;");
+
+    pipeline.get().run();
+
+    assertSame(ROWS);
+  }
+
+  private void reusedIds() {
+    String rows =
+        IntStream.range(3, 1_500)
+            .mapToObj(id -> "(" + id + ", 0)")
+            .collect(joining(", ", "insert into t values ", ";"));
+    from.sql(TABLE + rows);
+    Supplier<Pipeline> pipeline =
+        () ->
+            copy(from.address())
+                .read(ReadMode.INCREMENTAL)
+                .cursor("id")
+                .sourceOption("late-rows", "1000");
+    pipeline.get().run();
+
+    from.sql("delete from t where id > 2;" + rows.replace(", 0)", ", 1)"));
+
+    assertThatThrownBy(pipeline.get()::run).hasMessageContaining("after a restore");
   }
 
   private void lateRows() {

@@ -60,6 +60,11 @@ public record Capabilities(
     ZERO_DATES,
     /** Rows have no order there, and writing a table from several threads is faster. */
     UNORDERED,
+    /**
+     * As a {@link SchemaFollower}, it also renames columns, and gives a table that is replaced
+     * other types and another key. No other sink is told of those changes.
+     */
+    REDEFINES,
     /** Among several destinations, this one has taken each batch before the others get it. */
     WRITTEN_FIRST,
     /**

@@ -1,6 +1,7 @@
 package dev.outfall.api.sink;
 
 import dev.outfall.api.Column;
+import java.util.List;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
@@ -17,4 +18,13 @@ public sealed interface SchemaChange {
 
   /** A column that may be NULL from now on, or that was dropped and so stays without values. */
   record Relaxed(String column) implements SchemaChange {}
+
+  /** A column that has another name. See {@link Capabilities.Feature#REDEFINES}. */
+  record Renamed(String from, String to) implements SchemaChange {}
+
+  /** A column of any other type, in a table that is being replaced. Its values need not stay. */
+  record Retyped(Field field) implements SchemaChange {}
+
+  /** A table that is being replaced no longer has this key. It takes that of its resource. */
+  record Rekeyed(List<String> from) implements SchemaChange {}
 }

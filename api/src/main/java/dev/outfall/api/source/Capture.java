@@ -29,17 +29,23 @@ public record Capture(
    * @param routing the columns that choose a row's destination. A delete must carry them, and a
    *     change of one is a delete and an insert
    * @param former the columns whose {@link ChangeWriter#former} value each update must have
+   * @param unused the columns whose values the pipeline never looks at
    */
   public record Needs(
-      List<String> key, boolean wholeValues, List<String> routing, List<String> former) {
+      List<String> key,
+      boolean wholeValues,
+      List<String> routing,
+      List<String> former,
+      Set<String> unused) {
     public Needs {
       key = List.copyOf(key);
       routing = List.copyOf(routing);
       former = List.copyOf(former);
+      unused = Set.copyOf(unused);
     }
 
     public Needs(List<String> key, boolean wholeValues, List<String> routing) {
-      this(key, wholeValues, routing, List.of());
+      this(key, wholeValues, routing, List.of(), Set.of());
     }
   }
 }

@@ -1,6 +1,7 @@
 package dev.outfall.api.source;
 
 import dev.outfall.api.Checkpoint;
+import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import java.time.Duration;
 import java.time.Instant;
@@ -44,6 +45,14 @@ public interface ChangeFeed {
    * that does not follow has caught up, or when a new table needs a fresh feed.
    */
   void stream(ChangeLog log);
+
+  /**
+   * Whether the user has had the destination keep rows of a table that the source has dropped. The
+   * engine then takes no new snapshot of it unasked.
+   */
+  default boolean keepsArchive(TableName table) {
+    return false;
+  }
 
   /** Learns that every destination has committed this checkpoint. Any thread may say so. */
   void acknowledge(Checkpoint safe);

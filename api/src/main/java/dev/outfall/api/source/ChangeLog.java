@@ -18,6 +18,9 @@ public interface ChangeLog {
    */
   ChangeWriter table(Resource resource, Map<String, Optional<Object>> added);
 
+  /** Says that a column has another name. It comes before {@link #table} or {@link #stale}. */
+  default void renamed(TableName table, String from, String to) {}
+
   /** Whether an epoch should end. Ask between transactions, and often while there are none. */
   boolean due();
 

@@ -2,6 +2,7 @@ package dev.outfall.api.source;
 
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.Operation;
+import dev.outfall.api.OutfallException;
 import java.util.Optional;
 
 /**
@@ -33,6 +34,16 @@ public interface ChangeWriter {
 
   /** Stands in for a value that is unchanged and was not sent. An insert's is the deleted row's. */
   void unsent(int index);
+
+  /**
+   * Stands in for a value that its column cannot take. The change is then a bad row, and this
+   * throws unless the run goes on after one.
+   *
+   * @param text the value, for a dead letter
+   */
+  default void reject(int index, String text, OutfallException error) {
+    throw error;
+  }
 
   void end();
 }

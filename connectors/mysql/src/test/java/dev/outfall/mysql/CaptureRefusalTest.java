@@ -27,7 +27,7 @@ class CaptureRefusalTest extends SourceCase {
 
   @Test
   void wrongSettingsAreRefusedWithTheStatementThatMendsThem() {
-    from.sql(TABLE + "set global binlog_row_metadata = MINIMAL, global binlog_row_image = MINIMAL");
+    from.sql(TABLE + "set global binlog_row_image = MINIMAL");
     try {
       Matcher mend = Pattern.compile("Run: (SET .*?;)").matcher(refused(capture()).getMessage());
       assertThat(mend.find()).isTrue();
@@ -63,11 +63,6 @@ class CaptureRefusalTest extends SourceCase {
     Map<String, String> cases = new LinkedHashMap<>();
     cases.put("as a statement", "set binlog_format = STATEMENT;" + insert);
     cases.put("binlog_row_image", "set binlog_row_image = MINIMAL; update t set v = '1';");
-    cases.put(
-        "binlog_row_metadata",
-        "set global binlog_row_metadata = MINIMAL;"
-            + insert
-            + "set global binlog_row_metadata = FULL");
     cases.put(
         "XA transaction", "xa start 'x';" + insert + "xa end 'x'; xa prepare 'x'; xa rollback 'x'");
     if (mysql()) {
@@ -113,21 +108,27 @@ class CaptureRefusalTest extends SourceCase {
 
   @Test
   void tablesWhoseChangesTheLogLacksAreRefused() {
-    from.sql(
-        TABLE
-            + """
-            create table child (id int primary key, foreign key (id) references t (id) on delete cascade);
-            insert into child values (1), (2);
-            create table m (id int) engine = MyISAM; create view v as select id from t""");
+    from.sql(TABLE + "create table m (id int) engine = MyISAM; create view v as select id from t");
+
     assertThat(refused(capture().table("m"))).hasMessageContaining("ENGINE = InnoDB");
     assertThat(refused(capture().table("v"))).hasMessageContaining("view");
-    if (from.sql("show variables like 'innodb_native_foreign_keys'").isEmpty()) {
-      assertThat(refused(capture().table("child"))).hasMessageContaining("unlogged-cascades");
-      capture().table("child").sourceOption("unlogged-cascades", "true").run();
-    } else {
-      afterSnapshot(() -> capture().table("child"), "delete from t where id = 1");
+  }
+
+  @Test
+  void aServerThatWasPutBackStopsTheRunThoughItHasWrittenOnSince() {
+    try (MysqlServer server = MysqlServer.start(flavour)) {
+      Database source = server.newDatabase().as(User.REPLICATOR);
+      Supplier<Pipeline> pipeline = () -> copy(source.address(), "copy.db").read(ReadMode.CDC);
+      source.sql(TABLE);
+      Runnable restore = server.backUp();
+      source.sql("insert into t values (3, '3')");
+      pipeline.get().run();
+
+      restore.run();
+      source.sql("insert into t values (4, '4'); insert into t values (5, '5')");
+
+      assertThat(refused(pipeline.get())).hasMessageContaining("after a restore");
     }
-    assertSame("select * from child");
   }
 
   @ParameterizedTest

@@ -3,8 +3,14 @@ package dev.outfall.mysql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.engine.Pipeline;
+import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.Report;
 import dev.outfall.engine.Run;
+import dev.outfall.fixtures.FaultyProxy;
+import dev.outfall.fixtures.User;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -123,6 +129,7 @@ class CaptureTest extends SourceCase {
 
   @Test
   void aHistoryGainsColumnsButStopsWhereRowsLeftUnlogged() {
+    logNames(true);
     from.sql(
         "create table t (id int primary key) tablespace innodb_file_per_table partition by range (id) (partition p values less than (5), partition q values less than (99))");
     afterSnapshot(
@@ -134,15 +141,17 @@ class CaptureTest extends SourceCase {
   }
 
   @Test
-  void aNarrowerTypeOrAnotherKeyStopsTheRun() {
+  void aNarrowerTypeStopsOnlyAHistory() {
     from.sql(TABLE);
-    capture().run();
-    from.sql("alter table t modify v varchar(3)");
-    assertThat(refused(capture())).hasMessageContainingAll("\"v\"", "varchar(9)", "varchar(3)");
-    capture().reset(true);
-    capture().run();
-    from.sql("alter table t drop primary key, add primary key (v)");
-    assertThat(refused(capture())).hasMessageContaining("its key was [id] and is [v]");
+    history().into("h").run();
+
+    afterSnapshot(
+        this::capture,
+        "set sql_mode = ''; update t set v = 'long'; alter table t modify v varchar(3)");
+
+    assertSame(ROWS);
+    assertThat(refused(history().into("h")))
+        .hasMessageContainingAll("\"v\"", "varchar(9)", "varchar(3)");
   }
 
   @Test
@@ -224,5 +233,57 @@ class CaptureTest extends SourceCase {
     from.sql("alter table p reorganize partition a into (partition a values in (1))");
     capture().run();
     assertSame("select * from p");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void ddlThatIsKeptOutOfTheLogIsNoticed(boolean logsNames) {
+    logNames(logsNames);
+    from.sql(
+        "create table t (id int primary key, a int, b int, e enum('x', 'y')); insert into t values (1, 1, 2, 'x')");
+
+    afterSnapshot(
+        this::capture,
+        "set sql_log_bin = 0; alter table t modify a int after b, modify e enum('y', 'x'); set sql_log_bin = 1; insert into t values (2, 3, 4, 'y')");
+
+    assertSame("select id, a, b, e from t order by id");
+  }
+
+  @Test
+  void anInvalidDateInTheLogBecomesADeadLetter() throws IOException {
+    from.sql("create table t (id int primary key, d date)");
+    Path letters = folder.resolve("bad.ndjson");
+
+    afterSnapshot(
+        () -> capture().deadLetter(letters.toString()),
+        "set sql_mode = ALLOW_INVALID_DATES; insert into t values (1, '2024-02-30'), (2, '2024-02-29')");
+
+    assertThat(copied(ROWS)).isEqualTo("2\t2024-02-29");
+    assertThat(Files.readAllLines(letters)).singleElement().asString().contains("2024-02-30");
+  }
+
+  @Test
+  void silentConnectionsAreGivenUpAndSlowStatementsAreNot() throws IOException {
+    from.sql(TABLE);
+    copy()
+        .query("select sleep(1) as id")
+        .into("slow")
+        .sourceOption("network-timeout", "300ms")
+        .run();
+    try (FaultyProxy proxy = new FaultyProxy(from.server().port())) {
+      String address =
+          from.as(User.REPLICATOR)
+              .address()
+              .replace(":" + from.server().port(), ":" + proxy.port());
+      Run run =
+          follow(
+              copy(address, "copy.db").read(ReadMode.CDC).sourceOption("network-timeout", "600ms"));
+      awaitSame(run, "t");
+
+      proxy.silenceOpenConnections();
+      from.sql("insert into t values (3, 'c')");
+
+      awaitSame(run, "t");
+    }
   }
 }

@@ -100,7 +100,18 @@ class ReadValuesTest extends SourceCase {
   }
 
   @Test
+  void labelsThatTheCatalogHidesNeedALogThatHasThem() {
+    from.sql("create table e (v enum('?'))");
+    assertThat(refused(capture())).hasMessageContaining("binlog_row_metadata = 'FULL'");
+    from.sql("drop table e");
+    logNames(true);
+
+    assertArrive(plain("enum('a', '😁') collate utf8mb4_bin", "😁"));
+  }
+
+  @Test
   void textAndBytesArriveUnchanged() {
+
     String many = IntStream.range(0, 300).mapToObj(i -> "'l" + i + "'").collect(joining(","));
     String members = IntStream.range(0, 64).mapToObj(i -> "'m" + i + "'").collect(joining(","));
     assertArrive(
@@ -117,7 +128,6 @@ class ReadValuesTest extends SourceCase {
         plain("varchar(9) character set utf16le", "\uFEFF😀"),
         plain("enum('a', 'b,c', 'é')", "b,c", "é"),
         of("enum('it''s', 'x')", "'it''s'", "it's"),
-        plain("enum('a', '😁') collate utf8mb4_bin", "😁"),
         plain("enum('ä', 'ö') character set latin1", "ö"),
         plain("enum('ä', 'ö') character set utf16", "ö"),
         plain("enum(" + many + ")", "l299"),

@@ -48,7 +48,7 @@ abstract class SourceCase {
   @BeforeEach
   void connect() {
     from = MysqlServer.shared(flavour).newDatabase().as(User.READER);
-    from.sql("set global binlog_row_metadata = FULL");
+    logNames(false);
   }
 
   @AfterEach
@@ -56,6 +56,11 @@ abstract class SourceCase {
     runs.forEach(Run::cancel);
     runs.forEach(Run::await);
     memory.close();
+  }
+
+  /** Sets binlog_row_metadata to FULL, or to the server's default. */
+  void logNames(boolean full) {
+    from.sql("set global binlog_row_metadata = " + (full ? "FULL" : "DEFAULT"));
   }
 
   boolean mysql() {

@@ -40,7 +40,7 @@ class SourceKitTest extends SqlSourceConformance {
 
     @Override
     public String captureAddress() {
-      sql("set global binlog_row_metadata = FULL");
+
       return database.as(User.REPLICATOR).address();
     }
 

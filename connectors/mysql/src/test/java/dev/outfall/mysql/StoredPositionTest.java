@@ -9,13 +9,16 @@ import dev.outfall.mysql.log.BinlogPoint;
 import dev.outfall.mysql.log.MysqlFingerprint;
 import java.time.Instant;
 import java.util.List;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class StoredPositionTest {
-  @Test
-  void aPositionInTheLogHasItsPointAndItsColumns() {
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aPositionInTheLogHasItsPointAndItsColumns(int version) {
     TablePosition<BinlogPoint, MysqlFingerprint> stored =
-        MysqlFingerprint.read(TableName.of("orders"), Sample.state("mysql-log-position-1"));
+        MysqlFingerprint.read(
+            TableName.of("orders"), Sample.state("mysql-log-position-" + version));
     BinlogPoint point = stored.point();
     MysqlFingerprint position = stored.fingerprint();
     assertThat(List.of(point.server(), point.file(), point.offset(), point.created(), point.time()))
@@ -35,5 +38,6 @@ class StoredPositionTest {
             "state enum('new','it''s') CHARACTER SET latin1 COLLATE latin1_bin true");
     assertThat(position.key()).containsExactly("id");
     assertThat(position.gone()).isFalse();
+    assertThat(position.cascaded()).isEqualTo(version > 1);
   }
 }

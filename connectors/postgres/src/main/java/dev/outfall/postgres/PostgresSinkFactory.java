@@ -5,6 +5,7 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
+import dev.outfall.jdbc.Watchdog;
 import dev.outfall.postgres.client.PostgresConnector;
 import dev.outfall.postgres.client.Server;
 import dev.outfall.postgres.sink.PostgresSink;
@@ -22,7 +23,7 @@ public final class PostgresSinkFactory implements SinkFactory, PostgresConnector
 
   @Override
   public List<Option<?>> options() {
-    return List.of(PASSWORD_ENV, LOCK_TIMEOUT, ROW_SECURITY);
+    return List.of(PASSWORD_ENV, LOCK_TIMEOUT, Watchdog.TIMEOUT, ROW_SECURITY);
   }
 
   @Override

@@ -5,12 +5,14 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
+import dev.outfall.jdbc.Watchdog;
 import dev.outfall.jdbc.log.LogFeed;
 import dev.outfall.jdbc.log.LogSource;
 import dev.outfall.jdbc.source.Lateness;
 import dev.outfall.jdbc.source.TextColumns;
 import dev.outfall.postgres.client.PostgresConnector;
 import dev.outfall.postgres.client.Server;
+import dev.outfall.postgres.log.DroppedPartitions;
 import dev.outfall.postgres.log.PgFeed;
 import dev.outfall.postgres.source.PostgresSource;
 import java.util.List;
@@ -33,13 +35,15 @@ public final class PostgresSourceFactory implements SourceFactory, PostgresConne
     return List.of(
         PASSWORD_ENV,
         LOCK_TIMEOUT,
+        Watchdog.TIMEOUT,
         ROW_SECURITY,
         AS_TEXT,
         Lateness.TIME,
         Lateness.ROWS,
         PgFeed.SLOT,
         PgFeed.PUBLICATION,
-        LogFeed.HEARTBEAT);
+        LogFeed.HEARTBEAT,
+        DroppedPartitions.OPTION);
   }
 
   @Override
@@ -49,7 +53,7 @@ public final class PostgresSourceFactory implements SourceFactory, PostgresConne
     return new LogSource(
         new PostgresSource(server, asText),
         options,
-        List.of(PgFeed.SLOT, PgFeed.PUBLICATION, LogFeed.HEARTBEAT),
+        PgFeed.OPTIONS,
         pipeline -> new PgFeed(server, options, asText, pipeline));
   }
 }

@@ -127,6 +127,50 @@ class CaptureDdlTest extends WithCapture {
     }
   }
 
+  @Test
+  void aPartitionWithoutLargeValuesIsToldRewrittenFromVacuumed() {
+    from.sql(
+        "create table p (id int primary key) partition by list (id); create table p1 partition of p default; insert into p values (1)");
+    history().into("h_{_table}").run();
+
+    assertThat(afterSnapshot(this::capture, "vacuum full p").warnings()).isEmpty();
+    from.sql("begin; truncate p; insert into p values (2); commit");
+    history().into("h_{_table}").run();
+    afterSnapshot(
+        this::capture,
+        "alter table p1 set unlogged; insert into p values (3); alter table p1 set logged");
+
+    assertSameRows("p");
+    assertThat(refusedCapture(history().into("h_{_table}"))).hasMessageContaining("unlogged");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"drop table p1", "alter table p detach partition p1"})
+  void aPartitionThatGoesTakesItsRowsAlong(String ddl) {
+    from.sql(PARTITIONED);
+
+    afterSnapshot(this::capture, ddl);
+
+    assertSameRows("p");
+  }
+
+  @Test
+  void anArchiveOfDroppedPartitionsIsNeverReplacedUnasked() {
+    from.sql(PARTITIONED);
+    afterSnapshot(
+        () -> capture().sourceOption("dropped-partitions", "keep"),
+        "create table p3 partition of p default; drop table p1; insert into p values (12, 'c')");
+    assertThat(to.sql("select id from p order by 1")).isEqualTo("1\n11\n12");
+
+    from.sql("truncate p2");
+    assertThat(refusedCapture(capture())).hasMessageContaining("only the destination has kept");
+    from.sql("drop table p2; insert into p values (13, 'd')");
+    assertThat(refusedCapture(capture())).hasMessageContaining("dropped-partitions=remove");
+    capture().sourceOption("dropped-partitions", "remove").run();
+
+    assertSameRows("p");
+  }
+
   @ParameterizedTest
   @ValueSource(
       strings = {
@@ -144,21 +188,32 @@ class CaptureDdlTest extends WithCapture {
     assertSameRows("t");
   }
 
-  @Test
-  void outfallsOwnPublicationIsRefusedWhileItLeavesOutDeletes() {
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "alter publication %s set (publish = 'insert')",
+        "drop publication %s",
+        "alter publication %s drop table t"
+      })
+  void outfallsOwnPublicationIsMended(String damage) {
     capture().run();
     from.sql(
-        "alter publication %s set (publish = 'insert')"
-            .formatted(from.sql("select pubname from pg_publication")));
+        damage.formatted(from.sql("select pubname from pg_publication"))
+            + "; insert into t values (2, 'b'); delete from t where id = 1");
 
-    assertThat(refusedCapture(capture())).hasMessageContaining("leaves out some kinds of change");
+    afterSnapshot(this::capture, "update t set v = 'c'");
+
+    assertSameRows("t");
   }
 
   @Test
-  void generatedColumnsAreLeftOutWithAWarning() {
+  void generatedColumnsThatTheLogLacksAreRefusedUnlessLeftOut() {
+    assumeTrue(from.server().version() < 18);
     from.sql("alter table t add g int generated always as (id * 2) stored");
-    assertThat(capture().run().warnings().toString()).contains("generated");
-    afterSnapshot(this::capture, "insert into t values (2, 'b')");
+    assertThat(refusedWithoutTrace(capture())).hasMessageContaining("--exclude t.g");
+
+    afterSnapshot(() -> capture().exclude("t.g"), "insert into t values (2, 'b')");
+
     assertThat(to.sql("table t order by 1")).isEqualTo("1|a\n2|b");
   }
 
@@ -197,7 +252,9 @@ class CaptureDdlTest extends WithCapture {
         "create table q (like p) partition by range (id); create table q1 partition of q default;"
             + " insert into q values (21, 'c'); alter table p attach partition q default",
         "alter table p detach partition p1; delete from p1;"
-            + " alter table p attach partition p1 for values from (0) to (10)"
+            + " alter table p attach partition p1 for values from (0) to (10)",
+        "alter table p1 set unlogged; insert into p values (2, 'c'); alter table p1 set logged",
+        "create unlogged table p3 partition of p default; insert into p values (21, 'c'); alter table p3 set logged"
       })
   void rowsThatAPartitionBringsOrLosesAreNeverMissed(String ddl) {
     from.sql(PARTITIONED);
@@ -234,22 +291,11 @@ class CaptureDdlTest extends WithCapture {
   }
 
   @Test
-  void publishingATableWithGeneratedColumnsNeverBreaksItsUpdates() {
-    from.sql("alter table t add g int generated always as (id * 2) stored, replica identity full");
-    boolean forbidden = Integer.parseInt(from.sql("show server_version_num")) >= 180_000;
-    assertThat(capture().start().await().error().isPresent()).isEqualTo(forbidden);
-    assertThat(from.sql("update t set id = 2 returning g")).isEqualTo("4");
-  }
+  void aGeneratedColumnThatBecomesPlainBringsItsValues() {
+    afterSnapshot(
+        this::capture,
+        "alter table t add g int generated always as (id * 2) stored; alter table t alter g drop expression");
 
-  @ParameterizedTest
-  @ValueSource(booleans = {false, true})
-  void aGeneratedColumnThatBecomesPlainBringsItsValues(boolean afterTheSnapshot) {
-    if (afterTheSnapshot) {
-      capture().run();
-    }
-    from.sql("alter table t add g int generated always as (id * 2) stored");
-
-    afterSnapshot(this::capture, "alter table t alter g drop expression");
     assertSameRows("t");
   }
 

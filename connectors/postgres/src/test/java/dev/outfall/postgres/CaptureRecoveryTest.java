@@ -9,11 +9,13 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.Report;
 import dev.outfall.engine.Run;
+import dev.outfall.fixtures.FaultyProxy;
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.PostgresServer.Database;
 import dev.outfall.fixtures.User;
 import dev.outfall.jdbc.sink.SqlSink;
 import dev.outfall.postgres.sink.PostgresSink;
+import java.io.IOException;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
@@ -22,6 +24,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -124,6 +127,24 @@ class CaptureRecoveryTest extends WithCapture {
     }
   }
 
+  @Test
+  void aServerThatWasPutBackStopsTheRunThoughItHasWrittenOnSince() {
+    try (PostgresServer server = PostgresServer.start("fsync = off")) {
+      Database source = server.newDatabase().as(User.REPLICATOR);
+      source.sql(TABLE + "insert into t values (1)");
+      capture(source.url()).run();
+      Runnable restore = server.backUp();
+      source.sql("insert into t values (2)");
+      capture(source.url()).run();
+
+      restore.run();
+      source.sql("insert into t select generate_series(3, 9000)");
+
+      assertThat(refusedCapture(capture(source.url()))).hasMessageContaining("after a restore");
+      assertThat(to.sql(ONCE)).isEqualTo("2|2");
+    }
+  }
+
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aPromotedStandbyGoesOnUnlessTheCheckpointIsPastTheFork(boolean past) {
@@ -184,5 +205,38 @@ class CaptureRecoveryTest extends WithCapture {
       assertThat(capture(source.url()).start().await().error().toString().contains("for gone"))
           .isEqualTo(!statement.isEmpty());
     }
+  }
+
+  @Test
+  void connectionsThatFallSilentAreGivenUpAtBothEnds() throws IOException {
+    from.sql(TABLE + "insert into t values (1)");
+    try (FaultyProxy proxy = new FaultyProxy(from.server().port())) {
+      UnaryOperator<String> through =
+          url -> url.replace(":" + from.server().port(), ":" + proxy.port());
+      Run run =
+          follow(
+              capture(through.apply(from.url()))
+                  .to(through.apply(to.url()))
+                  .sourceOption("network-timeout", "600ms")
+                  .sinkOption("network-timeout", "600ms"));
+      awaitSame(run, "t");
+
+      proxy.silenceOpenConnections();
+      from.sql("insert into t values (2)");
+
+      awaitSame(run, "t");
+    }
+  }
+
+  @Test
+  void aStatementThatIsSilentWhileItWorksIsLeftAlone() {
+    copy()
+        .query("select 1 as id from pg_sleep(1)")
+        .into("t")
+        .sourceOption("network-timeout", "300ms")
+        .retryFor(Duration.ZERO)
+        .run();
+
+    assertThat(to.sql(ONCE)).isEqualTo("1|1");
   }
 }

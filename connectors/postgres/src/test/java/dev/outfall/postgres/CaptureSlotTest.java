@@ -171,11 +171,11 @@ class CaptureSlotTest extends WithCapture {
   }
 
   @Test
-  void aTableThatLeftThePublicationIsRefused() {
-    capture().run();
+  void aTableThatLeftThePublicationStopsAHistory() {
+    history().run();
     String alter = "alter publication " + from.sql("select pubname from pg_publication");
     from.sql(alter + " drop table t; insert into t values (3);" + alter + " add table t");
-    assertThat(refusedCapture(capture())).hasMessageContaining("left the publication");
+    assertThat(refusedCapture(history())).hasMessageContaining("left the publication");
   }
 
   @Test
@@ -213,6 +213,41 @@ class CaptureSlotTest extends WithCapture {
         .hasMessageContaining("another run is using the slot");
     from.sql("insert into t values (3)");
     awaitSame(first, "t");
+  }
+
+  @Test
+  void aRunThatWaitedTakesOverWhereTheFirstStopped() {
+    Run first = follow(capture());
+    awaitSame(first, "t");
+    Run second = follow(capture());
+    await(from, "exists (select from pg_locks where locktype = 'advisory' and not granted)");
+    from.sql("insert into t values (3)");
+    awaitSame(first, "t");
+
+    first.stop();
+    first.await();
+    from.sql("insert into t values (4)");
+
+    awaitSame(second, "t");
+  }
+
+  @Test
+  void aServerThatEndsIdleSessionsDoesNotEndALongSnapshot() throws SQLException {
+    to.sql("create table t (id int primary key)");
+    from.sql(
+        "alter role replicator in database " + from.name() + " set idle_session_timeout = 500");
+    Run run;
+    try (Connection blocker = hold(to, "lock t")) {
+      run = capture().start();
+      await(to, "exists (select from pg_locks where not granted)");
+      await(
+          from,
+          "not exists (select from pg_stat_activity where datname = current_database() and usename = 'replicator' and state = 'idle' and backend_type = 'client backend')");
+      blocker.rollback();
+    }
+
+    assertThat(run.await().error()).isEmpty();
+    assertSameRows("t");
   }
 
   @Test
@@ -281,15 +316,17 @@ class CaptureSlotTest extends WithCapture {
   }
 
   @Test
-  void aTableThatLeavesThePublicationStopsARunThatFollows() {
+  void aTableThatLeavesThePublicationComesBackWhileItFollows() {
     capture().run();
     Run run = follow(capture());
     from.sql("insert into t values (3)");
     awaitSame(run, "t");
     from.sql(
-        "alter publication " + from.sql("select pubname from pg_publication") + " drop table t");
+        "alter publication "
+            + from.sql("select pubname from pg_publication")
+            + " drop table t; insert into t values (4)");
 
-    assertThat(run.await().error().orElseThrow()).hasMessageContaining("left the publication");
+    awaitSame(run, "t");
   }
 
   @Test

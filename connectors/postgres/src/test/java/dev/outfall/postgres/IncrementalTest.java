@@ -4,12 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.Report;
+import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.User;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -106,7 +108,7 @@ class IncrementalTest extends WithDatabases {
     from.sql("create table t (c int, v int); insert into t values (null, 1), (null, 2)");
     List<String> warnings = new ArrayList<>();
     poll("c").onWarning(warnings::add).run();
-    assertThat(warnings).singleElement().asString().contains("NULL", "later ones");
+    assertThat(warnings).singleElement().asString().contains("cursor is NULL");
     from.sql("insert into t values (1, 3)");
     poll("c").run();
     poll("c").run();
@@ -211,5 +213,32 @@ class IncrementalTest extends WithDatabases {
   /** Looks behind its cursor as little as it can. */
   private Pipeline forgetful() {
     return poll("c").sourceOption("late-time", "1ms").sourceOption("late-rows", "1");
+  }
+
+  @Test
+  void aRestartGoesOnButAStandbyThatLaggedOrARestoreStopsTheRead() {
+    try (PostgresServer primary = PostgresServer.start("fsync = off")) {
+      PostgresServer.Database source = primary.newDatabase().as(User.READER);
+      source.sql("create table t (id serial primary key); insert into t default values");
+      Function<PostgresServer, Pipeline> at =
+          server ->
+              poll(
+                      new PostgresServer.Database(server, source.name(), User.READER).url(),
+                      to.url(),
+                      "id")
+                  .name("n");
+      at.apply(primary).run();
+      Runnable restore = primary.backUp();
+      try (PostgresServer standby = primary.startStandby()) {
+        standby.sql("select pg_promote()");
+        source.sql("insert into t default values");
+        assertThat(at.apply(primary).run().rowsWritten()).isEqualTo(1);
+
+        assertThat(refused(at.apply(standby))).hasMessageContaining("has lost changes");
+      }
+      restore.run();
+      source.sql("insert into t select from generate_series(1, 9)");
+      assertThat(refused(at.apply(primary))).hasMessageContaining("has lost changes");
+    }
   }
 }

@@ -69,18 +69,29 @@ class StoredFormatsTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = 1)
+  @ValueSource(ints = {1, 2})
   void aLogPositionHasItsPointAndItsTable(int version) {
+    WalPoint.Commit last =
+        version == 1
+            ? new WalPoint.Commit(0x16B3748L, 0)
+            : new WalPoint.Commit(0x16B3700L, 1_772_357_400_000_000L);
     PgFingerprint.Definition definition =
         new PgFingerprint.Definition(
-            List.of("id"), 77, Map.of(16_384L, 2_900L), Map.of(16_500L, -5L));
+            List.of("id"),
+            77,
+            Map.of(16_384L, 2_900L),
+            Map.of(16_384L, 16_387L),
+            Map.of(16_500L, -5L),
+            812,
+            PgFingerprint.Archive.KEPT);
 
     assertThat(
             PgFingerprint.read(
                 TableName.of("orders"), Sample.state("postgres-log-position-" + version)))
         .isEqualTo(
             new TablePosition<>(
-                new WalPoint("7301/shop", 2, 0x16B3748L, Instant.parse("2026-03-01T09:30:00.123Z")),
+                new WalPoint(
+                    "7301/shop", 2, 0x16B3748L, Instant.parse("2026-03-01T09:30:00.123Z"), last),
                 new PgFingerprint(
                     16_384,
                     16_400,

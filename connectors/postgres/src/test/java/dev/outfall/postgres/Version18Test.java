@@ -2,6 +2,7 @@ package dev.outfall.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.outfall.engine.Report;
 import dev.outfall.engine.Run;
 import dev.outfall.fixtures.PostgresServer;
 import dev.outfall.fixtures.User;
@@ -50,8 +51,20 @@ class Version18Test extends WithCapture {
 
     assertThat(run.await().error().orElseThrow()).hasMessageContaining("REPLICA IDENTITY DEFAULT");
     from.sql("update t set id = id + 10; alter table t replica identity default");
-    capture().table("t").reset(false);
-    capture().run();
+    assertThat(refusedCapture(capture())).hasMessageContaining("--exclude t.twice");
+    capture().exclude("t.twice").run();
     assertSame("select id from t order by 1");
+  }
+
+  @Test
+  void storedGeneratedColumnsArrive() {
+    from.sql(
+        "create table t (id int primary key, g int generated always as (id * 2) stored); alter table t replica identity full; insert into t values (1), (2)");
+
+    Report report =
+        afterSnapshot(this::capture, "insert into t values (3); update t set id = 4 where id = 1");
+
+    assertThat(report.warnings()).isEmpty();
+    assertSameRows("t");
   }
 }

@@ -9,6 +9,8 @@ import dev.outfall.engine.Status;
 import dev.outfall.fixtures.Programs;
 import dev.outfall.fixtures.Sample;
 import dev.outfall.jdbc.source.CursorPosition;
+import dev.outfall.jdbc.source.ServerHistory;
+import dev.outfall.jdbc.source.Survey;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -59,6 +61,14 @@ class StoredFormatsTest {
             List.of("id", "note"),
             9_000L,
             Map.of("771", 8_000L));
+  }
+
+  @Test
+  void aLaterCursorPositionHasItsSurvey() {
+    assertThat(CursorPosition.read(Sample.state("cursor-position-2")).survey())
+        .isEqualTo(
+            new Survey(
+                new ServerHistory("00000001 1772357400", "0/16B3748"), 3, List.of("id", "note")));
   }
 
   private static Pipeline copy(Path from, Path to) {

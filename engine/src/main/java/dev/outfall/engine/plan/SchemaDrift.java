@@ -13,6 +13,7 @@ import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.Destination;
 import dev.outfall.engine.job.WriteSpec;
 import dev.outfall.engine.transform.ChangeHistory;
+import dev.outfall.engine.value.Fields;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiPredicate;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /** Compares a table with how it was last written, and refuses what cannot be followed. */
@@ -81,10 +83,74 @@ public final class SchemaDrift {
     return changes;
   }
 
-  /** For a table that is copied afresh: it may be gone by now, and the sink checks each value. */
-  public static List<SchemaChange> followable(Resource before, TablePlan plan) {
-    return changes(
-        before, plan.lead(), (was, now) -> Widening.holds(now, was) && !Widening.holds(was, now));
+  /** Names a change of type that only a fresh copy can follow. */
+  public static Optional<String> retyped(Resource before, TablePlan plan) {
+    return plan.lead().to.fields().stream()
+        .filter(now -> before.indexOf(now.getName()) >= 0)
+        .flatMap(
+            now ->
+                Stream.of(before.fields().get(before.indexOf(now.getName())))
+                    .filter(was -> !Widening.holds(now, was))
+                    .map(was -> described(was, now)))
+        .findFirst();
+  }
+
+  /** For a table that is copied afresh. It may be gone by now. */
+  public static List<SchemaChange> afresh(
+      Resource before, TablePlan plan, Map<String, String> names) {
+    List<SchemaChange.Renamed> renames = renames(before, plan, names);
+    Resource old = renamed(before, renames);
+    Resource now = plan.lead().to;
+    List<SchemaChange> changes = new ArrayList<>(renames);
+    changes.addAll(
+        changes(
+            old, plan.lead(), (was, is) -> Widening.holds(is, was) && !Widening.holds(was, is)));
+    for (Field field : now.fields()) {
+      int index = old.indexOf(field.getName());
+      if (index >= 0
+          && (!Widening.holds(field, old.fields().get(index))
+              || (Widening.holds(old.fields().get(index), field)
+                  && !shown(field).equals(shown(old.fields().get(index)))))) {
+        changes.add(new SchemaChange.Retyped(field));
+      }
+    }
+    if (!Set.copyOf(old.key()).equals(Set.copyOf(now.key()))) {
+      changes.add(new SchemaChange.Rekeyed(old.key()));
+    }
+    return changes;
+  }
+
+  /** Finds the columns that were written under one name, and now arrive under another. */
+  public static List<SchemaChange.Renamed> renames(
+      Resource before, TablePlan plan, Map<String, String> names) {
+    Resource now = plan.lead().to;
+    Map<String, SchemaChange.Renamed> byNewName = new LinkedHashMap<>();
+    for (Field field : before.fields()) {
+      String name = field.getName();
+      for (int left = names.size(); left > 0 && now.indexOf(name) < 0; left--) {
+        name = names.getOrDefault(name, name);
+      }
+      if (now.indexOf(name) >= 0 && before.indexOf(name) < 0) {
+        byNewName.put(name, new SchemaChange.Renamed(field.getName(), name));
+      }
+    }
+    return List.copyOf(byNewName.values());
+  }
+
+  public static Resource renamed(Resource before, List<SchemaChange.Renamed> renames) {
+    Map<String, String> names = new LinkedHashMap<>();
+    renames.forEach(rename -> names.put(rename.from(), rename.to()));
+    return new Resource(
+        before.name(),
+        before.fields().stream()
+            .map(
+                field ->
+                    Fields.like(
+                        field,
+                        names.getOrDefault(field.getName(), field.getName()),
+                        field.isNullable()))
+            .toList(),
+        before.key().stream().map(name -> names.getOrDefault(name, name)).toList());
   }
 
   /**
@@ -112,14 +178,17 @@ public final class SchemaDrift {
       return holds ? !Widening.holds(was, now) : Widening.addsFractions(now, was);
     }
     if (!holds) {
-      throw Errors.conflict(
-              "column \"%s\" has changed from %s to %s, which cannot be followed"
-                  .formatted(now.getName(), shown(was), shown(now)))
+      throw Errors.conflict(described(was, now) + ", which cannot be followed")
           .hint(
               "Undo that change, or copy the table afresh: drop it at the destination, then run "
                   + (Errors.resetOf(write.name()) + "."));
     }
     return !Widening.holds(was, now);
+  }
+
+  private static String described(Field was, Field now) {
+    return "column \"%s\" has changed from %s to %s"
+        .formatted(now.getName(), shown(was), shown(now));
   }
 
   private static String shown(Field field) {

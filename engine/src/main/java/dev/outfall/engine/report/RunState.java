@@ -33,6 +33,9 @@ public final class RunState {
   /** The captured tables whose position no longer counts. */
   public final Set<TableName> stale = ConcurrentHashMap.newKeySet();
 
+  /** By captured table, the new name of each column that the log has renamed. */
+  public final Map<TableName, Map<String, String>> renamed = new ConcurrentHashMap<>();
+
   /** Ends the whole run, whichever attempt is going. */
   public final FailureSignal cancellation = new FailureSignal();
 

@@ -257,13 +257,16 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
     boolean showsDeletes =
         rules.keepsHistory()
             || job.destinations().stream().anyMatch(to -> !to.takes(WriteMode.REPLACE));
+    GuardedColumns guarded = GuardedColumns.of(table, columns, options.transforms());
+    Set<String> tested = GuardedColumns.tested(table, columns, options.transforms());
     return new Capture.Needs(
         options.key().stream().map(atSource).toList(),
         filtered || !(rules.keepsHistory() || job.keepsUnsent(table)),
         options.routingColumns().stream().map(atSource).toList(),
-        showsDeletes
-            ? List.copyOf(GuardedColumns.tested(table, columns, options.transforms()))
-            : List.of());
+        showsDeletes ? List.copyOf(tested) : List.of(),
+        columns.stream()
+            .filter(column -> guarded.isLeftOut(column) && !tested.contains(column))
+            .collect(Collectors.toSet()));
   }
 
   private Outcome copy(ChangeFeed.Baseline baseline) {
@@ -282,7 +285,16 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
               .filter(old -> ChangeHistory.is(old) == ChangeHistory.is(to));
       boolean again = before.isPresent() || rules.general().resync();
       TablePlan rows = planner.rows(plan, again);
-      ensureEmpty(rows, before.map(old -> SchemaDrift.followable(old, rows)).orElse(List.of()));
+      ensureEmpty(
+          rows,
+          before
+              .map(
+                  old ->
+                      SchemaDrift.afresh(
+                          old,
+                          rows,
+                          renamable(old, rows, state.renamed.getOrDefault(plan.name(), Map.of()))))
+              .orElse(List.of()));
       beginRouting(rows, before.isPresent());
       snapshots.add(rows);
       if (again) {
@@ -335,7 +347,7 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
           positions.find(plan.name()).filter(position -> !written.containsKey(plan.name()));
       if (old.isPresent()
           && !plan.positionAt(old.get().source()).toBytes().equals(old.get().toBytes())) {
-        ensure(plan, List.of());
+        ensure(plan, List.of(), List.of());
         positions.put(plan.name(), plan.positionAt(old.get().source()));
       }
     }
@@ -378,7 +390,7 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
 
   private void take(BatchQueue.Item step, ChangeFeed feed, ChangeReader reader) {
     if (step instanceof ChangeReader.Shape shape) {
-      ensure(shape.plan(), shape.fills());
+      follow(shape, reader);
     } else if (step instanceof ChangeReader.EpochEnd end) {
       commit(end.checkpoint());
       if (checkpoints.goal().isEmpty()) {
@@ -395,11 +407,55 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
     }
   }
 
-  private void ensure(TablePlan plan, List<SchemaChange> fills) {
-    TablePlan old = written.put(plan.name(), plan);
-    Resource before =
-        old != null ? old.lead().to : checkpoints.positions().written(plan.name()).orElseThrow();
-    List<SchemaChange> changes = new ArrayList<>(SchemaDrift.between(job.output(), before, plan));
+  /** Follows a table's new columns in place, or has it copied afresh. */
+  private void follow(ChangeReader.Shape shape, ChangeReader reader) {
+    TablePlan plan = shape.plan();
+    Resource before = lastWritten(plan.name());
+    List<SchemaChange.Renamed> renames =
+        SchemaDrift.renames(before, plan, renamable(before, plan, shape.names()));
+    Optional<String> reason =
+        renames.size() < SchemaDrift.renames(before, plan, shape.names()).size()
+            ? Optional.of("a column has been renamed")
+            : SchemaDrift.retyped(SchemaDrift.renamed(before, renames), plan);
+    if (reason.isPresent() && !rules.keepsHistory()) {
+      reader
+          .expire(plan.name(), reason.get())
+          .ifPresent(
+              refusal -> {
+                throw errors.reading(refusal);
+              });
+      attempt.failure.endEarly(Outcome.RESTART);
+      attempt.failure.check();
+    }
+    ensure(plan, renames, shape.fills());
+  }
+
+  /** Keeps the renames that all destinations can make. One may have a dropped column's name. */
+  private Map<String, String> renamable(
+      Resource before, TablePlan plan, Map<String, String> names) {
+    Map<String, String> possible = new HashMap<>();
+    for (SchemaChange.Renamed rename : SchemaDrift.renames(before, plan, names)) {
+      if (!plan.lead().isRouted()
+          && attempt.fanOut.active().stream()
+              .allMatch(session -> session.tables.canRename(before.name(), rename))) {
+        possible.put(rename.from(), rename.to());
+      }
+    }
+    return possible;
+  }
+
+  private Resource lastWritten(TableName table) {
+    return Optional.ofNullable(written.get(table))
+        .map(old -> old.lead().to)
+        .orElseGet(() -> checkpoints.positions().find(table).orElseThrow().written());
+  }
+
+  private void ensure(
+      TablePlan plan, List<SchemaChange.Renamed> renames, List<SchemaChange> fills) {
+    Resource before = SchemaDrift.renamed(lastWritten(plan.name()), renames);
+    written.put(plan.name(), plan);
+    List<SchemaChange> changes = new ArrayList<>(renames);
+    changes.addAll(SchemaDrift.between(job.output(), before, plan));
     changes.addAll(fills);
     attempt.ensure(plan, changes);
   }

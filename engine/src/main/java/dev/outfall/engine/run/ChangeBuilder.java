@@ -6,10 +6,12 @@ import dev.outfall.api.Column;
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.Operation;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.ChangeWriter;
 import dev.outfall.engine.batch.BatchBuilder;
 import dev.outfall.engine.batch.BatchLimits;
+import dev.outfall.engine.batch.RowSubset;
 import dev.outfall.engine.transform.BeforeValues;
 import dev.outfall.engine.transform.ChangeHistory;
 import dev.outfall.engine.transform.Transform;
@@ -21,9 +23,12 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +50,9 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
   private final int width;
   private final @Nullable BeforeValues former;
   private final Consumer<Batch> output;
+  private final BatchBuilder.BadInput badRows;
+  private final BufferAllocator allocator;
+  private final NavigableMap<Integer, List<BadValue>> bad = new TreeMap<>();
   private final List<Operation> operations = new ArrayList<>();
   private final BitSet unsent = new BitSet();
   private final byte[] place = new byte[16];
@@ -57,8 +65,17 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
   private long sequence;
   private long earlierRows;
 
+  private record BadValue(int index, String text, OutfallException error) {}
+
   /** The output takes over each batch. */
-  ChangeBuilder(Transform transform, FanOut fanOut, ChangeReader reader, Consumer<Batch> output) {
+  ChangeBuilder(
+      Transform transform,
+      FanOut fanOut,
+      ChangeReader reader,
+      BatchBuilder.BadInput badRows,
+      Consumer<Batch> output) {
+    this.badRows = badRows;
+    allocator = fanOut.allocator;
     resource = transform.input;
     former =
         transform
@@ -105,6 +122,16 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
   }
 
   @Override
+  public void reject(int index, String text, OutfallException error) {
+    if (!reader.toleratesBadRows()) {
+      throw error;
+    }
+    bad.computeIfAbsent(operations.size(), row -> new ArrayList<>())
+        .add(new BadValue(index, text, error));
+    columns[index].putNull();
+  }
+
+  @Override
   public void end() {
     operations.add(operation);
     putBeside();
@@ -143,7 +170,8 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
     anyUnsent = false;
     reader.held(-bytes, 0);
     bytes = 0;
-    output.accept(new Batch(resource, origin, rows, all.subList(0, width), changes, null));
+    Batch batch = new Batch(resource, origin, rows, all.subList(0, width), changes, null);
+    output.accept(bad.isEmpty() ? batch : withoutBadRows(batch));
   }
 
   @Override
@@ -151,6 +179,29 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
     Arrays.stream(columns).forEach(ColumnBuilder::close);
     if (former != null) {
       former.close();
+    }
+  }
+
+  private Batch withoutBadRows(Batch batch) {
+    BitSet rows = new BitSet();
+    try {
+      bad.forEach(
+          (row, misfits) -> {
+            List<@Nullable Object> values = new ArrayList<>();
+            batch.columns().forEach(column -> values.add(column.value(row)));
+            misfits.forEach(misfit -> values.set(misfit.index, misfit.text));
+            badRows.reject(
+                batch.operation(row),
+                ChangeHistory.positionOf(batch, row),
+                values,
+                null,
+                misfits.get(0).error);
+            rows.set(row);
+          });
+      bad.clear();
+      return RowSubset.without(batch, rows, allocator);
+    } finally {
+      batch.release();
     }
   }
 

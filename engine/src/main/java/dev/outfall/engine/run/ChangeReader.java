@@ -1,5 +1,7 @@
 package dev.outfall.engine.run;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.Batch;
 import dev.outfall.api.Changes;
 import dev.outfall.api.Checkpoint;
@@ -25,12 +27,15 @@ import dev.outfall.engine.transform.Projection;
 import dev.outfall.engine.write.BatchPreparer;
 import dev.outfall.engine.write.QueuedBatch;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -43,6 +48,8 @@ final class ChangeReader implements ChangeLog {
   // What all tables' unfinished batches may hold together.
   private static final long MOST_HELD_BYTES = 32L << 20;
 
+  private static final long COMMIT_POLL_NANOS = 1_000_000;
+
   final BatchQueue<BatchQueue.Item> steps = new BatchQueue<>(MOST_QUEUED);
   private final Job job;
 
@@ -52,6 +59,8 @@ final class ChangeReader implements ChangeLog {
   private final OptionalLong limit;
   private final BatchLimits limits;
   private final Map<TableName, ChangeBuilder> builders = new LinkedHashMap<>();
+  // The renames that no shape has carried yet.
+  private final Map<TableName, Map<String, String>> names = new HashMap<>();
   private final AtomicInteger uncommitted = new AtomicInteger();
   private long held;
   private long rows;
@@ -62,7 +71,8 @@ final class ChangeReader implements ChangeLog {
   private @Nullable OutfallException leaving;
 
   /** A table's columns from here on, and what its earlier rows hold in the new ones. */
-  record Shape(TablePlan plan, List<SchemaChange> fills) implements BatchQueue.Item {}
+  record Shape(TablePlan plan, List<SchemaChange> fills, Map<String, String> names)
+      implements BatchQueue.Item {}
 
   record EpochEnd(Checkpoint checkpoint) implements BatchQueue.Item {}
 
@@ -93,13 +103,21 @@ final class ChangeReader implements ChangeLog {
         // The next attempt reads that part of the log again, and meets any fault in it then.
         steps.finish();
       } else if (thrown.equals(leaving)) {
-        attempt.failure.endEarly(Outcome.RESTART);
+        restart();
       } else {
         attempt.failure.report(job.errors().reading(thrown));
       }
     } finally {
       builders.values().forEach(ChangeBuilder::close);
     }
+  }
+
+  /** The epochs that have ended commit first. Else tables that often go stale would stall all. */
+  private void restart() {
+    while (uncommitted.get() > 0 && !steps.isDone()) {
+      LockSupport.parkNanos(COMMIT_POLL_NANOS);
+    }
+    attempt.failure.endEarly(Outcome.RESTART);
   }
 
   /** Comes from the writing thread, once for each end of an epoch. */
@@ -119,13 +137,24 @@ final class ChangeReader implements ChangeLog {
       flush();
       old.close();
     }
-    put(new Shape(plan, fills));
+    put(
+        new Shape(
+            plan, fills, Objects.requireNonNullElse(names.remove(resource.name()), Map.of())));
     rows += fills.size();
     BatchPreparer preparer = new BatchPreparer(plan, attempt.fanOut, this::queue);
     Consumer<Batch> output = batch -> take(preparer, batch);
-    ChangeBuilder builder = new ChangeBuilder(plan.lead().transform, attempt.fanOut, this, output);
+    ChangeBuilder builder =
+        new ChangeBuilder(plan.lead().transform, attempt.fanOut, this, preparer::reject, output);
     builders.put(resource.name(), builder);
     return builder;
+  }
+
+  @Override
+  public void renamed(TableName table, String from, String to) {
+    for (Map<TableName, Map<String, String>> all : List.of(names, attempt.state.renamed)) {
+      all.computeIfAbsent(table, unused -> new HashMap<>()).put(from, to);
+    }
+    rows++;
   }
 
   @Override
@@ -168,16 +197,34 @@ final class ChangeReader implements ChangeLog {
   public OutfallException stale(TableName table, String reason) {
     if (pastLimit) {
       return OutfallException.stopped(null);
-    } else if (job.rules().keepsHistory()) {
-      return Errors.conflict(reason + ", which the log does not hold")
-          .about(table)
-          .hint("Take a new snapshot: " + Errors.resetOf(table) + ".");
+    }
+    Optional<OutfallException> refusal = expire(table, reason);
+    leaving = refusal.isEmpty() ? OutfallException.stopped(null) : leaving;
+    return refusal.orElseGet(() -> requireNonNull(leaving));
+  }
+
+  /** Has the next attempt copy a table afresh, or returns why it may not. */
+  Optional<OutfallException> expire(TableName table, String reason) {
+    if (job.rules().keepsHistory()) {
+      return Optional.of(
+          Errors.conflict(reason + ", which a history cannot follow")
+              .about(table)
+              .hint("Take a new snapshot: " + Errors.resetOf(table) + "."));
+    } else if (feed.keepsArchive(table)) {
+      return Optional.of(
+          Errors.conflict(
+                  reason
+                      + ", and a fresh copy would lack the rows that only the destination has kept")
+              .about(table)
+              .hint("Save those rows, and then run " + Errors.resetOf(table) + "."));
     }
     attempt.state.stale.add(table);
-    attempt.state.warn(
-        "Copying " + table + " afresh: " + reason + ", which the log does not hold.");
-    leaving = OutfallException.stopped(null);
-    return leaving;
+    attempt.state.warn("Copying " + table + " afresh: " + reason + ".");
+    return Optional.empty();
+  }
+
+  boolean toleratesBadRows() {
+    return job.output().badRows().tolerated();
   }
 
   /** Comes from a builder before each change, at a point where any batch may end. */

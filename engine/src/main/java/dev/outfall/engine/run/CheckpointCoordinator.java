@@ -3,6 +3,8 @@ package dev.outfall.engine.run;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Checkpoint;
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.checkpoint.CheckpointLookup;
@@ -23,6 +25,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -88,12 +91,21 @@ public final class CheckpointCoordinator implements AutoCloseable {
    * Opens the source at the checkpoint, and then the sinks. So everything that can be refused is,
    * before the fence is taken from a run that may be going.
    *
-   * @return nothing if another run has moved one of several destinations meanwhile
+   * @return nothing if another run has moved a checkpoint meanwhile, and this one must begin again
    */
   public <T> Optional<T> open(Supplier<T> openSource) {
     peek();
     pickThoseBehind();
-    T source = openSource.get();
+    T source;
+    try {
+      source = openSource.get();
+    } catch (OutfallException e) {
+      // The source may have let this run wait for another, which has moved the checkpoint.
+      if (e.code() == ErrorCode.CONFLICT && anyOf(DestinationCheckpoint::hasMoved)) {
+        return Optional.empty();
+      }
+      throw e;
+    }
     boolean moved = false;
     for (Map.Entry<SinkSession, Optional<Progress>> fenced : attempt.openSinks().entrySet()) {
       moved |= of(fenced.getKey()).opened(fenced.getValue());
@@ -145,11 +157,7 @@ public final class CheckpointCoordinator implements AutoCloseable {
 
   /** Fails an idle run that was reset or overtaken. Without this, only its next commit would. */
   void checkFence() {
-    AtomicBoolean differs = new AtomicBoolean();
-    Consumer<SinkSession> look =
-        to -> differs.compareAndSet(false, of(to).differsFromStore(positions));
-    attempt.failure.interruptibly(() -> fanOut.inTurn(look));
-    if (differs.get()) {
+    if (anyOf(own -> own.differsFromStore(positions))) {
       commit();
     }
   }
@@ -211,6 +219,13 @@ public final class CheckpointCoordinator implements AutoCloseable {
           });
       stored = now;
     }
+  }
+
+  private boolean anyOf(Predicate<DestinationCheckpoint> test) {
+    AtomicBoolean found = new AtomicBoolean();
+    attempt.failure.interruptibly(
+        () -> fanOut.inTurn(to -> found.compareAndSet(false, test.test(of(to)))));
+    return found.get();
   }
 
   private Checkpoint withShared(Checkpoint own) {

@@ -84,8 +84,7 @@ public final class DestinationCheckpoint {
 
   /** Looks whether someone else has changed what this attempt last committed. */
   boolean differsFromStore(Positions own) {
-    // A local file is locked, and only an address is sure to give a second instance of the sink.
-    if (local.isPresent() || session.destination.endpoint().address().isEmpty()) {
+    if (!isShared()) {
       return false;
     }
     Epoch next = session.context.currentEpoch();
@@ -94,6 +93,16 @@ public final class DestinationCheckpoint {
             .map(last -> !SessionContext.after(last.epoch()).equals(next))
             .orElse(next.number() > 0)
         || !Positions.of(found).tables().equals(own.tables());
+  }
+
+  /** Looks whether another run has committed since {@link #peek}. */
+  boolean hasMoved() {
+    return isShared() && !store.peek().equals(stored);
+  }
+
+  /** A local file is locked, and only an address is sure to give a second instance of the sink. */
+  private boolean isShared() {
+    return local.isEmpty() && session.destination.endpoint().address().isPresent();
   }
 
   Optional<Progress> stored() {

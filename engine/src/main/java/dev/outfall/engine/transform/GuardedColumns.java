@@ -77,6 +77,10 @@ public record GuardedColumns(List<String> names, List<Guard> guards) {
     return index < 0 ? Guard.OPEN : guards.get(index);
   }
 
+  public boolean isLeftOut(String column) {
+    return of(column) == Guard.EXCLUDED || of(column) == Guard.UNSELECTED;
+  }
+
   /** Returns those that are masked or excluded. */
   public List<String> named() {
     return IntStream.range(0, names.size())

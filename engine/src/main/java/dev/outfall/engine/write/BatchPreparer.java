@@ -51,7 +51,7 @@ public final class BatchPreparer {
   }
 
   /** Takes a row's values as the source has them, or else input that could not be parsed. */
-  void reject(
+  public void reject(
       Operation operation,
       @Nullable String position,
       @Nullable List<? extends @Nullable Object> values,

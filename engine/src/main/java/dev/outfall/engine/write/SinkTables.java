@@ -9,6 +9,7 @@ import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.SchemaFollower;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.TableLookup;
+import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.source.Selection;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.ReadStrategy;
@@ -16,6 +17,7 @@ import dev.outfall.engine.job.WriteSpec;
 import dev.outfall.engine.plan.TableConversion;
 import dev.outfall.engine.plan.TableLocations;
 import dev.outfall.engine.plan.TableWrite;
+import dev.outfall.engine.value.Fields;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -46,6 +48,8 @@ public final class SinkTables {
   private final Map<TableName, TableConversion> conversions = new ConcurrentHashMap<>();
   // A sink may alter a column only as it commits, so its lookup can still show the narrow type.
   private final Map<TableName, Set<String>> widened = new HashMap<>();
+  // And the old name or type of one that is redefined.
+  private final Map<TableName, List<SchemaChange>> redefined = new HashMap<>();
   private final Map<TableName, List<SchemaChange>> changesSoFar = new HashMap<>();
   private final Map<String, TableName> locations = new HashMap<>();
   // The one that was used longest ago comes first.
@@ -71,9 +75,10 @@ public final class SinkTables {
   }
 
   /** Tells the sink of a table that is new or has changed, and says whether it was. */
-  public synchronized boolean ensure(TableWrite write, List<SchemaChange> changes) {
+  public synchronized boolean ensure(TableWrite write, List<SchemaChange> all) {
     resolved = resolved || write.isRouted() || !write.to.name().equals(write.name());
     TableWrite known = bySource.put(write.name(), write);
+    List<SchemaChange> changes = all.stream().filter(change -> takes(write, change)).toList();
     if (known != null && changes.isEmpty() && alike(known, write)) {
       return false;
     }
@@ -202,16 +207,55 @@ public final class SinkTables {
     return List.copyOf(changes);
   }
 
+  /** Whether a column can be renamed, which it cannot if a dropped one still has the new name. */
+  public synchronized boolean canRename(TableName table, SchemaChange.Renamed rename) {
+    return sink.capabilities().has(Feature.REDEFINES)
+        && asRedefined(
+                table,
+                TableLocations.lookUp(sink, table).map(TableLookup.Entry::fields).orElse(List.of()))
+            .stream()
+            .map(Field::getName)
+            .noneMatch(
+                name ->
+                    name.equalsIgnoreCase(rename.to()) && !name.equalsIgnoreCase(rename.from()));
+  }
+
+  private boolean takes(TableWrite write, SchemaChange change) {
+    return !(change instanceof SchemaChange.Retyped || change instanceof SchemaChange.Rekeyed)
+        || (sink.capabilities().has(Feature.REDEFINES)
+            && write.policy.mode() == WriteMode.REPLACE
+            && !write.isRouted());
+  }
+
+  private List<Field> asRedefined(TableName table, List<Field> existing) {
+    List<Field> fields = new ArrayList<>(existing);
+    for (SchemaChange change : redefined.getOrDefault(table, List.of())) {
+      if (change instanceof SchemaChange.Retyped retyped) {
+        fields.removeIf(field -> field.getName().equalsIgnoreCase(retyped.field().getName()));
+      } else if (change instanceof SchemaChange.Renamed rename
+          && fields.stream().noneMatch(field -> field.getName().equals(rename.to()))) {
+        fields.replaceAll(
+            field ->
+                field.getName().equalsIgnoreCase(rename.from())
+                    ? Fields.like(field, rename.to(), field.isNullable())
+                    : field);
+      }
+    }
+    return fields;
+  }
+
   private void announce(TableWrite write, List<SchemaChange> changes, List<Field> fixed) {
     TableName name = write.to.name();
     byTable.put(name, write);
     for (SchemaChange change : changes) {
       if (change instanceof SchemaChange.Widened wider) {
         widened.computeIfAbsent(name, unused -> new HashSet<>()).add(wider.field().getName());
+      } else if (change instanceof SchemaChange.Renamed || change instanceof SchemaChange.Retyped) {
+        redefined.computeIfAbsent(name, unused -> new ArrayList<>()).add(change);
       }
     }
     TableConversion conversion =
-        TableConversion.of(write, fixed, widened.getOrDefault(name, Set.of()));
+        TableConversion.of(write, asRedefined(name, fixed), widened.getOrDefault(name, Set.of()));
     conversions.put(name, conversion);
     if (!changes.isEmpty() && sink instanceof SchemaFollower follower) {
       follower.follow(name, changes.stream().map(conversion::change).toList());

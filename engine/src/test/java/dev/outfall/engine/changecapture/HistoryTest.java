@@ -36,7 +36,8 @@ class HistoryTest extends CaptureCase {
     source.rewrite("users", 7, "gus");
 
     assertThatThrownBy(() -> history().run())
-        .hasMessageContainingAll("it was rewritten, which the log does not hold", "--table users");
+        .hasMessageContainingAll(
+            "it was rewritten, which a history cannot follow", "--table users");
     history().table("users").reset(false);
     history().run();
 

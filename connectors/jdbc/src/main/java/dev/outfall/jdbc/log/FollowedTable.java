@@ -25,17 +25,25 @@ public abstract class FollowedTable<P extends LogPoint<P>, F extends Fingerprint
   /** Its snapshot, or an earlier run, has every transaction up to here. */
   public final P start;
 
-  public final List<String> key;
   public final Subscription subscription;
   protected final ChangeLog log;
+  private List<String> key;
   private boolean gone;
 
-  protected FollowedTable(CatalogTable table, P start, Subscription subscription, ChangeLog log) {
+  /** Takes the table as the catalog has it, and the key that it had at the start. */
+  protected FollowedTable(
+      CatalogTable table, P start, List<String> key, Subscription subscription, ChangeLog log) {
     this.start = start;
+    this.key = key;
     this.subscription = subscription;
     this.log = log;
     name = table.name();
-    key = subscription.key(table);
+    requireKey(table);
+  }
+
+  /** Returns its key, by the names that the columns have where the stream stands. */
+  public final List<String> key() {
+    return key;
   }
 
   /** Returns what the table is like where the stream stands. */
@@ -53,11 +61,21 @@ public abstract class FollowedTable<P extends LogPoint<P>, F extends Fingerprint
     }
   }
 
-  /** Refuses another key, also in a history, whose deletes would name their rows in two ways. */
-  public final void requireKey(List<String> was, List<String> is) {
-    if (!Set.copyOf(was).equals(Set.copyOf(is))) {
-      throw Resume.misfit(name, "its key was " + was + " and is " + is);
+  /**
+   * Notices another key. It stops a history, whose deletes would name their rows in two ways. A
+   * column that the catalog lacks may only have been renamed, which the stream will tell.
+   */
+  public final void requireKey(CatalogTable now) {
+    List<String> is = subscription.key(now);
+    if (now.columnNames().containsAll(key) && !Set.copyOf(key).equals(Set.copyOf(is))) {
+      String reason = "its key was " + key + " and is " + is;
+      throw subscription.needs(now).key().isEmpty() ? stale(reason) : Resume.misfit(name, reason);
     }
+  }
+
+  public final void rename(String from, String to) {
+    key = key.stream().map(column -> column.equals(from) ? to : column).toList();
+    log.renamed(name, from, to);
   }
 
   public final void drop() {
@@ -74,7 +92,7 @@ public abstract class FollowedTable<P extends LogPoint<P>, F extends Fingerprint
   /** Takes the fields that the log has at this point. */
   protected final Resource resource(List<Field> fields) {
     if (!fields.stream().map(Field::getName).toList().containsAll(key)) {
-      throw Resume.misfit(name, "it lacked its key " + key + " at this point of the log");
+      throw stale("it has lost a column of its key " + key);
     }
     return new Resource(name, fields, key);
   }

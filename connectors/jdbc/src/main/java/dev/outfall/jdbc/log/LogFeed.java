@@ -45,6 +45,8 @@ public abstract class LogFeed<P extends LogPoint<P>, F extends Fingerprint, T ex
               "Under cdc, how often the catalog is looked at and an idle checkpoint moves on.")
           .withDefault("10s");
 
+  private static final int MOST_TRIES = 10;
+
   private final int version;
   private final Duration heartbeat;
   private final Map<TableName, T> tables = new LinkedHashMap<>();
@@ -73,8 +75,14 @@ public abstract class LogFeed<P extends LogPoint<P>, F extends Fingerprint, T ex
   /** Reads a position of this version or an earlier one. It connects nowhere. */
   protected abstract TablePosition<P, F> read(TableName table, VersionedBytes stored);
 
-  /** Connects, keeps other runs out, and returns the selected tables if all can be captured. */
-  protected abstract List<T> open();
+  /** Connects, and keeps other runs out. */
+  protected abstract void open();
+
+  /** Returns the selected tables as they are now. */
+  protected abstract List<T> list();
+
+  /** Refuses tables whose changes the log would not hold. */
+  protected abstract void requireCapturable(List<T> all);
 
   /** Refuses a point from which this server cannot give every change. */
   protected abstract void requireContinuation(TableName table, P point);
@@ -99,14 +107,39 @@ public abstract class LogFeed<P extends LogPoint<P>, F extends Fingerprint, T ex
   @Override
   public final List<SourceTable> attach(SourceContext context, Capture capture) {
     subscription = new Subscription(context, capture);
-    open().forEach(table -> tables.put(table.name(), table));
-    if (tables.isEmpty()) {
+    open();
+    List<T> listed = list();
+    for (int tries = 1; ; tries++) {
+      try {
+        return attach(listed);
+      } catch (OutfallException e) {
+        // DDL between two looks at the catalog can show as any error.
+        List<T> again = e.retryable() || tries == MOST_TRIES ? listed : list();
+        if (shapes(again).equals(shapes(listed))) {
+          throw e;
+        }
+        listed = again;
+      }
+    }
+  }
+
+  private List<?> shapes(List<T> all) {
+    return all.stream()
+        .map(table -> List.of(table.name(), table.columnNames(), table.key()))
+        .toList();
+  }
+
+  private List<SourceTable> attach(List<T> listed) {
+    if (listed.isEmpty()) {
       throw new OutfallException(ErrorCode.NOT_FOUND, "it has no tables")
           .hint("Create one, and run again.");
     }
+    requireCapturable(listed);
+    Stream.of(tables, positions, stale).forEach(Map::clear);
     Set<String> proven = new HashSet<>();
-    for (T table : tables.values()) {
-      VersionedBytes stored = capture.from().positions().get(table.name());
+    for (T table : listed) {
+      tables.put(table.name(), table);
+      VersionedBytes stored = subscription().capture().from().positions().get(table.name());
       if (stored != null) {
         TablePosition<P, F> position = read(table.name(), stored);
         if (proven.add(position.point().toString())) {
@@ -125,11 +158,20 @@ public abstract class LogFeed<P extends LogPoint<P>, F extends Fingerprint, T ex
       // The stream says so at once, and the next feed copies them together with any new ones.
       return Optional.empty();
     }
-    retain();
-    if (fresh().isEmpty()) {
-      return Optional.empty();
+    Copy<P, F, T> taken;
+    try {
+      retain();
+      if (fresh().isEmpty()) {
+        return Optional.empty();
+      }
+      taken = copy(fresh());
+    } catch (OutfallException e) {
+      throw e.code() != ErrorCode.NOT_FOUND
+          ? e
+          : new OutfallException(
+                  ErrorCode.UNAVAILABLE, "a table was dropped or renamed as the snapshot began", e)
+              .hint("Run again.");
     }
-    Copy<P, F, T> taken = copy(fresh());
     copy = taken;
     for (Copied<F, T> each : taken.tables) {
       tables.put(each.table.name(), each.table);

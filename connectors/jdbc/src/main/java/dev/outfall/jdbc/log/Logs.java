@@ -15,4 +15,12 @@ public final class Logs {
             "Going on would lose changes. To resync, run outfall reset with the same arguments and"
                 + " --all, and then run again.");
   }
+
+  /** The same, where the source has lost changes that were copied. */
+  public static OutfallException rewound(String reason) {
+    return new OutfallException(ErrorCode.CONFLICT, reason + ", as after a restore or a failover")
+        .hint(
+            "Going on would lose changes, and the copy may hold the only trace of some. Save what you"
+                + " need of it, run outfall reset with the same arguments and --all, and run again.");
+  }
 }

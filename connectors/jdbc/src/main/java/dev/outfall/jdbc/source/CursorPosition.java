@@ -33,9 +33,10 @@ public record CursorPosition(
     List<String> hashed,
     long polledAt,
     Map<String, Long> open,
-    SeenRows seen) {
+    SeenRows seen,
+    Survey survey) {
 
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
 
   /** Returns a table's stored position, and refuses one of another source or cursor. */
   static Optional<CursorPosition> of(Resume resume, TableName table, String source, String cursor) {
@@ -78,8 +79,9 @@ public record CursorPosition(
           for (int left = in.readInt(); left > 0; left--) {
             open.put(in.readUTF(), in.readLong());
           }
+          Survey survey = stored.version() == 1 ? Survey.NONE : Survey.readFrom(in);
           return new CursorPosition(
-              source, cursor, floor, last, hashed, polledAt, open, SeenRows.readFrom(in));
+              source, cursor, floor, last, hashed, polledAt, open, SeenRows.readFrom(in), survey);
         });
   }
 
@@ -106,6 +108,7 @@ public record CursorPosition(
             out.writeUTF(transaction.getKey());
             out.writeLong(transaction.getValue());
           }
+          survey.writeTo(out);
           seen.writeTo(out);
         });
   }

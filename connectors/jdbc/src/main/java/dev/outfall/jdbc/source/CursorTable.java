@@ -61,11 +61,11 @@ record CursorTable(SqlTable table, CursorPoll poll, TableCursor.Extent extent, W
 
   private void read(RowWriter out) {
     CursorWindow window = new CursorWindow(poll, policy, out);
-    if (extent.hasNulls()) {
+    if (poll.isFirst() && extent.nulls() > 0) {
       poll.warn(
-          "has rows whose cursor is NULL: this first run reads them, but later ones cannot be seen");
+          "has rows whose cursor is NULL, and a change among those is noticed only if their number changes");
     }
-    table.cursor(poll.cursor()).read(poll, extent, poll.hashedColumns(policy), window, out);
+    table.cursor(poll.cursor()).read(poll, extent, policy, window, out);
     window.finish();
   }
 }

@@ -34,6 +34,8 @@ public final class CursorWindow {
   static final int MAX_TIES = 5_000_000;
   private static final int MOST_AHEAD = 1_000_000;
 
+  // Fewer rows may well all have been updated.
+  private static final int LEAST_PROOF = 1_000;
   private static final long NEVER = Long.MAX_VALUE;
 
   private final CursorPoll poll;
@@ -129,7 +131,11 @@ public final class CursorWindow {
     last = poll.last().filter(value -> !horizon.isFarAhead(value));
     lastWasAhead = !last.equals(poll.last());
     keyless = policy.key().isEmpty();
-    moved = poll.isFirst() || !sameHashes || lastWasAhead;
+    moved =
+        poll.isFirst()
+            || !sameHashes
+            || lastWasAhead
+            || poll.survey().supersedes(poll.stored().orElseThrow().survey());
     Map<String, Long> known = poll.stored().map(CursorPosition::open).orElse(Map.of());
     for (OpenTransaction transaction : poll.open()) {
       long since = known.getOrDefault(transaction.id(), now);
@@ -222,7 +228,13 @@ public final class CursorWindow {
 
   /** Without a key, a row whose values have changed would pass for another. */
   private void refuseChanging() {
-    if (keyless && before.showsChange()) {
+    if (poll.floor().isPresent()
+        && poll.resource().key().equals(List.of(poll.cursor()))
+        && before.showsOthers(Math.max(LEAST_PROOF, poll.lateness().rows()))) {
+      throw ServerHistory.rewound(
+          poll.resource().name(),
+          "all of the latest rows that were read have given their ids to others");
+    } else if (keyless && before.showsChange()) {
       throw new OutfallException(
               ErrorCode.CONFLICT,
               "rows that were read before have other values now, as %s, so they would arrive again"
@@ -319,7 +331,8 @@ public final class CursorWindow {
   private void advance() {
     ahead.forEach(row -> rows.add(row.hash, SeenRows.AHEAD));
     out.advance(
-        new CursorPosition(poll.source(), poll.cursor(), floor, last, hashed, now, open, rows)
+        new CursorPosition(
+                poll.source(), poll.cursor(), floor, last, hashed, now, open, rows, poll.survey())
             .toBytes());
     rows.dropLast(ahead.size());
     undeclared = 0;

@@ -57,4 +57,9 @@ final class Rereading {
     besideNew.andNot(met);
     return !besideNew.isEmpty();
   }
+
+  /** Whether at least so many rows were stored, and only others lie in their place. */
+  boolean showsOthers(int least) {
+    return stored.size() >= least && met.isEmpty() && from >= 0;
+  }
 }

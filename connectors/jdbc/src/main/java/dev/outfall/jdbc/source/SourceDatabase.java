@@ -34,6 +34,16 @@ public interface SourceDatabase<T extends ListedTable> extends AutoCloseable {
   /** Names the database in a checkpoint, whatever host name leads to it. It never changes. */
   String identity();
 
+  /** Returns how far the server has come, no sooner than the last snapshot. */
+  default ServerHistory history() {
+    return ServerHistory.UNKNOWN;
+  }
+
+  /** Says how the server is known to lack what it had at an earlier time, if it is. */
+  default Optional<String> lostSince(ServerHistory earlier) {
+    return Optional.empty();
+  }
+
   /** Returns the time at the source, unless that is this machine's. */
   default Optional<Instant> clock() {
     return Optional.empty();

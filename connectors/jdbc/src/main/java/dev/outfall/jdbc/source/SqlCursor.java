@@ -1,10 +1,12 @@
 package dev.outfall.jdbc.source;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.jdbc.Sql;
 import java.util.List;
@@ -69,9 +71,15 @@ public abstract class SqlCursor implements TableCursor {
     String past =
         stored
             .flatMap(CursorPosition::last)
-            .map(last -> " WHERE " + column + " > " + literal(last))
+            .map(
+                last ->
+                    " WHERE "
+                        + column
+                        + " > "
+                        + literal(last)
+                        + (field.isNullable() ? " OR " + column + " IS NULL" : ""))
             .orElse("");
-    String valued = stored.isEmpty() && field.isNullable() ? column : "*";
+    String valued = field.isNullable() ? column : "*";
     List<@Nullable String> row =
         firstRow(
             "SELECT %s, count(*), count(%s) FROM %s%s"
@@ -86,25 +94,33 @@ public abstract class SqlCursor implements TableCursor {
                   .formatted(field.getName(), upper))
           .hint("Mend that row, or name another column with --cursor.");
     }
-    String rows = requireNonNull(row.get(1));
-    return new Extent(Optional.ofNullable(upper), Long.parseLong(rows), !rows.equals(row.get(2)));
+    long all = Long.parseLong(requireNonNull(row.get(1)));
+    long nulls = all - Long.parseLong(requireNonNull(row.get(2)));
+    return new Extent(Optional.ofNullable(upper), stored.isEmpty() ? all : all - nulls, nulls);
   }
 
   @Override
   public final void read(
-      CursorPoll poll, Extent extent, List<String> hashed, CursorWindow window, RowWriter out) {
+      CursorPoll poll, Extent extent, WritePolicy policy, CursorWindow window, RowWriter out) {
     // Apart from the rest, since servers differ in where they sort NULL.
-    if (poll.isFirst() && field.isNullable()) {
+    if (poll.isFirst() ? field.isNullable() : poll.readsNulls(policy)) {
       table.read(" WHERE " + column + " IS NULL", out);
     }
     CursorRange range = poll.range();
+    List<String> gained = poll.gained(policy);
+    if (range.floor().isPresent() && !gained.isEmpty()) {
+      String filled =
+          gained.stream().map(name -> column(name) + " IS NOT NULL").collect(joining(" OR "));
+      table.read(
+          " WHERE %s < %s AND (%s)".formatted(column, literal(range.floor().get()), filled), out);
+    }
     Optional<String> ceiling = range.bounded() ? range.ceiling() : extent.upper().or(poll::last);
     if (ceiling.isPresent()) {
       String floor = range.floor().map(v -> " AND " + column + " >= " + literal(v)).orElse("");
       select(
           " WHERE %1$s <= %2$s%3$s ORDER BY %1$s".formatted(column, literal(ceiling.get()), floor),
           range.mark().map(v -> column + range.operator() + literal(v)).orElse("true"),
-          hashed,
+          poll.hashedColumns(policy),
           window,
           out);
     }

@@ -65,10 +65,21 @@ public class SqlSource implements ResumableSource {
     // Fewer rows fit the cursor's window, whatever is open.
     boolean many = bounds.values().stream().anyMatch(b -> b.extent.rows() > lateness.rows());
     Optional<SourceDatabase.OpenTransactions> open = database.afterBounds(many);
+    List<SqlTable> tables = open.isPresent() ? snapshot.get() : first;
+    ServerHistory history = database.history();
+    Map<ServerHistory, Optional<String>> losses = new HashMap<>();
     return each(
-        open.isPresent() ? snapshot.get() : first,
+        tables,
         table -> {
           Bounded own = requireNonNull(bounds.get(table.name()));
+          own.stored
+              .map(position -> position.survey().history())
+              .filter(earlier -> !earlier.equals(ServerHistory.UNKNOWN))
+              .flatMap(earlier -> losses.computeIfAbsent(earlier, database::lostSince))
+              .ifPresent(
+                  reason -> {
+                    throw ServerHistory.rewound(table.name(), reason);
+                  });
           Resource resource = table.resource();
           String cursor = resume.cursorOf(table.name(), table.columnNames());
           CursorPoll.checkType(table.name(), resource.fields().get(resource.indexOf(cursor)));
@@ -81,6 +92,7 @@ public class SqlSource implements ResumableSource {
                   open.map(all -> all.of(table.name(), own.stored)).orElse(List.of()),
                   clock,
                   table.computed(),
+                  new Survey(history, own.extent.nulls(), table.columnNames()),
                   resume,
                   lateness,
                   context.warnings());

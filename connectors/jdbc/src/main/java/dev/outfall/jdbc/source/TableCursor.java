@@ -1,7 +1,7 @@
 package dev.outfall.jdbc.source;
 
+import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.RowWriter;
-import java.util.List;
 import java.util.Optional;
 
 /** A table's rows in the order of one column. Most databases extend {@link SqlCursor}. */
@@ -11,18 +11,15 @@ public interface TableCursor {
    *
    * @param upper the highest value, if any is past the stored position
    * @param rows how many are past it
-   * @param hasNulls whether a first poll has met rows without a value
+   * @param nulls how many of all rows have no value
    */
-  record Extent(Optional<String> upper, long rows, boolean hasNulls) {}
+  record Extent(Optional<String> upper, long rows, long nulls) {}
 
   Extent bound(Optional<CursorPosition> stored, CursorRange range);
 
   /**
-   * Writes the rows of the poll's range that the window accepts, and on a first poll those without
-   * a value before them.
-   *
-   * @param hashed the columns whose values tell rows apart
+   * Writes the rows of the poll's range that the window accepts, and before them those of {@link
+   * CursorPoll#readsNulls} and {@link CursorPoll#gained}.
    */
-  void read(
-      CursorPoll poll, Extent extent, List<String> hashed, CursorWindow window, RowWriter out);
+  void read(CursorPoll poll, Extent extent, WritePolicy policy, CursorWindow window, RowWriter out);
 }

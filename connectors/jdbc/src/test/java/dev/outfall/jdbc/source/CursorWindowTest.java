@@ -55,7 +55,15 @@ class CursorWindowTest {
     seen.add(2, 0);
     CursorPosition stored =
         new CursorPosition(
-            "db", "at", Optional.of(floor), Optional.of(FUTURE), List.of("at"), 0, Map.of(), seen);
+            "db",
+            "at",
+            Optional.of(floor),
+            Optional.of(FUTURE),
+            List.of("at"),
+            0,
+            Map.of(),
+            seen,
+            Survey.NONE);
     CursorPoll poll =
         new CursorPoll(
             Resource.of("t", ColumnType.TIMESTAMP.field("at", false)),
@@ -65,6 +73,7 @@ class CursorWindowTest {
             List.of(),
             NOW,
             false,
+            Survey.NONE,
             new Resume(Checkpoint.START, List.of("at"), 100, false, NOW, Optional.empty()),
             new Lateness(Duration.ofMinutes(5), 100),
             warning -> {});

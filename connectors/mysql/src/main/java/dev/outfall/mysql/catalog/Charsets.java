@@ -35,6 +35,7 @@ public final class Charsets {
   private final Supplier<? extends Session> session;
   private final Map<String, Map<Integer, byte[]>> meanings = new ConcurrentHashMap<>();
   private final Map<Integer, Collation> collations = new HashMap<>();
+  private final Map<String, Integer> widths = new HashMap<>();
 
   /** Has the most bytes that one of its characters takes. */
   public record Collation(String name, int widest) {
@@ -71,6 +72,25 @@ public final class Charsets {
       list("id, full_collation_name", "collation_character_set_applicability");
     }
     return requireNonNull(collations.get(id), "a collation that the server does not list");
+  }
+
+  /** Returns the collation of a column's type. One of bytes has none. */
+  public synchronized Collation collation(MysqlType type) {
+    if (!type.kind().collates() && type.kind() != Kind.JSON) {
+      return new Collation("binary", 1);
+    }
+    int widest =
+        widths.computeIfAbsent(
+            type.charset(),
+            name ->
+                Integer.valueOf(
+                    session
+                        .get()
+                        .first(
+                            "SELECT maxlen FROM information_schema.character_sets WHERE character_set_name = ?",
+                            name)
+                        .orElse("3")));
+    return new Collation(type.collation().isEmpty() ? "utf8mb4_bin" : type.collation(), widest);
   }
 
   public Decoder decoder(String charset) {

@@ -11,6 +11,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.WatchedSockets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -59,6 +60,9 @@ final class DriverSettings {
     this.address = address;
     this.options = options;
     properties.putAll(FIXED);
+    if (driverSeesUs()) {
+      properties.put("socketFactory", WatchedSockets.class.getName());
+    }
     properties.put("user", address.user());
     properties.put("database", address.database());
     password(environment).ifPresent(password -> properties.put("password", password));
@@ -126,6 +130,17 @@ final class DriverSettings {
   private Connection connect(Properties all) throws SQLException {
     return NonRegisteringDriver.connect(
         Configuration.parse("jdbc:mariadb://" + address.place() + "/", all));
+  }
+
+  /** On a cluster the driver may lie in a class loader above Outfall's. */
+  private static boolean driverSeesUs() {
+    try {
+      return Class.forName(
+              WatchedSockets.class.getName(), false, Configuration.class.getClassLoader())
+          == WatchedSockets.class;
+    } catch (ClassNotFoundException e) {
+      return false;
+    }
   }
 
   private Optional<String> password(Map<String, String> environment) {

@@ -3,6 +3,7 @@ package dev.outfall.mysql.client;
 import dev.outfall.api.Address;
 import dev.outfall.api.Connector;
 import dev.outfall.api.Option;
+import dev.outfall.jdbc.Watchdog;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
@@ -37,7 +38,9 @@ public interface MysqlConnector extends Connector {
 
   /** The options that {@link Server} reads. */
   List<Option<?>> CONNECTION_OPTIONS =
-      Stream.<Option<?>>concat(Stream.of(PASSWORD_ENV, LOCK_TIMEOUT), PARAMETERS.stream()).toList();
+      Stream.<Option<?>>concat(
+              Stream.of(PASSWORD_ENV, LOCK_TIMEOUT, Watchdog.TIMEOUT), PARAMETERS.stream())
+          .toList();
 
   @Override
   default String name() {

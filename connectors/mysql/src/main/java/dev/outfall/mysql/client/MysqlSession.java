@@ -39,6 +39,7 @@ public final class MysqlSession extends Session {
   /** The driver's property that lets LOAD DATA LOCAL take a stream. */
   public static final String LOCAL_INFILE = "allowLocalInfile";
 
+  private static final int SETTINGS_MILLIS = 30_000;
   private static final Pattern NAMES_A_FILE = Pattern.compile("(?i)LOCAL\\s+INFILE");
 
   private record Facts(String server, String process, String database, boolean foldsNames) {}
@@ -64,6 +65,9 @@ public final class MysqlSession extends Session {
         new MysqlSession(
             connection, connection.getMetaData().getDatabaseProductVersion().contains("MariaDB"));
     try {
+      // No watchdog knows of it yet.
+      int timeout = connection.getNetworkTimeout();
+      connection.setNetworkTimeout(Runnable::run, SETTINGS_MILLIS);
       session.execute(
           SETTINGS.formatted(
               SQL_MODE,
@@ -72,6 +76,7 @@ public final class MysqlSession extends Session {
                   ? "max_statement_time = 0, idle_transaction_timeout = 0,"
                       + " idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0"
                   : "max_execution_time = 0"));
+      connection.setNetworkTimeout(Runnable::run, timeout);
       return session;
     } catch (RuntimeException e) {
       session.cutOff();

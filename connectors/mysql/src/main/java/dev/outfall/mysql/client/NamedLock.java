@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.Session;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
@@ -29,15 +30,21 @@ public record NamedLock(String name) {
 
   /** Ends the session that holds it, and returns once the server has settled that one's work. */
   public void seize(MysqlSession session) {
-    Optional<String> holder = session.first("SELECT IS_USED_LOCK(?)", name);
+    session
+        .first("SELECT IS_USED_LOCK(?)", name)
+        .ifPresent(id -> kill(session, Long.parseLong(id)));
+    take(session);
+  }
+
+  /** Ends a session, if it is still there and the user's own. */
+  static void kill(Session by, long id) {
     try {
-      holder.map(Long::parseLong).ifPresent(id -> session.execute("KILL CONNECTION " + id));
+      by.execute("KILL CONNECTION " + id);
     } catch (OutfallException e) {
       if (!Set.of(NO_SUCH_SESSION, ANOTHER_USERS_SESSION).contains(MysqlErrors.number(e))) {
         throw e;
       }
     }
-    take(session);
   }
 
   public void release(MysqlSession session) {

@@ -77,4 +77,9 @@ public final class Packet {
   public boolean bit(int bitmap, int index) {
     return (bytes[bitmap + (index >> 3)] & 1 << (index & 7)) != 0;
   }
+
+  /** Returns what is left, without passing it. */
+  public Packet rest() {
+    return new Packet(bytes, at, end);
+  }
 }

@@ -3,6 +3,7 @@ package dev.outfall.mysql.client;
 import dev.outfall.api.Address;
 import dev.outfall.api.Options;
 import dev.outfall.jdbc.OpenSessions;
+import dev.outfall.jdbc.Watchdog;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Map;
@@ -12,12 +13,14 @@ public final class Server implements AutoCloseable {
   private final MysqlAddress address;
   private final DriverSettings settings;
   private final Duration lockTimeout;
+  private final Watchdog watchdog;
   private final OpenSessions<MysqlSession> sessions = new OpenSessions<>(MysqlSession::cutOff);
 
   public Server(Address address, Options options, Map<String, String> environment) {
     this.address = MysqlAddress.parse(address);
     settings = new DriverSettings(this.address, options, environment);
     lockTimeout = options.get(MysqlConnector.LOCK_TIMEOUT);
+    watchdog = new Watchdog(options, new MysqlWitness(this::open));
   }
 
   /** Checks the address and the options, and connects nowhere. */
@@ -49,6 +52,10 @@ public final class Server implements AutoCloseable {
   }
 
   private MysqlSession connectAside(Map<String, String> properties) {
+    return watchdog.watch(() -> open(properties), MysqlWitness::idOf);
+  }
+
+  private MysqlSession open(Map<String, String> properties) {
     try {
       return MysqlSession.on(settings.connect(properties), lockTimeout);
     } catch (SQLException e) {

@@ -70,11 +70,13 @@ record Binlog(Server server, MysqlSession session) {
     }
     BinlogPoint head = head(point.gtids().isPresent());
     if (!head.includes(point)) {
-      throw Logs.broken("the log ends at " + head + ", and lacks the checkpoint at " + point);
+      throw Logs.rewound("the log ends at " + head + ", and lacks the checkpoint at " + point);
+    } else if (same && files().getOrDefault(point.file(), Long.MAX_VALUE) < point.offset()) {
+      throw Logs.rewound("the log's file " + point.file() + " ends before the checkpoint");
     } else if (same
         && (BinlogPoint.numberOf(point.file()) > BinlogPoint.numberOf(head.file())
             || (files().containsKey(point.file()) && created(point.file()) != point.created()))) {
-      throw Logs.broken("the log has been reset since the checkpoint, or is another server's");
+      throw Logs.rewound("the log has been reset or written anew since the checkpoint");
     }
     // The server itself says whether it has purged what follows.
     try (BinlogStream stream = BinlogStream.from(server, point)) {

@@ -54,17 +54,23 @@ public final class BinlogFeed extends LogFeed<BinlogPoint, MysqlFingerprint, Cat
   }
 
   @Override
-  protected List<Catalog.Table> open() {
+  protected void open() {
     MysqlSession session = server.connect();
     binlog = new Binlog(server, session);
     readiness().ofServer(binlog(), server.database());
     binlog().created(binlog().status().file());
     lock.take(session);
-    Catalog catalog = new Catalog(session);
-    List<Catalog.Table> tables =
-        catalog.describe(catalog.pick(subscription().context().selection()));
-    readiness().ofTables(tables);
-    return tables;
+  }
+
+  @Override
+  protected List<Catalog.Table> list() {
+    Catalog catalog = new Catalog(binlog().session());
+    return catalog.describeExisting(catalog.pick(subscription().context().selection()));
+  }
+
+  @Override
+  protected void requireCapturable(List<Catalog.Table> all) {
+    readiness().ofTables(all);
   }
 
   @Override
@@ -112,11 +118,17 @@ public final class BinlogFeed extends LogFeed<BinlogPoint, MysqlFingerprint, Cat
     int readers = Snapshot.readersFor(listed, subscription().context().parallelism());
     Snapshot snapshot = Snapshot.locked(server, listed, readers, whileLocked);
     List<Copied<MysqlFingerprint, Catalog.Table>> copied = new ArrayList<>();
+    boolean hidesCascades = !readiness().logsCascades();
     for (Catalog.Table table : snapshot.tables()) {
+      boolean cascaded =
+          hidesCascades
+              && !ActingKey.of(binlog().session(), server.database(), table.name().name())
+                  .isEmpty();
       List<String> key = subscription().key(table);
       SourceTable rows =
           new RangedTable(TableRows.of(snapshot, forms, table, key, location(table)));
-      copied.add(new Copied<>(table, new MysqlFingerprint(table.columns(), key, false), rows));
+      copied.add(
+          new Copied<>(table, new MysqlFingerprint(table.columns(), key, false, cascaded), rows));
     }
     BinlogPoint head = requireNonNull(end.get());
     return new Copy<>(head.inFileOf(binlog().created(head.file())), copied, snapshot::close);
@@ -126,12 +138,13 @@ public final class BinlogFeed extends LogFeed<BinlogPoint, MysqlFingerprint, Cat
   protected LogStream<BinlogPoint, MysqlFingerprint> streamFrom(BinlogPoint start, ChangeLog log) {
     BinlogProgress progress = new BinlogProgress(binlog().session().identity(), start);
     CapturedTable.Origin origin =
-        new CapturedTable.Origin(readiness(), forms, progress.transaction);
+        new CapturedTable.Origin(readiness(), forms, progress.transaction, readiness().logsNames());
     CapturedTables captured = new CapturedTables(origin, server.database(), progress);
     for (Catalog.Table table : tables()) {
       captured.add(
           new CapturedTable(table, position(table).orElseThrow(), subscription(), log, origin));
     }
+    captured.learnForeignKeys();
     return new BinlogReader(binlog(), start, captured, progress);
   }
 
@@ -160,7 +173,7 @@ public final class BinlogFeed extends LogFeed<BinlogPoint, MysqlFingerprint, Cat
   }
 
   private BinlogReadiness readiness() {
-    return new BinlogReadiness(binlog().session(), options);
+    return new BinlogReadiness(binlog().session());
   }
 
   private Binlog binlog() {

@@ -7,19 +7,14 @@ import dev.outfall.mysql.source.MysqlSource;
 import java.util.List;
 
 /** The options of change capture. */
-public record BinlogOptions(boolean gtids, boolean acceptsCascades) {
+public record BinlogOptions(boolean gtids) {
   private static final Option<Boolean> GTID =
       Option.flag("gtid", "Whether a new cdc pipeline keeps its place by GTIDs, where they are on.")
           .withDefault("true");
-  private static final Option<Boolean> CASCADES =
-      Option.flag(
-              "unlogged-cascades",
-              "Under cdc, accepts that what a foreign key cascades is missing from the log.")
-          .withDefault("false");
-  public static final List<Option<?>> ALL = List.of(LogFeed.HEARTBEAT, GTID, CASCADES);
+  public static final List<Option<?>> ALL = List.of(LogFeed.HEARTBEAT, GTID);
 
   public static BinlogOptions of(Options options) {
     options.refuseInert(MysqlSource.COLUMN_GRANTS, "the log holds every column");
-    return new BinlogOptions(options.get(GTID), options.get(CASCADES));
+    return new BinlogOptions(options.get(GTID));
   }
 }

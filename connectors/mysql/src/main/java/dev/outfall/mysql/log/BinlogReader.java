@@ -63,14 +63,15 @@ final class BinlogReader implements LogStream<BinlogPoint, MysqlFingerprint> {
     return progress.includes(other);
   }
 
-  /** DDL is in the log, so there is nothing to compare. */
   @Override
   public BinlogPoint look() {
+    tables.look();
     return binlog.head(byGtid);
   }
 
   @Override
   public void reached(BinlogPoint look) {
+    tables.all().forEach(CapturedTable::requireExpected);
     progress.knownAt(look.time());
   }
 

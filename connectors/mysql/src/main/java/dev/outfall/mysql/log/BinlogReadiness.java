@@ -5,9 +5,9 @@ import static java.util.stream.Collectors.joining;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.jdbc.Sql;
+import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.Listed;
 import dev.outfall.mysql.catalog.Rights;
-import dev.outfall.mysql.catalog.Tokens;
 import dev.outfall.mysql.client.MysqlErrors;
 import dev.outfall.mysql.client.MysqlSession;
 import dev.outfall.mysql.source.Catalog;
@@ -15,21 +15,24 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Checks what change capture needs of a server and its tables, and says how to mend what lacks. */
-record BinlogReadiness(MysqlSession session, BinlogOptions options) {
+record BinlogReadiness(MysqlSession session) {
   // A server that lacks one of the later settings cannot have it wrong.
   private static final List<Map.Entry<String, String>> NEEDED =
       List.of(
           Map.entry("binlog_format", "ROW"),
           Map.entry("binlog_row_image", "FULL"),
-          Map.entry("binlog_row_metadata", "FULL"),
           Map.entry("binlog_row_value_options", ""),
           Map.entry("binlog_transaction_compression", "OFF"),
           Map.entry("log_bin_compress", "OFF"),
           Map.entry("binlog_alter_two_phase", "OFF"));
+
+  private static final String UNSURE_LABELS =
+      """
+      SELECT table_name FROM information_schema.columns WHERE table_schema = DATABASE()
+        AND data_type IN ('enum', 'set') AND INSTR(column_type, CHAR(63)) > 0""";
 
   void ofServer(Binlog binlog, String database) {
     Map<String, String> settings = settings("%bin%");
@@ -68,16 +71,36 @@ record BinlogReadiness(MysqlSession session, BinlogOptions options) {
   }
 
   void ofTables(List<Catalog.Table> tables) {
-    // From MySQL 9.6 on, cascades are in the log unless this is turned on.
-    boolean refusesCascades =
-        !options.acceptsCascades() && !settings("innodb_native_foreign_keys").containsValue("OFF");
+    boolean mayHideLabels =
+        tables.stream()
+            .flatMap(table -> table.columns().stream())
+            .anyMatch(column -> column.type().kind() == Kind.TEXT);
+    List<String> unsure =
+        mayHideLabels && !logsNames()
+            ? session.query(UNSURE_LABELS, row -> row.getString(1))
+            : List.of();
     for (Catalog.Table table : tables) {
       try {
-        ofTable(table.listed(), refusesCascades);
+        ofTable(table.listed());
+        if (unsure.contains(table.name().name())) {
+          throw new OutfallException(
+                  ErrorCode.CONFLICT,
+                  "it has a label with ? or an emoji, which only the log could tell apart")
+              .hint(mend(List.of(Map.entry("binlog_row_metadata", "FULL"))));
+        }
       } catch (OutfallException e) {
         throw e.about(table.name());
       }
     }
+  }
+
+  /** From MySQL 9.6 on, what foreign keys do is in the log unless this is turned on. */
+  boolean logsCascades() {
+    return settings("innodb_native_foreign_keys").containsValue("OFF");
+  }
+
+  boolean logsNames() {
+    return settings("binlog_row_metadata").containsValue("FULL");
   }
 
   /** A transaction that is prepared has its rows in the log already, and not yet in a snapshot. */
@@ -97,7 +120,7 @@ record BinlogReadiness(MysqlSession session, BinlogOptions options) {
         .hint("Run again once XA RECOVER lists none.");
   }
 
-  private void ofTable(Listed table, boolean refusesCascades) {
+  private void ofTable(Listed table) {
     if (!table.isTable() || table.isVersioned()) {
       throw new OutfallException(
               ErrorCode.UNSUPPORTED,
@@ -118,33 +141,6 @@ record BinlogReadiness(MysqlSession session, BinlogOptions options) {
     } catch (OutfallException e) {
       throw Rights.explain(e, session, "read all of it", "SELECT", false);
     }
-    Optional<String> cascade = refusesCascades ? cascadeOf(table) : Optional.empty();
-    if (cascade.isPresent()) {
-      throw new OutfallException(
-              ErrorCode.UNSUPPORTED,
-              "its foreign key "
-                  + cascade.get()
-                  + " changes rows, and this server does not log those")
-          .hint(
-              "Make it RESTRICT, or move to MySQL 9.6. If it never acts, or the destination has the"
-                  + " same key, pass --source-option unlogged-cascades=true.");
-    }
-  }
-
-  /**
-   * Reads the definition, since MariaDB's catalog hides foreign keys from a user who only reads.
-   */
-  private Optional<String> cascadeOf(Listed table) {
-    String sql = session.query("SHOW CREATE TABLE " + table.sql(), row -> row.getString(2)).get(0);
-    Tokens definition = Tokens.of(sql, true, true);
-    while (definition.hasMore() && !definition.peek().is("(")) {
-      definition.next();
-    }
-    return definition.bracketed().list().stream()
-        .filter(item -> item.take("CONSTRAINT") && item.holds("FOREIGN", "KEY"))
-        .filter(key -> key.holds("CASCADE") || key.holds("SET"))
-        .map(key -> key.next().text())
-        .findFirst();
   }
 
   private String mend(List<Map.Entry<String, String>> wrong) {

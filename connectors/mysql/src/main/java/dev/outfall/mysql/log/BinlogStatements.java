@@ -14,6 +14,17 @@ record BinlogStatements(CapturedTables tables) {
         sql.next();
       }
     }
+    boolean moves = sql.peek().is("ALTER", "RENAME");
+    boolean rekeys =
+        moves
+            && (sql.holds("FOREIGN")
+                || sql.holds("CONSTRAINT")
+                || sql.holds("REFERENCES")
+                || sql.holds("RENAME")
+                || sql.holds("CHANGE"));
+    if (moves) {
+      tables.cascades.alter(statement);
+    }
     if (sql.peek()
         .is("INSERT", "REPLACE", "UPDATE", "DELETE", "LOAD", "SELECT", "DO", "CALL", "WITH", "(")) {
       return !tables.anyLacksTransaction()
@@ -37,6 +48,12 @@ record BinlogStatements(CapturedTables tables) {
       if (replaces || sql.take("TABLE")) {
         tables.lookForNew();
       }
+    }
+    if (rekeys
+        && (tables.isOurs(statement.database())
+            || sql.mentions(tables::isOurs)
+            || tables.cascades.reachOtherDatabases())) {
+      tables.learnForeignKeys();
     }
     return true;
   }

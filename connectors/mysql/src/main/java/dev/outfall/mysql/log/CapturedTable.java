@@ -1,5 +1,6 @@
 package dev.outfall.mysql.log;
 
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.ChangeLog;
@@ -9,19 +10,21 @@ import dev.outfall.jdbc.log.FollowedTable;
 import dev.outfall.jdbc.log.Subscription;
 import dev.outfall.jdbc.log.TablePosition;
 import dev.outfall.jdbc.log.Transaction;
-import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.MysqlColumn;
 import dev.outfall.mysql.catalog.MysqlType;
 import dev.outfall.mysql.catalog.TableDefinition;
 import dev.outfall.mysql.client.MysqlSession;
 import dev.outfall.mysql.client.Packet;
+import dev.outfall.mysql.decode.LoggedColumn;
+import dev.outfall.mysql.decode.TableMap;
 import dev.outfall.mysql.source.Catalog;
 import dev.outfall.mysql.source.ValueForms;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -29,17 +32,28 @@ import org.jspecify.annotations.Nullable;
 final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
   // MariaDB's hidden columns, for a unique index on long values, and Outfall's own.
   private static final Pattern HIDDEN =
-      Pattern.compile("DB_ROW_HASH_[0-9]+|" + TableDefinition.ROW_NUMBER);
+      Pattern.compile(TableMap.UNNAMED + "|DB_ROW_HASH_[0-9]+|" + TableDefinition.ROW_NUMBER);
 
   final Origin origin;
+
+  /** See {@link MysqlFingerprint}. */
+  boolean cascaded;
+
+  /** The columns whose collation was taken from the catalog, where it may be a later one. */
+  final Set<String> guessed = new HashSet<>();
+
   private List<MysqlColumn> columns;
+  // Those of the catalog at the last look, unless DDL has come since.
+  private @Nullable List<MysqlColumn> expected;
+  private boolean wasAltered;
   private @Nullable ChangeWriter writer;
   private @Nullable ImageChanges changes;
   // The description in the log that the changes were made for.
   private byte[] described = {};
 
   /** What all tables of a stream share. */
-  record Origin(BinlogReadiness readiness, ValueForms forms, Transaction transaction) {
+  record Origin(
+      BinlogReadiness readiness, ValueForms forms, Transaction transaction, boolean logsNames) {
     MysqlSession session() {
       return readiness.session();
     }
@@ -51,10 +65,10 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
       Subscription run,
       ChangeLog log,
       Origin origin) {
-    super(table, position.point(), run, log);
+    super(table, position.point(), position.fingerprint().key(), run, log);
     this.origin = origin;
     columns = position.fingerprint().columns();
-    requireKey(position.fingerprint().key(), key);
+    cascaded = position.fingerprint().cascaded();
   }
 
   List<MysqlColumn> columns() {
@@ -63,7 +77,7 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
 
   @Override
   protected MysqlFingerprint fingerprint() {
-    return new MysqlFingerprint(columns, key, isGone());
+    return new MysqlFingerprint(columns, key(), isGone(), cascaded);
   }
 
   /** Returns it as the catalog has it now, if it does. */
@@ -79,7 +93,8 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
       byte[] description = Arrays.copyOfRange(in.bytes, in.at, in.end);
       try {
         List<LoggedColumn> logged =
-            TableMap.read(in, origin.forms().charsets, origin.session().mariadb());
+            TableMap.read(in, columns, origin.forms().charsets, origin.session().mariadb())
+                .orElseThrow(this::unnamed);
         follow(logged.stream().map(LoggedColumn::column).toList());
         changes = new ImageChanges(this, resource(), logged, writer());
       } catch (OutfallException e) {
@@ -109,10 +124,57 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
     }
   }
 
-  /** Takes it as the catalog now has it. */
-  void requireFit(Catalog.Table now) {
-    origin.readiness().ofTables(List.of(now));
-    requireKey(key, subscription.key(now));
+  /** Comes with each ALTER TABLE, and returns it as the catalog has it by now, if it does. */
+  Optional<Catalog.Table> altered() {
+    expected = null;
+    wasAltered = true;
+    // This also waits for DDL that the log has before the catalog does.
+    now().ifPresent(table -> origin.readiness().ofTables(List.of(table)));
+    Optional<Catalog.Table> now = now();
+    now.ifPresent(this::requireKey);
+    return now;
+  }
+
+  /** Its columns are no longer known. A history goes on only if the log will name them. */
+  void unknownColumns(String reason) {
+    if (!origin.logsNames) {
+      throw stale(reason);
+    }
+    unknownValues(reason);
+  }
+
+  void expect(List<MysqlColumn> listed) {
+    expected = listed;
+  }
+
+  /** Comes when the stream has passed all DDL that the expected columns came from. */
+  void requireExpected() {
+    if (expected != null && !isGone() && !meanings(expected).equals(meanings(columns))) {
+      throw stale("its columns have changed outside the log");
+    } else if (expected != null) {
+      guessed.clear();
+    }
+  }
+
+  /** Returns what a log without names does not say of some columns. */
+  private static List<?> meanings(List<MysqlColumn> some) {
+    return some.stream()
+        .map(c -> List.of(c.name(), c.type().unsigned(), c.type().labels(), c.type().charset()))
+        .toList();
+  }
+
+  private OutfallException unnamed() {
+    String reason = "the log has other columns than expected, and does not name them";
+    return now()
+            .map(Catalog.Table::columns)
+            .filter(now -> now.equals(columns) && !wasAltered)
+            .isEmpty()
+        ? stale(reason)
+        : new OutfallException(ErrorCode.UNSUPPORTED, reason)
+            .hint(
+                "Set binlog_row_metadata to FULL, and run outfall reset with the same arguments and --table "
+                    + name
+                    + ".");
   }
 
   private void requirePresent() {
@@ -135,7 +197,7 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
       return;
     }
     List<MysqlColumn> now = now().map(Catalog.Table::columns).orElse(List.of());
-    if (now.equals(columns) && !subscription.history()) {
+    if (now.equals(columns) && !wasAltered && !subscription.history()) {
       // A new snapshot would only lead here again.
       throw Resume.misfit(name, "its columns in the log are not those in the catalog");
     }
@@ -151,16 +213,7 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
     return among.stream()
         .filter(column -> column.name().equals(logged.name()))
         .filter(column -> column.nullable() || !logged.nullable())
-        .filter(
-            column ->
-                switch (column.type().kind()) {
-                  // The log has MariaDB's own types as those in which it stores them.
-                  case JSON -> sent.kind() == Kind.JSON || sent.kind() == Kind.LONGTEXT;
-                  case UUID, INET4, INET6 ->
-                      sent.equals(MysqlType.of(Kind.BINARY, column.type().kind().width));
-                  case VECTOR -> sent.kind().holdsBytes();
-                  default -> column.type().covers(sent);
-                })
+        .filter(column -> TableMap.isStoredAs(column.type(), sent))
         .findFirst();
   }
 

@@ -1,9 +1,12 @@
 package dev.outfall.mysql.log;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.outfall.api.Operation;
 import dev.outfall.api.TableName;
 import dev.outfall.api.source.Selection;
 import dev.outfall.jdbc.log.Logs;
+import dev.outfall.mysql.catalog.Listed;
 import dev.outfall.mysql.catalog.Tokens;
 import dev.outfall.mysql.client.MysqlSession;
 import dev.outfall.mysql.client.Packet;
@@ -21,6 +24,7 @@ final class CapturedTables {
   private static final int ID_BYTES = 6;
 
   final CapturedTable.Origin origin;
+  final Cascades cascades;
   private final MysqlSession session;
   private final String ownDatabase;
   private final BinlogProgress progress;
@@ -37,6 +41,7 @@ final class CapturedTables {
     this.ownDatabase = ownDatabase;
     this.progress = progress;
     session = origin.session();
+    cascades = new Cascades(this);
   }
 
   void add(CapturedTable table) {
@@ -49,6 +54,7 @@ final class CapturedTables {
 
   void begin() {
     mapped.clear();
+    cascades.begin();
     changed = null;
   }
 
@@ -56,23 +62,27 @@ final class CapturedTables {
   boolean map(Packet in) {
     long id = in.unsigned(ID_BYTES);
     String database = in.skip(2).text(in.next());
-    CapturedTable table = find(database, in.skip(1).text(in.next()));
+    String name = in.skip(1).text(in.next());
+    cascades.map(id, database, name, in.skip(1));
+    CapturedTable table = find(database, name);
     if (table == null) {
       mapped.put(id, Optional.empty());
       return false;
     }
     changed = table;
-    mapped.put(id, Optional.of(table.changes(in.skip(1))));
+    mapped.put(id, Optional.of(table.changes(in)));
     return true;
   }
 
   void change(Operation operation, BinlogEvent event) {
     Packet in = event.body();
-    Optional<ImageChanges> changes = mapped.get(in.unsigned(ID_BYTES));
-    in.skip(2);
+    long id = in.unsigned(ID_BYTES);
+    Optional<ImageChanges> changes = mapped.get(id);
+    int flags = (int) in.unsigned(2);
     if (event.type() >= BinlogEvent.INSERT) {
       in.slice((int) in.unsigned(2) - 2);
     }
+    cascades.change(id, flags, operation, in);
     if (changes != null) {
       changes.ifPresent(each -> each.accept(operation, in));
     } else if (in.packed() > 0 && in.end - in.at > 2) {
@@ -89,8 +99,36 @@ final class CapturedTables {
 
   /** Returns a captured table, unless it already has the transaction that is being read. */
   @Nullable CapturedTable find(String database, String name) {
-    CapturedTable table = isOurs(database) ? byName.get(session.fold(name)) : null;
-    return table == null || progress.isCoveredBy(table.start) ? null : table;
+    CapturedTable table = known(database, name);
+    return table != null && lacksTransaction(table) ? table : null;
+  }
+
+  @Nullable CapturedTable known(String database, String name) {
+    return isOurs(database) ? byName.get(session.fold(name)) : null;
+  }
+
+  boolean lacksTransaction(CapturedTable table) {
+    return !progress.isCoveredBy(table.start);
+  }
+
+  void learnForeignKeys() {
+    cascades.learn(ownDatabase);
+  }
+
+  /** Notes the catalog's columns, if only they can show DDL that was kept out of the log. */
+  void look() {
+    if (!origin.logsNames()) {
+      Catalog catalog = new Catalog(session);
+      List<Listed> present =
+          catalog.schema().tables().stream()
+              .filter(table -> known(ownDatabase, table.name().name()) != null)
+              .toList();
+      catalog
+          .describeExisting(present)
+          .forEach(
+              table ->
+                  requireNonNull(known(ownDatabase, table.name().name())).expect(table.columns()));
+    }
   }
 
   boolean isOurs(String database) {
@@ -98,11 +136,11 @@ final class CapturedTables {
   }
 
   List<CapturedTable> lackingTransaction() {
-    return byName.values().stream().filter(table -> !progress.isCoveredBy(table.start)).toList();
+    return byName.values().stream().filter(this::lacksTransaction).toList();
   }
 
   boolean anyLacksTransaction() {
-    return !lackingTransaction().isEmpty();
+    return byName.values().stream().anyMatch(this::lacksTransaction);
   }
 
   Optional<CapturedTable> mentionedIn(Tokens sql) {

@@ -3,6 +3,8 @@ package dev.outfall.mysql.log;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ColumnBuilder;
+import dev.outfall.api.ColumnType;
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
@@ -13,6 +15,10 @@ import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.MysqlColumn;
 import dev.outfall.mysql.catalog.MysqlType;
 import dev.outfall.mysql.client.Packet;
+import dev.outfall.mysql.decode.BinlogDecoder;
+import dev.outfall.mysql.decode.LoggedColumn;
+import dev.outfall.mysql.decode.RowImage;
+import dev.outfall.mysql.source.ValueForms;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,14 +31,17 @@ final class ImageChanges extends RowChanges<RowImage> {
   private final BinlogDecoder[] decoders;
   private final Map<Integer, BinlogDecoder> former = new HashMap<>();
   private final int[] places;
-  private final int width;
+
+  private final List<LoggedColumn> logged;
+  private final ValueForms forms;
   private final RowImage before;
   private final RowImage after;
 
   ImageChanges(
       CapturedTable table, Resource resource, List<LoggedColumn> logged, ChangeWriter out) {
     super(table, resource, out, table.origin.transaction());
-    width = logged.size();
+    this.logged = logged;
+    forms = table.origin.forms();
     before = new RowImage(logged);
     after = new RowImage(logged);
     List<String> sent = logged.stream().map(each -> each.column().name()).toList();
@@ -52,8 +61,7 @@ final class ImageChanges extends RowChanges<RowImage> {
   /** Takes an event from its count of columns on. */
   void accept(Operation operation, Packet in) {
     try {
-      boolean whole = in.packed() == width && isWhole(in);
-      if (!whole || (operation == Operation.UPDATE && !isWhole(in))) {
+      if (!before.areWhole(operation, in)) {
         throw Logs.broken("a change was logged while binlog_row_image was not FULL");
       }
       while (in.hasMore()) {
@@ -75,7 +83,14 @@ final class ImageChanges extends RowChanges<RowImage> {
 
   @Override
   protected void copy(RowImage row, @Nullable RowImage old, int field) {
-    row.copy(places[field], decoders[field]);
+    try {
+      row.copy(places[field], decoders[field]);
+    } catch (OutfallException e) {
+      if (e.code() != ErrorCode.BAD_ROW) {
+        throw e;
+      }
+      out.reject(field, shown(row, places[field]), e.about(resource.name()));
+    }
   }
 
   @Override
@@ -83,13 +98,16 @@ final class ImageChanges extends RowChanges<RowImage> {
     old.copy(places[field], requireNonNull(former.get(field)));
   }
 
-  /** Passes the bitmap of the columns that each row has. */
-  private boolean isWhole(Packet in) {
-    int bitmap = in.slice((width + 7) / 8).at;
-    boolean whole = true;
-    for (int i = 0; i < width; i++) {
-      whole &= in.bit(bitmap, i);
-    }
-    return whole;
+  /** Gives a bad value as the server would print it, or in hexadecimal. */
+  private String shown(RowImage row, int place) {
+    MysqlType type = logged.get(place).column().type();
+    return type.kind().isDate()
+        ? String.valueOf(
+            ColumnBuilder.valueOf(
+                ColumnType.TEXT.field("", true),
+                text ->
+                    row.copy(place, new BinlogDecoder(type, type.kind(), forms.writer(text, type))),
+                () -> row.hex(place)))
+        : row.hex(place);
   }
 }

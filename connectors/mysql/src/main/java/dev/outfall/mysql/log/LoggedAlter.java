@@ -40,12 +40,13 @@ final class LoggedAlter {
   private final Optional<Catalog.Table> now;
   private final List<MysqlColumn> columns;
   private final Map<String, Optional<Object>> added = new LinkedHashMap<>();
+  private final Map<String, String> renames = new LinkedHashMap<>();
 
   LoggedAlter(CapturedTable table, boolean strict) {
 
     this.table = table;
     this.strict = strict;
-    now = table.now();
+    now = table.altered();
     columns = new ArrayList<>(table.columns());
   }
 
@@ -55,7 +56,13 @@ final class LoggedAlter {
       sql.next();
     }
     sql.take("NOWAIT");
-    now.ifPresent(table::requireFit);
+    if (table.cascaded && (sql.holds("DROP", "FOREIGN") || sql.holds("DROP", "CONSTRAINT"))) {
+      throw table.stale("a foreign key that may have changed its rows was dropped");
+    }
+    table.cascaded |=
+        sql.holds("REFERENCES")
+            && (sql.holds("CASCADE") || sql.holds("SET", "NULL"))
+            && !table.origin.readiness().logsCascades();
     if (sql.holds("PRIMARY")) {
       table.unknownValues("its key has been altered");
     }
@@ -63,7 +70,11 @@ final class LoggedAlter {
     if (sql.holds("REORGANIZE", "PARTITION") && sql.holds("VALUES", "IN")) {
       throw table.stale("its partitions were reorganized, and may have lost rows");
     }
-    sql.list().forEach(this::clause);
+    try {
+      sql.list().forEach(this::clause);
+    } finally {
+      renames.forEach(table::rename);
+    }
     if (!columns.equals(table.columns()) || !added.isEmpty()) {
       table.bind(columns, added);
     }
@@ -83,22 +94,25 @@ final class LoggedAlter {
     } else if (sql.take("DROP")) {
       if (isOfColumn(sql)) {
         sql.take("IF", "EXISTS");
-        MysqlColumn.find(columns, sql.next().text()).ifPresent(columns::remove);
+        MysqlColumn.find(columns, sql.next().text()).map(this::touched).ifPresent(columns::remove);
       }
     } else if (sql.peek().is("MODIFY", "CHANGE")) {
       boolean renames = sql.next().is("CHANGE");
       sql.take("COLUMN");
       sql.take("IF", "EXISTS");
       MysqlColumn.find(columns, renames ? sql.next().text() : sql.peek().text())
-          .ifPresent(old -> modify(old, sql));
+          .ifPresent(old -> modify(renamed(touched(old), sql.peek().text()), sql));
     } else if (sql.take("RENAME")) {
-      if (sql.peek().is("COLUMN")) {
-        table.unknownValues("a column has been renamed");
+      if (sql.take("COLUMN")) {
+        sql.take("IF", "EXISTS");
+        Optional<MysqlColumn> old = MysqlColumn.find(columns, sql.next().text());
+        sql.take("TO");
+        old.ifPresent(column -> renamed(touched(column), sql.next().text()));
       } else if (!sql.peek().is("INDEX", "KEY")) {
         table.drop();
       }
     } else if (sql.hasMore() && !sql.peek().is(HARMLESS)) {
-      table.unknownValues("ALTER TABLE may have changed its values");
+      table.unknownColumns("ALTER TABLE may have changed its values");
     }
   }
 
@@ -114,7 +128,7 @@ final class LoggedAlter {
     }
     Optional<ColumnDefinition> definition = exists ? Optional.empty() : ColumnDefinition.read(sql);
     if (definition.isEmpty()) {
-      table.unknownValues("it has gained the column \"" + name + "\", with values");
+      table.unknownColumns("it has gained the column \"" + name + "\", with values");
       return;
     }
     MysqlColumn column = collated(definition.get().column(), "");
@@ -129,17 +143,45 @@ final class LoggedAlter {
     }
   }
 
+  /** A change of it shows that the catalog may not have told its collation of the time. */
+  private MysqlColumn touched(MysqlColumn column) {
+    if (table.guessed.contains(column.name())
+        && !table.origin.logsNames()
+        && table.origin.session().mariadb()) {
+      throw table.stale(
+          "the column \""
+              + column.name()
+              + "\" was altered twice, and the log lacks its character set");
+    }
+    return column;
+  }
+
+  private MysqlColumn renamed(MysqlColumn old, String name) {
+    if (name.equals(old.name())) {
+      return old;
+    } else if (renames.containsValue(old.name())
+        || table.columns().stream()
+            .anyMatch(other -> !other.equals(old) && other.name().equalsIgnoreCase(name))) {
+      table.unknownColumns("another column has taken the name \"" + name + "\"");
+      return old;
+    }
+    MysqlColumn column = new MysqlColumn(name, old.type(), old.nullable());
+    columns.set(columns.indexOf(old), column);
+    renames.put(old.name(), name);
+    return column;
+  }
+
   private void modify(MysqlColumn old, Tokens sql) {
     Optional<ColumnDefinition> definition =
         ColumnDefinition.read(sql).filter(each -> each.column().name().equals(old.name()));
     if (definition.isEmpty()) {
-      table.unknownValues("the column \"" + old.name() + "\" has been renamed or redefined");
+      table.unknownColumns("the column \"" + old.name() + "\" has been renamed or redefined");
       return;
     }
     MysqlColumn defined = collated(definition.get().column(), old.type().collation());
     MysqlType type = defined.type();
     // A column of the primary key stays NOT NULL without a word.
-    boolean keyed = now.map(Catalog.Table::key).orElse(table.key).contains(old.name());
+    boolean keyed = now.map(Catalog.Table::key).orElse(table.key()).contains(old.name());
     MysqlColumn column =
         new MysqlColumn(old.name(), type, keyed ? old.nullable() : defined.nullable());
     boolean tightened = old.nullable() && !column.nullable();
@@ -166,6 +208,10 @@ final class LoggedAlter {
         now.flatMap(found -> MysqlColumn.find(found.columns(), column.name()))
             .map(found -> found.type().collation())
             .orElse(otherwise);
+
+    if (column.type().kind().collates() && !column.type().kind().hasLabels()) {
+      table.guessed.add(column.name());
+    }
     return column.withType(column.type().asListed().collated(collation));
   }
 }

@@ -16,10 +16,12 @@ import java.util.List;
  * What a table was like at a point of the log, which the catalog may no longer say.
  *
  * @param gone whether it had been dropped or renamed by then
+ * @param cascaded whether a foreign key may have changed its rows unlogged
  */
-public record MysqlFingerprint(List<MysqlColumn> columns, List<String> key, boolean gone)
+public record MysqlFingerprint(
+    List<MysqlColumn> columns, List<String> key, boolean gone, boolean cascaded)
     implements Fingerprint {
-  static final int VERSION = 1;
+  static final int VERSION = 2;
 
   /** Reads a position that holds one. */
   public static TablePosition<BinlogPoint, MysqlFingerprint> read(
@@ -28,7 +30,7 @@ public record MysqlFingerprint(List<MysqlColumn> columns, List<String> key, bool
         table,
         stored,
         VERSION,
-        in -> new TablePosition<>(BinlogPoint.readFrom(table, in), readFrom(in)));
+        in -> new TablePosition<>(BinlogPoint.readFrom(table, in), readFrom(in, stored.version())));
   }
 
   @Override
@@ -36,12 +38,14 @@ public record MysqlFingerprint(List<MysqlColumn> columns, List<String> key, bool
     Stored.writeList(out, columns, MysqlColumn::writeTo);
     Stored.writeList(out, key, Stored::writeText);
     out.writeBoolean(gone);
+    out.writeBoolean(cascaded);
   }
 
-  private static MysqlFingerprint readFrom(DataInputStream in) throws IOException {
+  private static MysqlFingerprint readFrom(DataInputStream in, int version) throws IOException {
     return new MysqlFingerprint(
         Stored.readList(in, MysqlColumn::readFrom),
         Stored.readList(in, Stored::readText),
-        in.readBoolean());
+        in.readBoolean(),
+        version > 1 && in.readBoolean());
   }
 }

@@ -73,7 +73,8 @@ public record Catalog(InformationSchema schema) {
     return found;
   }
 
-  private List<Table> describeExisting(List<Listed> tables) {
+  /** Leaves out those that have gone. */
+  public List<Table> describeExisting(List<Listed> tables) {
     if (tables.isEmpty()) {
       return List.of();
     }

@@ -6,6 +6,7 @@ import dev.outfall.api.Options;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.source.SourceContext;
 import dev.outfall.jdbc.source.OpenTransaction;
+import dev.outfall.jdbc.source.ServerHistory;
 import dev.outfall.jdbc.source.SourceDatabase;
 import dev.outfall.jdbc.source.SqlTable;
 import dev.outfall.mysql.catalog.Charsets;
@@ -21,6 +22,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads tables side by side as of one moment. */
@@ -86,6 +88,33 @@ public final class MysqlSource implements SourceDatabase<Listed> {
   @Override
   public String identity() {
     return session().identity();
+  }
+
+  /** Only a server with GTIDs tells a user who has no right to its log. */
+  @Override
+  public ServerHistory history() {
+    String sql = session().mariadb() ? "SELECT @@gtid_binlog_pos" : "SELECT @@gtid_executed";
+    return new ServerHistory("", session().first(sql).orElse(""));
+  }
+
+  @Override
+  public Optional<String> lostSince(ServerHistory earlier) {
+    String now = history().place();
+    boolean has =
+        session().mariadb()
+            ? Stream.of(earlier.place().split(",", -1))
+                .allMatch(gtid -> Stream.of(now.split(",", -1)).anyMatch(own -> follows(own, gtid)))
+            : session()
+                .first("SELECT GTID_SUBSET(?, ?)", earlier.place(), now)
+                .equals(Optional.of("1"));
+    return Optional.of("the server lacks transactions that it had").filter(unused -> !has);
+  }
+
+  /** Compares two of MariaDB's, each a domain, a server and a number. */
+  private static boolean follows(String gtid, String earlier) {
+    String[] own = gtid.split("-", -1);
+    String[] other = earlier.split("-", -1);
+    return own[0].equals(other[0]) && Long.parseLong(own[2]) >= Long.parseLong(other[2]);
   }
 
   @Override

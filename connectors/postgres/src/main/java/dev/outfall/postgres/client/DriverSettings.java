@@ -3,6 +3,7 @@ package dev.outfall.postgres.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.outfall.api.Option;
+import dev.outfall.jdbc.WatchedSockets;
 import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -68,6 +69,7 @@ public final class DriverSettings {
     properties.put("prepareThreshold", "0");
     properties.put("assumeMinServerVersion", "12");
     properties.put("tcpKeepAlive", "true");
+    properties.put("socketFactory", WatchedSockets.class.getName());
     properties.put("cancelSignalTimeout", "2");
     properties.put("logServerErrorDetail", "false");
     int seconds = libpq.find("connect_timeout").map(CONNECT_TIMEOUT::parse).orElse(10);

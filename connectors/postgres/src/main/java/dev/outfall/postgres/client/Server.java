@@ -3,6 +3,7 @@ package dev.outfall.postgres.client;
 import dev.outfall.api.Address;
 import dev.outfall.api.Options;
 import dev.outfall.jdbc.OpenSessions;
+import dev.outfall.jdbc.Watchdog;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -16,6 +17,7 @@ public final class Server implements AutoCloseable {
   private final DriverSettings settings;
   private final Duration lockTimeout;
   private final boolean rowSecurity;
+  private final Watchdog watchdog;
   private final OpenSessions<PgSession> sessions = new OpenSessions<>(PgSession::cutOff);
 
   public Server(Address address, Options options, Map<String, String> environment) {
@@ -24,6 +26,7 @@ public final class Server implements AutoCloseable {
             new Libpq(address, environment), options.find(PostgresConnector.PASSWORD_ENV));
     lockTimeout = options.get(PostgresConnector.LOCK_TIMEOUT);
     rowSecurity = options.get(PostgresConnector.ROW_SECURITY);
+    watchdog = new Watchdog(options, new PgWitness(() -> connect(settings.properties())));
   }
 
   /** Returns one spelling of an address, without its user and secrets. */
@@ -47,12 +50,12 @@ public final class Server implements AutoCloseable {
     properties.putAll(settings.properties());
     properties.put("replication", "database");
     properties.put("preferQueryMode", "simple");
-    return sessions.add(connect(properties));
+    return sessions.add(watchdog.watch(() -> connect(properties), PgWitness::idOf));
   }
 
   /** Opens a connection for cleaning up or explaining, which the caller closes. */
   public PgSession connectAside() {
-    return connect(settings.properties());
+    return watchdog.watch(() -> connect(settings.properties()), PgWitness::idOf);
   }
 
   private PgSession connect(Properties properties) {

@@ -1,5 +1,8 @@
 package dev.outfall.postgres.log;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.ChangeLog;
 import dev.outfall.api.source.ChangeWriter;
@@ -7,6 +10,8 @@ import dev.outfall.jdbc.log.FollowedTable;
 import dev.outfall.jdbc.log.Subscription;
 import dev.outfall.jdbc.log.TablePosition;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,8 +27,10 @@ import org.jspecify.annotations.Nullable;
 /** One table in the stream: its columns as the log has them, and what DDL has done to it. */
 final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
   final long oid;
-  final long membership;
+
+  private final long membership;
   private final LogCatalog catalog;
+  private final DroppedPartitions dropped;
   private final Map<String, Integer> columns;
   private final Map<Long, Long> files;
   private final Set<Long> firstLeaves;
@@ -40,8 +47,19 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
       TablePosition<WalPoint, PgFingerprint> position,
       Subscription run,
       LogCatalog catalog,
+      DroppedPartitions dropped,
       ChangeLog log) {
-    super(state, position.point(), run, log);
+    super(
+        state,
+        position.point(),
+        position
+            .fingerprint()
+            .definition()
+            .map(PgFingerprint.Definition::key)
+            .orElseGet(() -> run.key(state)),
+        run,
+        log);
+    this.dropped = dropped;
     this.catalog = catalog;
     PgFingerprint stored = position.fingerprint();
     oid = state.oid();
@@ -51,7 +69,6 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
     files = new LinkedHashMap<>(stored.files());
     lastColumn = stored.lastColumn();
     definition = stored.definition();
-    definition.ifPresent(was -> requireKey(was.key(), key));
   }
 
   /** Whether its snapshot, or an earlier run, already has the transaction that commits here. */
@@ -61,7 +78,8 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
 
   @Override
   protected PgFingerprint fingerprint() {
-    return new PgFingerprint(oid, membership, columns, lastColumn, files, definition);
+    return new PgFingerprint(
+        oid, membership, columns, lastColumn, files, definition.map(own -> own.withKey(key())));
   }
 
   /** Whether a relation held rows of it as this stream began. */
@@ -92,13 +110,16 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
                 // The catalog knows nothing of a table that has been dropped since.
                 && (current.containsKey(column)
                     ? !current.get(column).isNullable()
-                    : key.contains(column));
+                    : key().contains(column));
     Map<String, Field> sent = catalog.fields(name, layout, notNull);
+    now.ifPresent(
+        table ->
+            table.state().unlogged().forEach(column -> sent.computeIfAbsent(column, current::get)));
     // In the catalog's order, so that all partitions agree.
     List<Field> fields = new ArrayList<>();
     current.keySet().stream().map(sent::remove).filter(Objects::nonNull).forEach(fields::add);
     new TreeMap<>(sent).values().forEach(fields::add);
-    Bound next = take(fields, now.map(described -> described.state().columns()).orElse(Map.of()));
+    Bound next = take(fields, now.map(LogCatalog.Described::state));
     if (layout.oid() != oid) {
       files.putIfAbsent(layout.oid(), 0L);
     }
@@ -107,76 +128,97 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
 
   /** Takes on columns that were added with no change of a row after them. */
   void bind(LogCatalog.Described now) {
-    take(List.copyOf(now.fields().values()), now.state().columns());
+    take(List.copyOf(now.fields().values()), Optional.of(now.state()));
   }
 
   boolean lacksColumnsOf(TableState now) {
     return !columns.keySet().containsAll(now.columns().keySet());
   }
 
-  /** Looks for DDL that has changed values, or hidden changes. It comes before {@link #compare}. */
-  void redefine(TableState now, long publication) {
-    PgFingerprint.Definition is = PgFingerprint.Definition.of(now, key, publication);
-    PgFingerprint.Definition was = definition.orElse(is);
-    if (was.publication() != publication) {
-      throw stale(Publication.ALTERED);
-    }
-    was.spellings()
-        .forEach(
-            (id, hash) -> {
-              if (!is.spellings().getOrDefault(id, hash).equals(hash)) {
-                unknownValues("an enum or a row type in its columns was altered");
-              }
-            });
-    // Together these two are a change of type, with any USING. VACUUM FULL and TRUNCATE bring only
-    // a new file, and other DDL only new attributes.
-    was.attributes()
-        .forEach(
-            (id, attributes) -> {
-              TableState.Leaf leaf = now.leaves().get(id);
-              if (leaf != null
-                  && leaf.attributes() != attributes
-                  && files.getOrDefault(id, 0L).intValue() != (int) leaf.file()) {
-                unknownValues("it was rewritten for a change of its columns");
-              }
-            });
-    definition = Optional.of(is);
-  }
-
   /**
    * Looks for DDL that has changed rows, or their identity, without a word in the log.
    *
+   * @param member its number among the {@link Publication#memberships}
+   * @param publication and among the {@link Publication#versions}
    * @param taken whether any table counts a relation as its own, and so gets its changes
    */
-  void compare(TableState now, Predicate<Long> taken) {
+  void compare(TableState now, long member, long publication, Predicate<Long> taken) {
     now.requireCapturable(subscription, List.of(now));
-    requireKey(key, subscription.key(now));
+    PgFingerprint.Definition was =
+        definition.orElseGet(
+            () ->
+                PgFingerprint.Definition.of(
+                    now, key(), publication, PgFingerprint.Archive.POSSIBLE));
+    try {
+      if (member != membership || publication != was.publication()) {
+        throw stale(member != membership ? Publication.LEFT : Publication.ALTERED);
+      }
+      PgFingerprint.Archive archive =
+          now.leaves().keySet().containsAll(files.keySet())
+              ? was.archive()
+              : dropped.keep(this, was.archive());
+      compareColumns(now, was);
+      now.leaves().forEach((id, leaf) -> compareLeaf(id, leaf, was, taken));
+      definition = Optional.of(PgFingerprint.Definition.of(now, key(), publication, archive));
+    } catch (OutfallException e) {
+      // For the fresh copy.
+      renames(now.columns().keySet(), now.columns()).forEach(this::rename);
+      throw e;
+    }
+    // While a new column waits, the old files tell whether the table was rewritten for it.
+    boolean waits = lacksColumnsOf(now);
+    lastColumn = waits ? lastColumn : Math.max(lastColumn, now.lastColumn());
+    now.leaves()
+        .forEach((id, leaf) -> files.merge(id, leaf.file(), (old, newer) -> waits ? old : newer));
+  }
+
+  private void compareColumns(TableState now, PgFingerprint.Definition was) {
+    requireKey(now);
     columns.forEach(
         (column, number) -> {
           if (!now.columns().getOrDefault(column, number).equals(number)) {
             unknownValues("another column has taken the name \"" + column + "\"");
           }
         });
-    now.leaves()
+    was.spellings()
         .forEach(
-            (id, leaf) -> {
-              if (leaf.attached() && !isSettled(id) && catalog.hasRows(leaf.sql())) {
-                throw stale(leaf.sql() + " was attached with its rows");
-              } else if (!files.containsKey(id) && taken.test(id)) {
-                throw stale(leaf.sql() + " has come to it from another captured table");
-              } else if (isSettled(id) && files.getOrDefault(id, 0L) >> 32 != leaf.file() >> 32) {
-                throw stale(leaf.sql() + " may have changed while it was detached");
+            (id, hash) -> {
+              if (!now.spellings().getOrDefault(id, hash).equals(hash)) {
+                unknownValues("an enum or a row type in its columns was altered");
               }
             });
-    if (!now.leaves().keySet().containsAll(files.keySet())) {
-      subscription.warn(
-          "A partition of %s was detached or dropped. Its rows stay until that table is reset."
-              .formatted(name));
+  }
+
+  private void compareLeaf(
+      long id, TableState.Leaf leaf, PgFingerprint.Definition was, Predicate<Long> taken) {
+    long file = files.getOrDefault(id, 0L);
+    if (leaf.attached() && !isSettled(id) && catalog.hasRows(leaf)) {
+      throw stale(leaf.sql() + " was attached with its rows");
+    } else if (!files.containsKey(id) && taken.test(id)) {
+      throw stale(leaf.sql() + " has come to it from another captured table");
+    } else if (isSettled(id) && file >> 32 != leaf.file() >> 32) {
+      throw stale(leaf.sql() + " may have changed while it was detached");
     }
-    // While a new column waits, the old files tell whether the table was rewritten for it.
-    boolean waits = lacksColumnsOf(now);
-    lastColumn = waits ? lastColumn : Math.max(lastColumn, now.lastColumn());
-    now.files().forEach((id, file) -> files.merge(id, file, (old, newer) -> waits ? old : newer));
+    // A relation's first file has its own number.
+    boolean rewritten =
+        isSettled(id)
+            ? (int) file != (int) leaf.file()
+            : !leaf.attached() && (int) id != (int) leaf.file();
+    // Only a table that a publication lists by name cannot be set UNLOGGED.
+    boolean mayHide = id != oid || membership == 0;
+    boolean altered = was.attributes().getOrDefault(id, leaf.attributes()) != leaf.attributes();
+    if (!rewritten
+        || !(altered || mayHide)
+        || (leaf.toast() != 0 && leaf.toast() == was.toasts().getOrDefault(id, 0L))
+        || catalog.hasRowFromBefore(leaf, was.horizon())) {
+      return;
+    }
+    String reason =
+        leaf.sql() + (altered ? " was rewritten" : " was rewritten, and may have been unlogged");
+    if (!altered && catalog.hasRewrittenRow(leaf, id)) {
+      throw stale(reason);
+    }
+    unknownValues(reason);
   }
 
   /** Forgets the partitions that were gone at a point which the stream has now passed. */
@@ -189,7 +231,34 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
     return files.getOrDefault(leaf, 0L) != 0;
   }
 
-  private Bound take(List<Field> fields, Map<String, Integer> numbers) {
+  /** Finds, by their numbers, the columns that have other names among these. */
+  private Map<String, String> renames(Collection<String> names, Map<String, Integer> numbers) {
+    Map<String, String> renames = new LinkedHashMap<>();
+    // Names that have come and gone since could have stood for any column.
+    if (numbers.keySet().containsAll(names)) {
+      Map<Integer, String> lost = new HashMap<>();
+      columns.forEach((column, number) -> lost.put(number, column));
+      lost.values().removeAll(Set.copyOf(names));
+      for (String column : names) {
+        String before = lost.get(numbers.get(column));
+        if (before != null && !columns.containsKey(column)) {
+          renames.put(before, column);
+        }
+      }
+    }
+    return renames;
+  }
+
+  private Bound take(List<Field> fields, Optional<TableState> now) {
+    Map<String, Integer> numbers = now.map(TableState::columns).orElse(Map.of());
+    Set<String> unused = now.map(table -> subscription.needs(table).unused()).orElse(Set.of());
+    renames(fields.stream().map(Field::getName).toList(), numbers)
+        .forEach(
+            (from, to) -> {
+              columns.put(to, requireNonNull(columns.remove(from)));
+              rename(from, to);
+              now.ifPresent(this::requireKey);
+            });
     Resource resource = resource(fields);
     if (bound != null && bound.resource().equals(resource)) {
       return bound;
@@ -199,7 +268,7 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
     for (Field field : fields) {
       if (!columns.containsKey(field.getName())) {
         int number = numbers.getOrDefault(field.getName(), 0);
-        if (number > 0 && !subscription.history()) {
+        if (number > 0 && !subscription.history() && !unused.contains(field.getName())) {
           added.put(field.getName(), earlierValue(field, number));
         }
         // One that is gone by now may only have been renamed, so no later name counts as new.

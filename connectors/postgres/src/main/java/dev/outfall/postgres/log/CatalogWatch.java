@@ -43,17 +43,23 @@ final class CatalogWatch {
     // In this order, so that a table which is dropped meanwhile does not seem to have left.
     Map<Long, Long> memberships = catalog.ask(publication::memberships);
     ToLongFunction<TableName> versions = catalog.ask(publication::versions);
-    states = catalog.ask(session -> TableState.read(session, names));
+    states = catalog.ask(session -> catalog.states(session, names));
     publication.withdrawHarmed(catalog, states.values(), run::warn);
     boolean grown = false;
     for (CapturedTable table : tables.values()) {
       TableState now = states.get(table.oid);
       if (now == null) {
         table.drop();
+      } else if (run.capture().following() && now.hasUnloggedPartition()) {
+        run.warn(
+            "A partition of %s is unlogged. Its changes arrive once it is logged again."
+                .formatted(table.name));
       } else {
-        table.redefine(now, versions.applyAsLong(table.name));
-        publication.requireMember(table.name, table.membership, memberships.get(table.oid));
-        table.compare(now, id -> leaves.values().stream().anyMatch(ids -> ids.contains(id)));
+        table.compare(
+            now,
+            memberships.getOrDefault(table.oid, 0L),
+            versions.applyAsLong(table.name),
+            id -> leaves.values().stream().anyMatch(ids -> ids.contains(id)));
         grown |= table.lacksColumnsOf(now);
       }
     }
@@ -83,7 +89,7 @@ final class CatalogWatch {
             .toList();
     Map<TableName, Runnable> found = new LinkedHashMap<>();
     if (!others.isEmpty()) {
-      for (TableState table : catalog.ask(session -> TableState.read(session, others))) {
+      for (TableState table : catalog.states(others)) {
         found.put(table.name(), () -> table.requireCapturable(run, List.of(table)));
       }
     }

@@ -1,5 +1,7 @@
 package dev.outfall.postgres.log;
 
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.source.TextColumns;
@@ -8,6 +10,7 @@ import dev.outfall.postgres.catalog.Relation;
 import dev.outfall.postgres.catalog.TypeCatalog;
 import dev.outfall.postgres.client.Locks;
 import dev.outfall.postgres.client.PgSession;
+import dev.outfall.postgres.client.Server;
 import dev.outfall.postgres.source.Listed;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,10 +29,20 @@ final class LogCatalog {
       FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
       WHERE c.oid = ANY (?::oid[]) AND attname = ?""";
 
-  private final PgSession session;
+  private static final String OLDER_ROW =
+      "SELECT age(xmin) > age((?::bigint %% 4294967296)::text::xid) FROM ONLY %s LIMIT 1000";
+  // A rewrite copies the rows before it updates the catalog. TRUNCATE comes before any new row.
+  private static final String REWRITTEN_ROW =
+      """
+      SELECT r.xmin = c.xmin AND r.cmin::text::bigint <= c.cmin::text::bigint
+      FROM ONLY %s r, pg_class c WHERE c.oid = ?::oid LIMIT 1000""";
+
+  private final Server server;
   private final Locks locks;
   private final TextColumns asText;
   private final boolean history;
+  private final boolean generated;
+  private PgSession session;
 
   /**
    * What one relation's rows hold in a column that was added after them.
@@ -41,18 +54,28 @@ final class LogCatalog {
   /** A table as it is now, with its fields in the catalog's order. */
   record Described(TableState state, Map<String, Field> fields) {}
 
-  LogCatalog(PgSession session, Locks locks, TextColumns asText, boolean history) {
+  /** Takes whether the publication sends stored generated columns. */
+  LogCatalog(
+      Server server, PgSession session, TextColumns asText, boolean history, boolean generated) {
+    this.server = server;
     this.session = session;
-    this.locks = locks;
     this.asText = asText;
     this.history = history;
+    this.generated = generated;
+    locks = new Locks(server);
   }
 
   <T> T ask(Function<PgSession, T> question) {
-    session.begin();
-    T answer = session.qualifying(() -> question.apply(session));
-    session.execute("COMMIT");
-    return answer;
+    return inTransaction(open -> open.qualifying(() -> question.apply(open)));
+  }
+
+  List<TableState> states(List<Listed> tables) {
+    return ask(open -> TableState.read(open, tables, generated));
+  }
+
+  /** Call it within {@link PgSession#qualifying}. */
+  Map<Long, TableState> states(PgSession open, Map<Long, TableName> tables) {
+    return TableState.read(open, tables, generated);
   }
 
   /**
@@ -70,7 +93,7 @@ final class LogCatalog {
                 () -> open.first("SELECT pg_relation_size(?::oid)", oid));
           }
           TypeCatalog types = new TypeCatalog(open);
-          return Optional.ofNullable(TableState.read(open, Map.of(oid, name)).get(oid))
+          return Optional.ofNullable(states(open, Map.of(oid, name)).get(oid))
               .map(state -> new Described(state, fields(open, types, state)));
         });
   }
@@ -79,9 +102,12 @@ final class LogCatalog {
   Map<String, Field> fields(PgSession open, TypeCatalog types, TableState table) {
     Map<String, Field> fields = new LinkedHashMap<>();
     for (Relation.Attribute column : Relation.columns(open, types, table.oid())) {
-      if (!column.generated()) {
-        fields.put(column.name(), field(types, table.name(), column));
-      }
+      // Its changes have NULL there, and the pipeline leaves it out.
+      Relation.Attribute sent =
+          table.unlogged().contains(column.name())
+              ? new Relation.Attribute(column.name(), column.type(), false)
+              : column;
+      fields.put(column.name(), field(types, table.name(), sent));
     }
     return fields;
   }
@@ -117,10 +143,7 @@ final class LogCatalog {
                 row.getLong(2),
                 row.getBoolean(3) ? Optional.of(row.getString(4)) : Optional.empty());
     // Not qualifying, so that values print as they do in the stream.
-    session.begin();
-    List<Earlier> found = session.query(EARLIER_VALUES, reader, oids, column);
-    session.execute("COMMIT");
-    return found;
+    return inTransaction(open -> open.query(EARLIER_VALUES, reader, oids, column));
   }
 
   /** Returns the tables that a relation is a partition of. */
@@ -133,9 +156,8 @@ final class LogCatalog {
 
   /** Runs DDL that waits for a table. */
   void change(String table, String sql) {
-    session.begin();
-    locks.waiting(List.of(table), Locks.Mode.CHANGE, () -> session.execute(sql));
-    session.execute("COMMIT");
+    inTransaction(
+        open -> locks.waiting(List.of(table), Locks.Mode.CHANGE, () -> open.execute(sql)));
   }
 
   void refuseRowSecurity(TableName name, long oid) {
@@ -144,22 +166,65 @@ final class LogCatalog {
     }
   }
 
-  boolean hasRows(String table) {
-    return ask(open -> open.test("SELECT EXISTS (TABLE " + table + ")"));
+  /** Whether it has some, or may have. */
+  boolean hasRows(TableState.Leaf leaf) {
+    return !probe("SELECT NOT EXISTS (TABLE " + leaf.sql() + ")");
+  }
+
+  /** Whether a row proves that ALTER TABLE has not rewritten it since some transaction began. */
+  boolean hasRowFromBefore(TableState.Leaf leaf, long horizon) {
+    return probe(OLDER_ROW.formatted(leaf.sql()), horizon);
+  }
+
+  /** Whether a row proves that ALTER TABLE has rewritten it. */
+  boolean hasRewrittenRow(TableState.Leaf leaf, long oid) {
+    return probe(REWRITTEN_ROW.formatted(leaf.sql()), oid);
   }
 
   /** Returns a point that the stream reaches soon, and not before all that is committed now. */
   long mark() {
     // Through a commit of our own, which flushes what others have committed asynchronously.
-    session.begin();
-    session.execute("SET LOCAL synchronous_commit = local");
-    String lsn = session.first("SELECT pg_logical_emit_message(true, 'outfall', '')").orElseThrow();
-    session.execute("COMMIT");
-    return WalPoint.parse(lsn);
+    return inTransaction(
+        open -> {
+          open.execute("SET LOCAL synchronous_commit = local");
+          return WalPoint.parse(
+              open.first("SELECT pg_logical_emit_message(true, 'outfall', '')").orElseThrow());
+        });
   }
 
   /** Returns how far the log has been flushed. It writes nothing. */
   long end() {
     return WalPoint.parse(session.first("SELECT pg_current_wal_flush_lsn()").orElseThrow());
+  }
+
+  /** Is false for a relation that has gone meanwhile, or that the user may not read by itself. */
+  private boolean probe(String sql, Object... parameters) {
+    return ask(
+        open -> {
+          try {
+            return open.test(sql, parameters);
+          } catch (OutfallException e) {
+            if (e.code() != ErrorCode.NOT_FOUND && e.code() != ErrorCode.ACCESS_DENIED) {
+              throw e;
+            }
+            return false;
+          }
+        });
+  }
+
+  private <T> T inTransaction(Function<PgSession, T> work) {
+    try {
+      session.begin();
+    } catch (OutfallException e) {
+      if (!e.retryable()) {
+        throw e;
+      }
+      // The server may end a session that is idle, as this one is during a snapshot.
+      session.cutOff();
+      session = server.connect().begin();
+    }
+    T answer = work.apply(session);
+    session.execute("COMMIT");
+    return answer;
   }
 }

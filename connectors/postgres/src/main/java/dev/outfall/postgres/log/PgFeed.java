@@ -23,7 +23,6 @@ import dev.outfall.jdbc.log.TablePosition;
 import dev.outfall.jdbc.source.ListedTable;
 import dev.outfall.jdbc.source.RangedTable;
 import dev.outfall.jdbc.source.TextColumns;
-import dev.outfall.postgres.catalog.Relation;
 import dev.outfall.postgres.catalog.TypeCatalog;
 import dev.outfall.postgres.client.Locks;
 import dev.outfall.postgres.client.PgNames;
@@ -61,6 +60,11 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
   public static final Option<String> PUBLICATION =
       Option.text(
           "publication", "Under cdc, a publication to use instead of one that Outfall makes.");
+
+  /** Those that no other read has a use for. */
+  public static final List<Option<?>> OPTIONS =
+      List.of(SLOT, PUBLICATION, HEARTBEAT, DroppedPartitions.OPTION);
+
   private static final int FAILOVER_SLOTS = 170_000;
   private static final int LONGEST_STEM = 30;
 
@@ -69,9 +73,11 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
   private final TextColumns asText;
   private final Locks locks;
   private final String pipeline;
+  private final DroppedPartitions dropped;
   private final List<Consumer<PgSession>> undo = new ArrayList<>();
   private @Nullable Names names;
   private @Nullable Connected connected;
+  private @Nullable Published published;
   private volatile @Nullable WalStream stream;
   private volatile long safe;
   private volatile boolean uncommitted;
@@ -80,12 +86,12 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
 
   private record Names(Slot slot, Publication publication) {}
 
-  /** A run's connections, with the end of the log and the publication as it began. */
-  private record Connected(
-      LogCatalog catalog,
-      Replication replication,
-      WalPoint now,
-      ToLongFunction<TableName> publication) {}
+  /** A run's connections, with the end of the log as it began. */
+  private record Connected(LogCatalog catalog, Replication replication, WalPoint now) {}
+
+  /** The publication as the run began. */
+  private record Published(
+      Map<Long, Long> memberships, ToLongFunction<TableName> versions, boolean allKinds) {}
 
   public PgFeed(Server server, Options options, TextColumns asText, String pipeline) {
     super(PgFingerprint.VERSION, options);
@@ -98,6 +104,7 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
     this.asText = asText;
     this.pipeline = pipeline;
     locks = new Locks(server);
+    dropped = new DroppedPartitions(options);
   }
 
   @Override
@@ -106,21 +113,35 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
   }
 
   @Override
-  protected List<TableState> open() {
-    Subscription run = subscription();
+  protected void open() {
     PgSession session = server.connect();
     Readiness.ofServer(session);
     Replication replication = new Replication(server, names(session).slot.name());
-    LogCatalog catalog = new LogCatalog(session, locks, asText, run.history());
-    connected =
-        new Connected(
-            catalog,
-            replication,
-            replication.identify(),
-            catalog.ask(names().publication::versions));
-    List<Listed> picked = ListedTable.pick(catalog.ask(Listed::all), run.context().selection());
-    List<TableState> tables = catalog.ask(open -> TableState.read(open, picked));
-    names().publication.withdrawHarmed(catalog, tables, run::warn);
+    boolean generated = names().publication.sendsGenerated(session);
+    LogCatalog catalog =
+        new LogCatalog(server, session, asText, subscription().history(), generated);
+    connected = new Connected(catalog, replication, replication.identify());
+  }
+
+  @Override
+  protected List<TableState> list() {
+    LogCatalog catalog = connected().catalog;
+    Publication publication = names().publication;
+    published =
+        catalog.ask(
+            session ->
+                new Published(
+                    publication.memberships(session),
+                    publication.versions(session),
+                    publication.sendsAllKinds(session)));
+    return catalog.states(
+        ListedTable.pick(catalog.ask(Listed::all), subscription().context().selection()));
+  }
+
+  @Override
+  protected void requireCapturable(List<TableState> tables) {
+    Subscription run = subscription();
+    names().publication.withdrawHarmed(connected().catalog, tables, run::warn);
     Set<Long> leaves = new HashSet<>();
     for (TableState table : tables) {
       table.requireCapturable(run, tables);
@@ -130,23 +151,41 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
             .hint("Pick one of the two with --table.");
       }
     }
-    return tables;
   }
 
   @Override
   protected void requireContinuation(TableName table, WalPoint point) {
     connected().replication.requireAncestor(table, point, connected().now);
+    // The tables of any other are copied afresh, and older servers cannot decode without theirs.
+    if (requireNonNull(published).allKinds) {
+      connected()
+          .catalog
+          .ask(
+              session -> {
+                names().slot.requireHistory(session, names().publication, point);
+                return point;
+              });
+    }
   }
 
   @Override
   protected Optional<String> unknownChange(TableState table, PgFingerprint stored) {
-    long publication = connected().publication.applyAsLong(table.name());
-    return stored.oid() != table.oid()
-        ? Optional.of(FollowedTable.REPLACED)
-        : stored
-            .definition()
-            .filter(was -> was.publication() != publication)
-            .map(unused -> Publication.ALTERED);
+    Published now = requireNonNull(published);
+    long version = now.versions.applyAsLong(table.name());
+    stored.definition().ifPresent(was -> dropped.note(table.name(), was.archive()));
+    if (stored.oid() != table.oid()) {
+      return Optional.of(FollowedTable.REPLACED);
+    } else if (!now.allKinds
+        || stored.definition().filter(was -> was.publication() != version).isPresent()) {
+      return Optional.of(Publication.ALTERED);
+    }
+    return Optional.of(Publication.LEFT)
+        .filter(unused -> stored.membership() != now.memberships.getOrDefault(table.oid(), 0L));
+  }
+
+  @Override
+  public boolean keepsArchive(TableName table) {
+    return dropped.areKeptOf(table);
   }
 
   @Override
@@ -207,7 +246,7 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
       tables.put(
           table.oid(),
           new CapturedTable(
-              table, position(table).orElseThrow(), subscription(), own.catalog, log));
+              table, position(table).orElseThrow(), subscription(), own.catalog, dropped, log));
     }
     Publication publication = names().publication;
     WalStream wal =
@@ -215,7 +254,7 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
     stream = wal;
     return new PgStream(
         wal,
-        own.now.at(start.place(), start.time()),
+        own.now.at(start.place(), start.time()).after(start.last()),
         new ChangeMessages(tables, own.catalog, own.now.place()),
         new CatalogWatch(tables, own.catalog, publication, subscription()));
   }
@@ -342,15 +381,6 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
   }
 
   private void checkPublication(PgSession session, Publication publication) {
-    Map<Long, Long> memberships = publication.memberships(session);
-    for (TableState table : tables()) {
-      position(table)
-          .ifPresent(
-              own ->
-                  publication.requireMember(
-                      table.name(), own.fingerprint().membership(), memberships.get(table.oid())));
-    }
-    publication.requireAllKinds(session);
     if (!publication.own()) {
       publication.check(session, tables(), subscription()::warn);
       return;
@@ -359,7 +389,7 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
       Readiness.forNewPublication(session);
     }
     tables().stream()
-        .filter(table -> !memberships.containsKey(table.oid()))
+        .filter(table -> !requireNonNull(published).memberships.containsKey(table.oid()))
         .forEach(table -> Readiness.forPublishing(session, table));
   }
 
@@ -396,8 +426,11 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
   private List<Copied<PgFingerprint, TableState>> describe(
       PgSession session, Snapshot snapshot, List<TableState> fresh) {
     Map<Long, TableState> states =
-        TableState.read(
-            session, fresh.stream().collect(Collectors.toMap(TableState::oid, TableState::name)));
+        connected()
+            .catalog
+            .states(
+                session,
+                fresh.stream().collect(Collectors.toMap(TableState::oid, TableState::name)));
     Map<Long, Long> memberships = names().publication.memberships(session);
     ToLongFunction<TableName> versions = names().publication.versions(session);
     TypeCatalog types = new TypeCatalog(session);
@@ -407,28 +440,14 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
       if (table == null) {
         throw new OutfallException(ErrorCode.UNAVAILABLE, "it was dropped").about(listed.name());
       }
-      Relation all = snapshot.describe(table.name());
-      List<Relation.Attribute> logged = new ArrayList<>(all.columns());
-      if (logged.removeIf(Relation.Attribute::generated)) {
-        subscription()
-            .warn(
-                "The log does not hold generated columns, so those of %s are left out."
-                    .formatted(table.name()));
-      }
-      Relation relation = new Relation(all.name(), all.kind(), logged, all.key(), all.equality());
-      SourceTable rows = new RangedTable(snapshot.rows(resource(session, types, table), relation));
-      long membership = memberships.getOrDefault(table.oid(), 0L);
-      PgFingerprint.Definition definition =
-          PgFingerprint.Definition.of(
-              table, rows.resource().key(), versions.applyAsLong(table.name()));
+      Resource resource = resource(session, types, table);
+      SourceTable rows = new RangedTable(snapshot.rows(resource, snapshot.describe(table.name())));
       PgFingerprint now =
-          new PgFingerprint(
-              table.oid(),
-              membership,
-              table.columns(),
-              table.lastColumn(),
-              table.files(),
-              Optional.of(definition));
+          PgFingerprint.of(
+              table,
+              resource.key(),
+              memberships.getOrDefault(table.oid(), 0L),
+              versions.applyAsLong(table.name()));
       described.add(new Copied<>(table, now, rows));
     }
     return described;

@@ -33,20 +33,53 @@ public record PgFingerprint(
     implements Fingerprint {
   static final int VERSION = 2;
 
+  /** Whether the destination has rows of partitions that the source has dropped. Stored by name. */
+  public enum Archive {
+    NONE,
+    /** The pipeline began under a release that kept them unasked. */
+    POSSIBLE,
+    KEPT
+  }
+
   /**
-   * What else can change the meaning of a table's log.
+   * What else can change the meaning of a table's log. See {@link TableState} for most of it.
    *
    * @param publication see {@link Publication#versions}
-   * @param attributes for each of the files, see {@link TableState.Leaf}
-   * @param spellings see {@link TableState}
+   * @param attributes by leaf, like the files and the toasts
    */
   public record Definition(
-      List<String> key, long publication, Map<Long, Long> attributes, Map<Long, Long> spellings) {
-    static Definition of(TableState table, List<String> key, long publication) {
-      Map<Long, Long> attributes = new LinkedHashMap<>();
-      table.leaves().forEach((id, leaf) -> attributes.put(id, leaf.attributes()));
-      return new Definition(key, publication, attributes, table.spellings());
+      List<String> key,
+      long publication,
+      Map<Long, Long> attributes,
+      Map<Long, Long> toasts,
+      Map<Long, Long> spellings,
+      long horizon,
+      Archive archive) {
+    static Definition of(TableState table, List<String> key, long publication, Archive archive) {
+      return new Definition(
+          key,
+          publication,
+          table.byLeaf(TableState.Leaf::attributes),
+          table.byLeaf(TableState.Leaf::toast),
+          table.spellings(),
+          table.horizon(),
+          archive);
     }
+
+    Definition withKey(List<String> other) {
+      return new Definition(other, publication, attributes, toasts, spellings, horizon, archive);
+    }
+  }
+
+  /** Takes a table as its snapshot has it. */
+  static PgFingerprint of(TableState table, List<String> key, long membership, long publication) {
+    return new PgFingerprint(
+        table.oid(),
+        membership,
+        table.columns(),
+        table.lastColumn(),
+        table.byLeaf(TableState.Leaf::file),
+        Optional.of(Definition.of(table, key, publication, Archive.NONE)));
   }
 
   /** Reads a position that holds one. */
@@ -56,7 +89,9 @@ public record PgFingerprint(
         table,
         stored,
         VERSION,
-        in -> new TablePosition<>(WalPoint.readFrom(in), readFrom(in, stored.version())));
+        in ->
+            new TablePosition<>(
+                WalPoint.readFrom(in, stored.version()), readFrom(in, stored.version())));
   }
 
   @Override
@@ -75,7 +110,10 @@ public record PgFingerprint(
       Stored.writeList(out, definition.get().key, Stored::writeText);
       out.writeLong(definition.get().publication);
       writeNumbers(out, definition.get().attributes);
+      writeNumbers(out, definition.get().toasts);
       writeNumbers(out, definition.get().spellings);
+      out.writeLong(definition.get().horizon);
+      out.writeUTF(definition.get().archive.name());
     }
   }
 
@@ -92,7 +130,15 @@ public record PgFingerprint(
     if (version > 1 && in.readBoolean()) {
       List<String> key = Stored.readList(in, Stored::readText);
       definition =
-          Optional.of(new Definition(key, in.readLong(), readNumbers(in), readNumbers(in)));
+          Optional.of(
+              new Definition(
+                  key,
+                  in.readLong(),
+                  readNumbers(in),
+                  readNumbers(in),
+                  readNumbers(in),
+                  in.readLong(),
+                  Archive.valueOf(in.readUTF())));
     }
     return new PgFingerprint(oid, membership, columns, lastColumn, files, definition);
   }

@@ -16,6 +16,7 @@ final class PgStream implements LogStream<WalPoint, PgFingerprint> {
   private final WalPoint start;
   private final ChangeMessages changes;
   private final CatalogWatch watch;
+  private WalPoint.Commit last;
   private long lsn;
   private long micros;
   private boolean inTransaction;
@@ -26,6 +27,7 @@ final class PgStream implements LogStream<WalPoint, PgFingerprint> {
     this.changes = changes;
     this.watch = watch;
     lsn = start.place();
+    last = start.last();
     knownAt(start.time());
   }
 
@@ -50,7 +52,7 @@ final class PgStream implements LogStream<WalPoint, PgFingerprint> {
 
   @Override
   public WalPoint point() {
-    return start.at(lsn, Instant.EPOCH.plus(micros, ChronoUnit.MICROS));
+    return start.at(lsn, Instant.EPOCH.plus(micros, ChronoUnit.MICROS)).after(last);
   }
 
   @Override
@@ -85,6 +87,7 @@ final class PgStream implements LogStream<WalPoint, PgFingerprint> {
       return changes.transaction.position();
     } else if (kind == 'C') {
       inTransaction = false;
+      last = new WalPoint.Commit(changes.transaction.position(), changes.transaction.committedAt());
       micros = Math.max(micros, changes.transaction.committedAt());
       return in.getLong(in.position() + 1 + Long.BYTES);
     }

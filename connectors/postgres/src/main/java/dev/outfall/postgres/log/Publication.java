@@ -3,7 +3,6 @@ package dev.outfall.postgres.log;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
-import dev.outfall.api.source.Resume;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.postgres.client.Locks;
 import dev.outfall.postgres.client.PgSession;
@@ -16,7 +15,6 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The publication that says which tables a pipeline's slot sends.
@@ -28,6 +26,13 @@ record Publication(String name, boolean own) {
   static final String ALTERED =
       "its publication was altered or made anew, and may have left changes out";
 
+  /** The same for its number among the {@link #memberships}. */
+  static final String LEFT = "it has left the publication for a while";
+
+  private static final String ALL_KINDS = "publish = 'insert, update, delete, truncate'";
+  private static final String GENERATED =
+      "SELECT to_jsonb(p) ->> 'pubgencols' = 's' FROM pg_publication p WHERE pubname = ?";
+  private static final int SENDS_GENERATED = 180_000;
   private static final String MEMBERS =
       """
       SELECT prrelid, r.oid, prrelid::regclass::text
@@ -83,22 +88,13 @@ record Publication(String name, boolean own) {
     return table -> 31 * version + schemas.getOrDefault(table.schema(), 0L);
   }
 
-  /** Refuses one that exists and leaves out some kinds of change. */
-  void requireAllKinds(PgSession session) {
-    if (exists(session) && !session.test(WHOLE, name)) {
-      throw new OutfallException(
-              ErrorCode.CONFLICT, "the publication " + name + " leaves out some kinds of change")
-          .hint(
-              "Run: ALTER PUBLICATION %s SET (publish = 'insert, update, delete, truncate');"
-                  .formatted(Sql.quote(name)));
-    }
+  boolean sendsAllKinds(PgSession session) {
+    return session.test(WHOLE, name);
   }
 
-  /** Refuses a table whose number among the {@link #memberships} is not what it was. */
-  void requireMember(TableName table, long before, @Nullable Long now) {
-    if (before != (now == null ? 0 : now)) {
-      throw Resume.misfit(table, "it has left the publication " + name);
-    }
+  /** Whether it sends stored generated columns, or will once Outfall has set it up. */
+  boolean sendsGenerated(PgSession session) {
+    return own ? session.version() >= SENDS_GENERATED : session.test(GENERATED, name);
   }
 
   /** Refuses one that would not send every change of these tables. */
@@ -107,6 +103,10 @@ record Publication(String name, boolean own) {
     if (!exists(session)) {
       throw new OutfallException(ErrorCode.NOT_FOUND, "the publication " + name + " does not exist")
           .hint("Create it, or leave out the option publication.");
+    } else if (!sendsAllKinds(session)) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT, "the publication " + name + " leaves out some kinds of change")
+          .hint(alter + " SET (" + ALL_KINDS + ");");
     }
     Map<Long, Boolean> sent = new HashMap<>();
     session
@@ -144,6 +144,11 @@ record Publication(String name, boolean own) {
     if (!existed) {
       // Partitions are sent under their own names, since only then is a truncate of one sent too.
       session.execute("CREATE " + sql);
+    } else if (!sendsAllKinds(session)) {
+      session.execute("ALTER " + sql + " SET (" + ALL_KINDS + ")");
+    }
+    if (sendsGenerated(session) && !session.test(GENERATED, name)) {
+      session.execute("ALTER " + sql + " SET (publish_generated_columns = stored)");
     }
     Map<Long, String> surplus = new HashMap<>();
     members(session).forEach(member -> surplus.put(member.table(), member.name()));
@@ -170,7 +175,7 @@ record Publication(String name, boolean own) {
             table.sql(),
             "ALTER PUBLICATION " + Sql.quote(name) + " DROP TABLE ONLY " + table.sql());
         warnings.accept(
-            "Took %s out of the publication %s, which made its updates fail: %s. Mend that, and then run outfall reset with --table %1$s."
+            "Took %s out of the publication %s, which made its updates fail: %s. Mend that, and run again."
                 .formatted(table.name(), name, harm.get()));
       }
     }

@@ -95,7 +95,7 @@ final class Replication {
     }
     long end = stored.timeline() == now.timeline() ? now.place() : fork(stored, now);
     if (stored.place() > end) {
-      throw Logs.broken(
+      throw Logs.rewound(
           "the checkpoint, %s on timeline %s, holds changes that this server does not have"
               .formatted(stored, stored.timeline()));
     }

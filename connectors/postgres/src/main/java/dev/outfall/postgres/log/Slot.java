@@ -3,8 +3,11 @@ package dev.outfall.postgres.log;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.log.Logs;
+import dev.outfall.postgres.catalog.PgTypes;
 import dev.outfall.postgres.client.PgSession;
+import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.locks.LockSupport;
@@ -23,6 +26,13 @@ record Slot(String name, boolean own) {
           OR confirmed_flush_lsn IS NULL OR restart_lsn IS NULL,
         confirmed_flush_lsn - '0/0', pg_current_wal_lsn() - restart_lsn, active
       FROM pg_replication_slots s WHERE slot_name = ?""";
+  // Each message of this kind has a transaction's place, and then its time.
+  private static final String BEGINS =
+      """
+      SELECT data FROM pg_logical_slot_peek_binary_changes(?::name, ?::pg_lsn, NULL,
+        'proto_version', '1', 'publication_names', ?::text)
+      WHERE get_byte(data, 0) = ascii('B') AND substr(data, 2, 8) < int8send(?::bigint)
+      ORDER BY data DESC LIMIT 1""";
   private static final int MOST_LOOKS = 200;
   private static final long LOOK_NANOS = 10_000_000;
 
@@ -61,6 +71,37 @@ record Slot(String name, boolean own) {
       throw new OutfallException(
               ErrorCode.NOT_FOUND, "the slot " + name + " does not exist, or was invalidated")
           .hint("Run: SELECT pg_create_logical_replication_slot('" + name + "', 'pgoutput');");
+    }
+  }
+
+  /**
+   * Refuses a log that is not the one that was read, as after a restore from a copy. A slot that
+   * has heard of the point proves that it is. Otherwise what it would send again must end alike.
+   */
+  void requireHistory(PgSession session, Publication publication, WalPoint point) {
+    State state = find(session).orElse(null);
+    if (state == null || !state.fits() || state.lost() || state.confirmed() >= point.place()) {
+      return;
+    }
+    WalPoint.Commit read = point.last();
+    boolean same =
+        session
+            .query(
+                BEGINS,
+                row -> ByteBuffer.wrap(row.getBytes(1)),
+                name,
+                point.toString(),
+                Sql.quote(publication.name()),
+                point.place())
+            .stream()
+            .map(in -> new WalPoint.Commit(in.getLong(1), in.getLong(9) + PgTypes.EPOCH_MICROS))
+            .filter(sent -> sent.place() >= read.place())
+            .findFirst()
+            .map(read::equals)
+            .orElse(read.micros() == 0 || read.place() < state.confirmed());
+    if (!same) {
+      throw Logs.rewound(
+          "its log up to the checkpoint at " + point + " is not the one that was read");
     }
   }
 

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -25,10 +26,12 @@ import java.util.stream.Stream;
  * What the catalog says of a captured table at one moment. Reading it takes no lock.
  *
  * @param key what identifies a row in the log: the replica identity's index, else the primary key
- * @param columns the numbers of those that the log holds, which generated ones are not
- * @param lastColumn the highest number of any column, generated or not
- * @param hidesGenerated whether it has generated columns that the server forbids in the replica
- *     identity of a published table, as it does from version 18
+ * @param columns the numbers of its columns, by name
+ * @param unlogged the generated columns that the log does not hold
+ * @param lastColumn the highest number of any column
+ * @param hidesGenerated whether the server forbids those in the replica identity of a published
+ *     table, as it does from version 18
+ * @param horizon every transaction below this one had ended before the catalog was read
  * @param policed whether row security applies to the user
  * @param leaves where its rows lie: its partitions, or itself
  * @param spellings a hash for each label of an enum and each row type in its columns, by its
@@ -40,10 +43,12 @@ record TableState(
     char kind,
     List<String> key,
     Map<String, Integer> columns,
+    List<String> unlogged,
     int lastColumn,
     boolean mayToast,
     boolean hidesGenerated,
     boolean policed,
+    long horizon,
     Map<Long, Leaf> leaves,
     Map<Long, Long> spellings)
     implements CatalogTable {
@@ -57,15 +62,16 @@ record TableState(
   private static final String TABLES =
       """
       SELECT c.oid, relkind, %s, a.names, a.numbers, a.toasts,
-        current_setting('server_version_num')::integer >= 180000 AND EXISTS (
-          SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '' AND NOT attisdropped),
-        relnatts, row_security_active(c.oid)
+        current_setting('server_version_num')::integer >= 180000 AND cardinality(a.unlogged) > 0,
+        relnatts, row_security_active(c.oid), a.unlogged, txid_snapshot_xmin(txid_current_snapshot())
       FROM pg_class c, LATERAL (
         SELECT coalesce(array_agg(attname::text ORDER BY attnum), '{}') AS names,
           coalesce(array_agg(attnum::integer ORDER BY attnum), '{}') AS numbers,
-          bool_or(attstorage <> 'p') AS toasts
+          bool_or(attstorage <> 'p') AS toasts,
+          coalesce(array_agg(attname::text)
+            FILTER (WHERE attgenerated <> '' AND NOT (attgenerated = 's' AND ?)), '{}') AS unlogged
         FROM pg_attribute
-        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') a
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a
       WHERE c.oid = ANY (?::oid[])"""
           .formatted(KEY);
   // A partition that was created as one got its parent in the transaction that made its row type,
@@ -86,7 +92,8 @@ record TableState(
               AND a.xmin = t.xmin AND a.cmin = t.cmin))) AS was (own))
       SELECT root, c.oid, format('%%I.%%I', nspname, relname), tie << 32 | relfilenode::bigint,
         relkind = 'r' AND relpersistence = 'p', relreplident, %s, attached,
-        (SELECT sum(a.xmin::text::bigint) FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0)
+        (SELECT sum(a.xmin::text::bigint) FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0),
+        reltoastrelid
       FROM tree JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
       WHERE relkind <> 'p' ORDER BY 2"""
           .formatted(KEY);
@@ -117,6 +124,8 @@ record TableState(
    * @param file its file in the low half, and in the high half what changes if it is attached anew
    * @param attached whether it was a table of its own before, and so may have brought rows along
    * @param attributes changes with any DDL on a column. It is read in one statement with the file
+   * @param toast the table of its large values, or 0. ALTER TABLE makes a new one when it rewrites
+   *     rows, and VACUUM FULL and TRUNCATE do not
    */
   record Leaf(
       String sql,
@@ -125,21 +134,27 @@ record TableState(
       char identity,
       List<String> key,
       boolean attached,
-      long attributes) {}
+      long attributes,
+      long toast) {}
 
-  /** Reads those of the tables that exist, in their order. */
-  static List<TableState> read(PgSession session, List<Listed> tables) {
+  /**
+   * Reads those of the tables that exist, in their order.
+   *
+   * @param generated whether the publication sends stored generated columns
+   */
+  static List<TableState> read(PgSession session, List<Listed> tables, boolean generated) {
     Map<Long, TableName> names =
         tables.stream().collect(Collectors.toMap(Listed::oid, Listed::name));
     return tables.stream()
         .map(Listed::oid)
-        .map(read(session, names)::get)
+        .map(read(session, names, generated)::get)
         .filter(Objects::nonNull)
         .toList();
   }
 
   /** The same, by their numbers. */
-  static Map<Long, TableState> read(PgSession session, Map<Long, TableName> tables) {
+  static Map<Long, TableState> read(
+      PgSession session, Map<Long, TableName> tables, boolean generated) {
     Object oids = tables.keySet().stream().mapToLong(Long::longValue).toArray();
     Map<Long, TableState> found = new HashMap<>();
     Session.RowReader<TableState> table =
@@ -153,14 +168,16 @@ record TableState(
               row.getString(2).charAt(0),
               PgSession.texts(row, 3),
               columns,
+              PgSession.texts(row, 10),
               row.getInt(8),
               row.getBoolean(6),
               row.getBoolean(7),
               row.getBoolean(9),
+              row.getLong(11),
               new LinkedHashMap<>(),
               new LinkedHashMap<>());
         };
-    session.query(TABLES, table, oids).forEach(state -> found.put(state.oid(), state));
+    session.query(TABLES, table, generated, oids).forEach(state -> found.put(state.oid(), state));
     Session.RowReader<Boolean> leaf =
         row -> {
           TableState root = found.get(row.getLong(1));
@@ -174,7 +191,8 @@ record TableState(
                     row.getString(6).charAt(0),
                     PgSession.texts(row, 7),
                     row.getBoolean(8),
-                    row.getLong(9)));
+                    row.getLong(9),
+                    row.getLong(10)));
           }
           return true;
         };
@@ -195,10 +213,14 @@ record TableState(
     return kind == 'p';
   }
 
-  Map<Long, Long> files() {
-    Map<Long, Long> files = new LinkedHashMap<>();
-    leaves.forEach((id, leaf) -> files.put(id, leaf.file()));
-    return files;
+  boolean hasUnloggedPartition() {
+    return partitioned() && !leaves.values().stream().allMatch(Leaf::logged);
+  }
+
+  Map<Long, Long> byLeaf(ToLongFunction<Leaf> part) {
+    Map<Long, Long> parts = new LinkedHashMap<>();
+    leaves.forEach((id, leaf) -> parts.put(id, part.applyAsLong(leaf)));
+    return parts;
   }
 
   @Override
@@ -213,7 +235,7 @@ record TableState(
   void requireCapturable(Subscription run, List<TableState> all) {
     if (kind != 'r' && kind != 'p') {
       throw refusal("it is not a table, so it has no changes", "Use --read full for it.");
-    } else if (run.needs(this).key().isEmpty() && !columns.keySet().containsAll(key)) {
+    } else if (run.key(this).stream().anyMatch(unlogged::contains)) {
       throw refusal(
           "its key has a generated column, which the log does not hold",
           "Name another with --key.");
@@ -243,6 +265,16 @@ record TableState(
                 .collect(Collectors.joining("\n", "Run: ", "")));
       }
     }
+    List<String> missed =
+        unlogged.stream().filter(column -> !run.needs(this).unused().contains(column)).toList();
+    if (!missed.isEmpty()) {
+      throw refusal(
+          "the log does not hold its generated columns " + missed,
+          missed.stream()
+                  .map(column -> "--exclude " + name + "." + column)
+                  .collect(Collectors.joining(" ", "Leave them out with ", "."))
+              + " From PostgreSQL 18, stored ones arrive if the publication has publish_generated_columns.");
+    }
   }
 
   /** Makes the refusal of a table whose policies hide rows from the user. */
@@ -271,7 +303,8 @@ record TableState(
   }
 
   private boolean identifiesByGenerated(Leaf leaf) {
-    return hidesGenerated && (leaf.identity() == 'f' || !columns.keySet().containsAll(leaf.key()));
+    return hidesGenerated
+        && (leaf.identity() == 'f' || leaf.key().stream().anyMatch(unlogged::contains));
   }
 
   private Stream<Leaf> withoutIdentity(Subscription run) {

@@ -3,7 +3,6 @@ package dev.outfall.postgres.log;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.source.ChangeWriter;
-import dev.outfall.api.source.Resume;
 import dev.outfall.jdbc.log.RowChanges;
 import dev.outfall.jdbc.log.Transaction;
 import java.util.Arrays;
@@ -21,14 +20,18 @@ final class TupleChanges extends RowChanges<Tuple> {
   private final Map<Integer, TextDecoder> former = new HashMap<>();
   private final int[] places;
   private final int[] required;
+  private final int width;
   private final boolean identified;
+  private final CapturedTable table;
 
   TupleChanges(
       CapturedTable table, CapturedTable.Bound bound, Layout layout, Transaction transaction) {
     super(table, bound.resource(), bound.writer(), transaction);
+    this.table = table;
     List<Field> fields = resource.fields();
     List<String> sent = layout.columns().stream().map(Layout.Sent::name).toList();
     places = fields.stream().map(Field::getName).mapToInt(sent::indexOf).toArray();
+    width = sent.size();
     decoders = new TextDecoder[fields.size()];
     Arrays.setAll(decoders, i -> new TextDecoder(out.column(i)));
     required = IntStream.range(0, fields.size()).filter(i -> !fields.get(i).isNullable()).toArray();
@@ -45,7 +48,7 @@ final class TupleChanges extends RowChanges<Tuple> {
 
   /** Returns a column that is NULL in a new row, though the catalog now says that it cannot be. */
   @Nullable String nullInRequired(Tuple row) {
-    if (row.size() != places.length) {
+    if (row.size() != width) {
       throw new OutfallException(ErrorCode.INTEGRITY, "a row of the log has an unexpected shape");
     }
     for (int field : required) {
@@ -59,8 +62,7 @@ final class TupleChanges extends RowChanges<Tuple> {
   /** Comes before an update or a delete, which must say which row it is of. */
   TupleChanges identified() {
     if (!identified) {
-      throw Resume.misfit(
-          resource.name(),
+      throw table.stale(
           "a change was logged under a replica identity that lacks its key, or a column that routes it");
     }
     return this;
@@ -74,7 +76,9 @@ final class TupleChanges extends RowChanges<Tuple> {
   @Override
   protected void copy(Tuple row, @Nullable Tuple old, int field) {
     int place = places[field];
-    if (!row.isUnchanged(place)) {
+    if (place < 0) {
+      decoders[field].putNull();
+    } else if (!row.isUnchanged(place)) {
       row.copy(place, decoders[field]);
     } else if (old != null && !old.isNull(place) && !old.isUnchanged(place)) {
       old.copy(place, decoders[field]);

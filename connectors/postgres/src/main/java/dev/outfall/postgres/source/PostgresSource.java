@@ -3,6 +3,7 @@ package dev.outfall.postgres.source;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.source.SourceContext;
+import dev.outfall.jdbc.source.ServerHistory;
 import dev.outfall.jdbc.source.SourceDatabase;
 import dev.outfall.jdbc.source.SqlTable;
 import dev.outfall.jdbc.source.TextColumns;
@@ -71,6 +72,16 @@ public final class PostgresSource implements SourceDatabase<Listed> {
   @Override
   public String identity() {
     return session().first(IDENTITY).orElseThrow();
+  }
+
+  @Override
+  public ServerHistory history() {
+    return new PgHistory(session()).now();
+  }
+
+  @Override
+  public Optional<String> lostSince(ServerHistory earlier) {
+    return new PgHistory(session()).lostSince(earlier, history());
   }
 
   @Override

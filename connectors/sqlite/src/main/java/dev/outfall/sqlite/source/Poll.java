@@ -3,11 +3,13 @@ package dev.outfall.sqlite.source;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.RowWriter;
 import dev.outfall.jdbc.source.CursorPoll;
 import dev.outfall.jdbc.source.CursorPosition;
 import dev.outfall.jdbc.source.CursorRange;
 import dev.outfall.jdbc.source.CursorWindow;
+import dev.outfall.jdbc.source.ServerHistory;
 import dev.outfall.jdbc.source.TableCursor;
 import dev.outfall.sqlite.client.Affinity;
 import dev.outfall.sqlite.client.StoredTable;
@@ -21,6 +23,9 @@ import java.util.Optional;
  * Polls a table through a copy of the rows in question, which is all that needs the file itself.
  */
 final class Poll implements TableCursor {
+  // Larger ids are the application's own, such as times.
+  private static final long HIGHEST_COUNT = 1_000_000_000;
+
   private final TableRead table;
   private final Selected rows;
   private final String cursor;
@@ -37,7 +42,17 @@ final class Poll implements TableCursor {
   /** Refuses values past which the cursor could never grow. */
   @Override
   public Extent bound(Optional<CursorPosition> stored, CursorRange range) {
-    rows.copyFrom(index, stored.isEmpty(), range);
+    range.floor().ifPresent(this::refuseRewound);
+    long nulls = rows.countNulls(cursor);
+    List<String> columns = table.columnNames();
+    List<String> gained =
+        stored.map(position -> position.survey().gained(columns)).orElse(List.of());
+    boolean sameNulls = stored.filter(position -> position.survey().nulls() == nulls).isPresent();
+    rows.copyFrom(
+        index,
+        !sameNulls || !gained.isEmpty(),
+        gained.stream().map(columns::indexOf).toList(),
+        range);
     String sql =
         "SELECT typeof(c%s), sum(c%s) FROM (%s) GROUP BY 1"
             .formatted(index, rows.table.columns().size() + 1, rows.sql());
@@ -46,7 +61,7 @@ final class Poll implements TableCursor {
         .query(sql, row -> Map.entry(row.getString(1), row.getLong(2)))
         .forEach(kind -> kinds.put(kind.getKey(), kind.getValue()));
     long newRows = kinds.values().stream().mapToLong(Long::longValue).sum();
-    boolean hasNulls = kinds.remove("null") != null;
+    kinds.remove("null");
     stored
         .flatMap(CursorPosition::last)
         .ifPresent(last -> kinds.put(CursorValues.isText(last) ? "text" : "real", 0L));
@@ -59,14 +74,17 @@ final class Poll implements TableCursor {
                   .formatted(cursor))
           .hint("Mend those values, or CAST the column in --query.");
     }
-    return new Extent(Optional.empty(), newRows, hasNulls);
+    return new Extent(Optional.empty(), newRows, nulls);
   }
 
   @Override
   public void read(
-      CursorPoll poll, Extent extent, List<String> hashed, CursorWindow window, RowWriter out) {
+      CursorPoll poll, Extent extent, WritePolicy policy, CursorWindow window, RowWriter out) {
     RowDecoder decoder = new RowDecoder(table.resource(), rows.table);
-    int[] columns = hashed.stream().mapToInt(table.resource()::indexOf).toArray();
+    boolean readsNulls = poll.readsNulls(policy);
+    boolean fills = !poll.gained(policy).isEmpty();
+    int[] columns =
+        poll.hashedColumns(policy).stream().mapToInt(table.resource()::indexOf).toArray();
     int width = rows.table.columns().size();
     rows.forEach(
         row -> {
@@ -74,12 +92,25 @@ final class Poll implements TableCursor {
           long rank = row.integer;
           row.load(width + 1);
           boolean pastLast = row.integer == 1;
+          row.load(width + 2);
+          boolean earlier = row.integer == 1;
           row.load(index);
           String value = CursorValues.of(row);
-          if (value == null || window.accept(rank, value, pastLast, RowHash.of(row, columns))) {
+          if (value == null
+              ? readsNulls
+              : earlier ? fills : window.accept(rank, value, pastLast, RowHash.of(row, columns))) {
             decoder.write(row, out);
           }
         });
+  }
+
+  /** SQLite numbers on from its highest id, so new rows would lie below the checkpoint. */
+  private void refuseRewound(String floor) {
+    if (CursorValues.parse(floor) instanceof Long id
+        && id < HIGHEST_COUNT
+        && rows.nextId(rows.table.columns().get(index)).orElse(id) < id) {
+      throw ServerHistory.rewound(table.name(), "its ids have gone back to below " + id);
+    }
   }
 
   private void refuseDigitsAsText(StoredTable.StoredColumn column) {

@@ -2,11 +2,14 @@ package dev.outfall.sqlite.source;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.source.CursorRange;
 import dev.outfall.sqlite.client.Database;
 import dev.outfall.sqlite.client.StoredTable;
 import java.sql.PreparedStatement;
+import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.sqlite.core.CoreStatement;
@@ -53,6 +56,34 @@ final class Selected {
     }
   }
 
+  long countNulls(String column) {
+    return database
+        .query(
+            "SELECT count(*) FROM (%s) WHERE %s IS NULL".formatted(original, Sql.quote(column)),
+            row -> row.getLong(1))
+        .get(0);
+  }
+
+  /** Returns the id that SQLite would give a new row, if a column is the one that it numbers. */
+  OptionalLong nextId(StoredTable.StoredColumn column) {
+    if (!isTable() || column.keyPosition() == 0 || !table.keyIsRowId(database)) {
+      return OptionalLong.empty();
+    }
+    Optional<String> given =
+        StoredTable.find(database, "sqlite_sequence")
+            .flatMap(
+                found ->
+                    database.first(
+                        "SELECT seq FROM main.sqlite_sequence WHERE name = ?", table.name()));
+    return Stream.of(
+            given,
+            database.first(
+                "SELECT max(%s) FROM (%s)".formatted(Sql.quote(column.name()), original)))
+        .flatMap(Optional::stream)
+        .mapToLong(id -> Long.parseLong(id) + 1)
+        .max();
+  }
+
   void copyAside() {
     if (!copied) {
       copy(table.columns().size(), sql());
@@ -61,29 +92,37 @@ final class Selected {
 
   /**
    * Copies the rows that a poll reads, in the order of a cursor. After a row's own columns come its
-   * rank and whether it passes the mark.
+   * rank, whether it passes the mark, and whether it lies below the floor.
+   *
+   * @param nulls whether to take the rows without a value too
+   * @param gained the places of columns. Rows with a value in one are taken also below the floor
    */
-  void copyFrom(int cursor, boolean first, CursorRange range) {
+  void copyFrom(int cursor, boolean nulls, List<Integer> gained, CursorRange range) {
     String column = "c" + cursor;
-    String within = range.floor().isPresent() ? column + " >= ?" : column + " IS NOT NULL";
+    String above = range.floor().isPresent() ? column + " >= ?2" : column + " IS NOT NULL";
+    String within =
+        gained.stream()
+            .map(place -> " OR c" + place + " IS NOT NULL")
+            .collect(joining("", "(" + above, ")"));
     if (range.bounded()) {
-      within += range.ceiling().isPresent() ? " AND " + column + " <= ?" : " AND 0";
+      within += range.ceiling().isPresent() ? " AND " + column + " <= ?3" : " AND 0";
     }
     int width = table.columns().size();
     copy(
-        width + 2,
+        width + 3,
         """
         WITH _outfall_rows (%1$s) AS (%2$s)
-        SELECT *, dense_rank() OVER (ORDER BY %3$s), %4$s FROM _outfall_rows WHERE %5$s ORDER BY %3$s"""
+        SELECT *, dense_rank() OVER (ORDER BY %3$s), %4$s, NOT %6$s FROM _outfall_rows
+        WHERE (%5$s) AND ?3 NOT NULL ORDER BY %3$s"""
             .formatted(
                 columns(width),
                 original,
                 column,
-                range.mark().isPresent() ? column + range.operator() + "?" : "1",
-                first ? column + " IS NULL OR " + within : within),
+                range.mark().isPresent() ? column + range.operator() + "?1" : "1",
+                nulls ? column + " IS NULL OR " + within : within,
+                above),
         Stream.of(range.mark(), range.floor(), range.ceiling())
-            .flatMap(Optional::stream)
-            .map(CursorValues::parse)
+            .map(value -> value.map(CursorValues::parse).orElse(0L))
             .toArray());
   }
 

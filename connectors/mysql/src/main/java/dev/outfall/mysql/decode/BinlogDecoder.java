@@ -1,4 +1,4 @@
-package dev.outfall.mysql.log;
+package dev.outfall.mysql.decode;
 
 import static java.util.stream.Collectors.joining;
 
@@ -11,7 +11,7 @@ import java.util.BitSet;
 import java.util.stream.Stream;
 
 /** Reads the values of one column of the log. */
-final class BinlogDecoder {
+public final class BinlogDecoder {
   private static final int[] MICROS_PER_UNIT = {0, 10_000, 100, 1};
   private static final int FIRST_YEAR = 1900;
 
@@ -21,17 +21,17 @@ final class BinlogDecoder {
   private final PackedDecimal decimal = new PackedDecimal();
 
   /** Takes the type as the log has it, and the kind that the catalog knows it by. */
-  BinlogDecoder(MysqlType sent, Kind meant, ValueWriter to) {
+  public BinlogDecoder(MysqlType sent, Kind meant, ValueWriter to) {
     this.sent = sent;
     this.meant = meant;
     this.to = to;
   }
 
-  void putNull() {
+  public void putNull() {
     to.out.putNull();
   }
 
-  void put(Packet in) {
+  public void put(Packet in) {
     int length = in.end - in.at;
     switch (sent.kind()) {
       case TINYINT, SMALLINT, MEDIUMINT, INT, BIGINT, FLOAT, DOUBLE -> {

@@ -1,26 +1,40 @@
-package dev.outfall.mysql.log;
+package dev.outfall.mysql.decode;
 
 import dev.outfall.api.ErrorCode;
+import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
 import dev.outfall.mysql.client.Packet;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 
 /** Where the values of one row lie in an event of the log. An instance serves row after row. */
-final class RowImage {
+public final class RowImage {
   private final LoggedColumn[] columns;
   private final int[] starts;
   private final int[] ends;
   private byte[] event = {};
 
-  RowImage(List<LoggedColumn> columns) {
+  public RowImage(List<LoggedColumn> columns) {
     this.columns = columns.toArray(LoggedColumn[]::new);
     starts = new int[columns.size()];
     ends = new int[columns.size()];
   }
 
+  /** Passes the head of an event, and says whether each of its rows has all columns. */
+  public boolean areWhole(Operation operation, Packet in) {
+    boolean whole = in.packed() == columns.length;
+    for (int left = operation == Operation.UPDATE ? 2 : 1; whole && left > 0; left--) {
+      int bitmap = in.slice((columns.length + 7) / 8).at;
+      for (int i = 0; i < columns.length; i++) {
+        whole &= in.bit(bitmap, i);
+      }
+    }
+    return whole;
+  }
+
   /** Reads a row, and leaves the packet after it. */
-  RowImage read(Packet in) {
+  public RowImage read(Packet in) {
     event = in.bytes;
     int nulls = in.slice((columns.length + 7) / 8).at;
     for (int i = 0; i < columns.length; i++) {
@@ -40,18 +54,22 @@ final class RowImage {
   }
 
   /** Whether this new row's value is the old row's. */
-  boolean keeps(RowImage old, int column) {
+  public boolean keeps(RowImage old, int column) {
     return (starts[column] < 0 || old.starts[column] < 0)
         ? starts[column] == old.starts[column]
         : Arrays.equals(
             event, starts[column], ends[column], old.event, old.starts[column], old.ends[column]);
   }
 
-  void copy(int column, BinlogDecoder decoder) {
+  public void copy(int column, BinlogDecoder decoder) {
     if (starts[column] < 0) {
       decoder.putNull();
     } else {
       decoder.put(new Packet(event, starts[column], ends[column]));
     }
+  }
+
+  public String hex(int column) {
+    return "\\x" + HexFormat.of().formatHex(event, starts[column], ends[column]);
   }
 }

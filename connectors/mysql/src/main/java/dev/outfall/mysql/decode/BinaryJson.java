@@ -1,4 +1,4 @@
-package dev.outfall.mysql.log;
+package dev.outfall.mysql.decode;
 
 import dev.outfall.jdbc.log.Logs;
 import dev.outfall.mysql.catalog.TypeCodes;

@@ -1,4 +1,4 @@
-package dev.outfall.mysql.log;
+package dev.outfall.mysql.decode;
 
 import dev.outfall.mysql.catalog.MysqlColumn;
 
@@ -8,4 +8,4 @@ import dev.outfall.mysql.catalog.MysqlColumn;
  * @param width the bytes of each value, or of its length
  * @param prefixed whether a length comes first
  */
-record LoggedColumn(MysqlColumn column, int width, boolean prefixed) {}
+public record LoggedColumn(MysqlColumn column, int width, boolean prefixed) {}

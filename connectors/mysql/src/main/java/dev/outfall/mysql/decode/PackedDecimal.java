@@ -1,4 +1,4 @@
-package dev.outfall.mysql.log;
+package dev.outfall.mysql.decode;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 

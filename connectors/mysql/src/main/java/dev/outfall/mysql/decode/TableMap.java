@@ -1,4 +1,4 @@
-package dev.outfall.mysql.log;
+package dev.outfall.mysql.decode;
 
 import dev.outfall.jdbc.log.Logs;
 import dev.outfall.mysql.catalog.Charsets;
@@ -11,9 +11,18 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.stream.IntStream;
 
-/** Reads the event in which the log describes a table's columns. */
-final class TableMap {
+/**
+ * Reads the event in which the log describes a table's columns. Unless binlog_row_metadata is FULL,
+ * it lacks their names and labels, and on MariaDB their signs and collations too.
+ */
+public final class TableMap {
+  /** The name of a column past those that are known. Both servers put their hidden ones last. */
+  public static final String UNNAMED = "";
+
   private static final int SIGNS = 1;
   private static final int USUAL_COLLATION = 2;
   private static final int COLLATIONS = 3;
@@ -31,6 +40,8 @@ final class TableMap {
   private int numbers;
   private int strings;
   private int labelled;
+  // What is known otherwise of the column that is being read.
+  private MysqlType known = MysqlType.of(Kind.BLOB, 0);
 
   private TableMap(Charsets charsets, boolean mariadb, Packet sizes) {
     this.charsets = charsets;
@@ -38,8 +49,13 @@ final class TableMap {
     this.sizes = sizes;
   }
 
-  /** Takes what follows the table's name. */
-  static List<LoggedColumn> read(Packet in, Charsets charsets, boolean mariadb) {
+  /**
+   * Takes what follows the table's name, and the columns that the table is known to have there.
+   *
+   * @return nothing if the log does not name its columns, and they are not those
+   */
+  public static Optional<List<LoggedColumn>> read(
+      Packet in, List<MysqlColumn> known, Charsets charsets, boolean mariadb) {
     int count = in.packed();
     Packet codes = in.slice(count);
     TableMap map = new TableMap(charsets, mariadb, in.slice(in.packed()));
@@ -47,12 +63,36 @@ final class TableMap {
     while (in.hasMore()) {
       map.extras.put(in.next(), in.slice(in.packed()));
     }
-    Packet names = map.extra(NAMES);
+    Packet names = map.extras.get(NAMES);
     List<LoggedColumn> columns = new ArrayList<>();
     for (int i = 0; i < count; i++) {
-      columns.add(map.column(names.text(names.packed()), codes.next(), in.bit(nullable, i)));
+      if (names != null) {
+        columns.add(map.column(names.text(names.packed()), codes.next(), in.bit(nullable, i)));
+      } else if (i < known.size()) {
+        map.known = known.get(i).type();
+        columns.add(map.column(known.get(i).name(), codes.next(), in.bit(nullable, i)));
+      } else {
+        map.known = MysqlType.of(Kind.BLOB, 0);
+        columns.add(map.column(UNNAMED, codes.next(), in.bit(nullable, i)));
+      }
     }
-    return columns;
+    boolean fits =
+        names != null
+            || (count >= known.size()
+                && IntStream.range(0, known.size())
+                    .allMatch(
+                        i -> isStoredAs(known.get(i).type(), columns.get(i).column().type())));
+    return fits ? Optional.of(columns) : Optional.empty();
+  }
+
+  /** Whether a type is the one that the log has, which for MariaDB's own is their storage. */
+  public static boolean isStoredAs(MysqlType own, MysqlType sent) {
+    return switch (own.kind()) {
+      case JSON -> sent.kind() == Kind.JSON || sent.kind() == Kind.LONGTEXT;
+      case UUID, INET4, INET6 -> sent.equals(MysqlType.of(Kind.BINARY, own.kind().width));
+      case VECTOR -> sent.kind().holdsBytes();
+      default -> own.covers(sent) && (!sent.kind().hasLabels() || !sent.labels().isEmpty());
+    };
   }
 
   private record Form(MysqlType type, int width, boolean prefixed) {}
@@ -124,9 +164,9 @@ final class TableMap {
       return string(true, length);
     }
     String collation = collation(USUAL_LABEL_COLLATION, LABEL_COLLATIONS, labelled++).name();
-    Packet in = extra(real == TypeCodes.ENUM ? ENUM_LABELS : SET_LABELS);
-    List<String> labels = new ArrayList<>();
-    for (int left = in.packed(); left > 0; left--) {
+    Packet in = extras.get(real == TypeCodes.ENUM ? ENUM_LABELS : SET_LABELS);
+    List<String> labels = new ArrayList<>(in == null ? known.labels() : List.of());
+    for (int left = in == null ? 0 : in.packed(); in != null && left > 0; left--) {
       labels.add(charsets.text(in.take(in.packed()), Charsets.ofCollation(collation)));
     }
     Kind kind = real == TypeCodes.ENUM ? Kind.ENUM : Kind.SET;
@@ -135,8 +175,8 @@ final class TableMap {
 
   /** This bitmap begins with each byte's highest bit. */
   private boolean unsigned() {
-    Packet signs = extra(SIGNS);
-    return signs.bit(signs.at, numbers++ ^ 7);
+    Packet signs = extras.get(SIGNS);
+    return signs == null ? known.unsigned() : signs.bit(signs.at, numbers++ ^ 7);
   }
 
   private Charsets.Collation collation() {
@@ -145,7 +185,10 @@ final class TableMap {
 
   /** The log lists either each column's, or the usual one and then the exceptions. */
   private Charsets.Collation collation(int usual, int each, int index) {
-    Packet list = extra(extras.containsKey(usual) ? usual : each);
+    Packet list = extras.get(extras.containsKey(usual) ? usual : each);
+    if (list == null) {
+      return charsets.collation(known);
+    }
     Packet in = new Packet(list.bytes, list.at, list.end);
     int id = in.packed();
     if (extras.containsKey(usual)) {
@@ -160,13 +203,5 @@ final class TableMap {
       }
     }
     return charsets.collation(id);
-  }
-
-  private Packet extra(int sort) {
-    Packet found = extras.get(sort);
-    if (found == null) {
-      throw Logs.broken("a change was logged while binlog_row_metadata was not FULL");
-    }
-    return found;
   }
 }
