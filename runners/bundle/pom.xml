@@ -61,7 +61,18 @@
       <groupId>dev.outfall</groupId>
       <artifactId>outfall-sqlite</artifactId>
     </dependency>
-    <!-- So is this. Its driver is under the LGPL, and stays out of a jar that renames classes. -->
+    <!-- So is this, which needs none of its libraries for that. -->
+    <dependency>
+      <groupId>dev.outfall</groupId>
+      <artifactId>outfall-duckdb</artifactId>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <!-- Its driver is under the LGPL and stays out of a jar that renames classes, so users add it. -->
     <dependency>
       <groupId>dev.outfall</groupId>
       <artifactId>outfall-mysql</artifactId>

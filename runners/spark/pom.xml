@@ -44,6 +44,11 @@
     </dependency>
     <dependency>
       <groupId>dev.outfall</groupId>
+      <artifactId>outfall-mysql</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.outfall</groupId>
       <artifactId>outfall-iceberg</artifactId>
       <scope>test</scope>
     </dependency>

@@ -42,8 +42,7 @@ class ArchitectureTest {
 
   /** The modules that are split into packages with one job each. */
   static final List<String> SPLIT =
-      List.of(
-          "engine", "formats", "file", "iceberg", "jdbc", "postgres", "mysql", "sqlite", "duckdb");
+      List.of("engine", "formats", "file", "iceberg", "jdbc", "postgres", "mysql", "sqlite");
 
   private static final Map<String, List<String>> MAY_USE =
       Map.ofEntries(

@@ -57,6 +57,7 @@ class BuiltJarsIT {
   void theExamplesRunOnTwoTaskManagers() throws Exception {
     SharedDestination database = Kind.POSTGRESQL.create(folder);
     SharedDestination iceberg = SharedDestination.iceberg(folder);
+    SharedDestination mysql = Kind.MYSQL.create(folder);
     SharedDestination lake = Kind.PARQUET.create(folder);
     KinesisServer kinesis = KinesisServer.shared();
     String stream = kinesis.newStream(1);
@@ -65,6 +66,8 @@ class BuiltJarsIT {
     String sql =
         JARS.example("sql").replace("postgresql://me@host/shop", database.address())
             + """
+        CREATE TABLE shop (id INT) WITH ('connector' = 'outfall', 'to' = '%s');
+        INSERT INTO shop VALUES (8), (9);
         CREATE TABLE frozen (id INT) WITH ('connector' = 'outfall', 'to' = '%s');
         INSERT INTO frozen VALUES (4), (5);
         CREATE TABLE lake (id INT) WITH ('connector' = 'outfall', 'to' = '%s', 'sink.compression' = 'zstd');
@@ -74,6 +77,7 @@ class BuiltJarsIT {
         CREATE TABLE cells (id INT, name STRING, PRIMARY KEY (id) NOT ENFORCED) WITH ('connector' = 'outfall', 'to' = '%s', 'sink.emulator' = '%s', 'sink.create' = 'true');
         INSERT INTO cells VALUES (7, 'Ada');"""
                 .formatted(
+                    mysql.address(),
                     iceberg.address(),
                     lake.address(),
                     stream,
@@ -107,6 +111,7 @@ class BuiltJarsIT {
         .isZero();
     assertThat(database.ids("orders")).isEqualTo("10000|10000|1|10000");
     assertThat(database.sql("TABLE totals ORDER BY 1")).isEqualTo(JARS.example("text").strip());
+    assertThat(mysql.ids("shop")).isEqualTo("2|2|8|9");
     assertThat(iceberg.ids("frozen")).isEqualTo("2|2|4|5");
     assertThat(lake.ids("lake")).isEqualTo("3|3|1|3");
     assertThat(kinesis.read(stream))

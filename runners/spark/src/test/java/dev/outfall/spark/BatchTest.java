@@ -186,8 +186,9 @@ class BatchTest extends SparkCase {
     write(rows, "append", to.address(), "into", "t_{side}", "dead-letter", letters.address());
 
     assertThat(to.ids("t_0") + " " + to.ids("t_1")).isEqualTo("42|42|2|88 44|44|1|89");
+    String id = kind == Kind.MYSQL ? "json_value(`row`, '$.id')" : "\"row\" ->> 'id'";
     assertThat(
-            to.sql("SELECT \"row\" ->> 'id', destination, error FROM [dead_letters] ORDER BY 1")
+            to.sql("SELECT " + id + ", destination, error FROM [dead_letters] ORDER BY 1")
                 .replace("NULL|", "|")
                 .lines())
         .containsExactly(

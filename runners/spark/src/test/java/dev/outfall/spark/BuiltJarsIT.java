@@ -33,10 +33,12 @@ class BuiltJarsIT {
           Orders.main(args);
           var spark = org.apache.spark.sql.SparkSession.active();
           for (String statement : args[2].strip().split(";")) spark.sql(statement);
-          try {
-            spark.range(1).write().format("outfall").option("into", "t").mode("append").save("sqlite:x.db");
-          } catch (RuntimeException e) {
-            System.out.println(e.getMessage());
+          for (String file : new String[] {"sqlite:x.db", "duckdb:x.db"}) {
+            try {
+              spark.range(1).write().format("outfall").option("into", "t").mode("append").save(file);
+            } catch (RuntimeException e) {
+              System.out.println(e.getMessage());
+            }
           }
           spark.stop();
         }
@@ -53,6 +55,7 @@ class BuiltJarsIT {
   void theExamplesRunOnTwoExecutors() throws Exception {
     SharedDestination database = Kind.POSTGRESQL.create(folder);
     SharedDestination iceberg = SharedDestination.iceberg(folder);
+    SharedDestination mysql = Kind.MYSQL.create(folder);
     SharedDestination lake = Kind.PARQUET.create(folder);
     KinesisServer kinesis = KinesisServer.shared();
     String stream = kinesis.newStream(1);
@@ -70,6 +73,8 @@ class BuiltJarsIT {
     String sql =
         JARS.example("sql").replace("postgresql://me@host/shop", database.address())
             + """
+        CREATE TABLE shop (id BIGINT) USING outfall OPTIONS (to '%s', into 'shop');
+        INSERT INTO shop SELECT id FROM range(8, 10);
         CREATE TABLE frozen (id BIGINT) USING outfall OPTIONS (to '%s', into 'frozen');
         INSERT INTO frozen SELECT id FROM range(4, 6);
         CREATE TABLE lake (id BIGINT) USING outfall OPTIONS (to '%s', into 'lake', sink.compression 'zstd');
@@ -83,6 +88,7 @@ class BuiltJarsIT {
               `sink.properties-file` '%s', `sink.kafka.partitioner.class` 'org.apache.kafka.clients.producer.RoundRobinPartitioner');
             INSERT INTO pushed VALUES (7);"""
                 .formatted(
+                    mysql.address(),
                     iceberg.address(),
                     lake.address(),
                     stream,
@@ -106,7 +112,7 @@ class BuiltJarsIT {
             "--master",
             "local-cluster[2,1,1024]",
             "--jars",
-            String.join(",", JARS.ours())));
+            String.join(",", JARS.added())));
     for (String setting :
         List.of(
             "ui.enabled=false",
@@ -127,13 +133,17 @@ class BuiltJarsIT {
             folder.resolve("checkpoints").toString(),
             sql));
 
-    assertThat(Programs.run("", command)).contains("sqlite:x.db: it does not take many writers");
+    assertThat(Programs.run("", command))
+        .contains(
+            "sqlite:x.db: it does not take many writers",
+            "duckdb:x.db: it does not take many writers");
 
     assertThat(database.ids("orders")).isEqualTo("10000|10000|0|9999");
     assertThat(
             database.sql(
                 "SELECT count(*), count(DISTINCT value) FROM ticks; TABLE customers ORDER BY 1"))
         .isEqualTo("100|100\n" + JARS.example("text").strip());
+    assertThat(mysql.ids("shop")).isEqualTo("2|2|8|9");
     assertThat(iceberg.ids("frozen")).isEqualTo("2|2|4|5");
     assertThat(lake.ids("lake")).isEqualTo("3|3|1|3");
     assertThat(kinesis.read(stream))

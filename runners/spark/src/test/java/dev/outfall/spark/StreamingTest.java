@@ -28,7 +28,13 @@ class StreamingTest extends SparkCase {
   private int files;
 
   @ParameterizedTest
-  @CsvSource({"POSTGRESQL, false", "PARQUET, false", "POSTGRESQL, true", "PARQUET, true"})
+  @CsvSource({
+    "POSTGRESQL, false",
+    "MYSQL, false",
+    "PARQUET, false",
+    "POSTGRESQL, true",
+    "PARQUET, true"
+  })
   void aBatchThatComesAgainIsWrittenOnceAndANewQueryInFull(Kind kind, boolean byFunction)
       throws Exception {
     SharedDestination to = kind.create(folder);
