@@ -76,11 +76,10 @@ final class DuckdbFile {
         if (!lock.lookingAt()) {
           throw e;
         } else if (System.nanoTime() - since > lockTimeout.toNanos()) {
-          throw lock.group(1) != null
-              ? FileConnector.stillLocked(
-                  FileConnector.process(Long.parseLong(lock.group(1))), lockTimeout)
-              : FileConnector.stillLocked("this process", lockTimeout)
-                  .hint("DuckDB cannot write a file while it is read. Write to another file.");
+          String pid = lock.group(1);
+          throw FileConnector.stillLocked(
+              pid == null ? "another connection" : FileConnector.process(Long.parseLong(pid)),
+              lockTimeout);
         }
       }
     }

@@ -1,5 +1,7 @@
 package dev.outfall.duckdb;
 
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Capabilities;
@@ -35,6 +37,11 @@ final class DuckdbSink extends SqlSink {
 
   @Override
   protected SqlRun begin(SinkContext context) {
+    if (file.realPath().equals(DuckdbSource.READ_HERE.get())) {
+      throw new OutfallException(
+              ErrorCode.UNSUPPORTED, "DuckDB cannot write a file while it is read")
+          .hint("Write to another file.");
+    }
     return new Run(file.open(true), context);
   }
 

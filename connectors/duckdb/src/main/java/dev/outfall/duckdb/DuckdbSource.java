@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a file under a shared lock. Nobody can write it meanwhile, so that is the snapshot. */
 final class DuckdbSource implements SourceDatabase<ListedTable> {
+  // A run opens its source and then its sink on one thread.
+  static final ThreadLocal<String> READ_HERE = new ThreadLocal<>();
+
   private final DuckdbFile file;
   private @Nullable Session session;
 
@@ -74,6 +77,7 @@ final class DuckdbSource implements SourceDatabase<ListedTable> {
 
   @Override
   public void close() {
+    READ_HERE.remove();
     if (session != null) {
       session.close();
     }
@@ -93,6 +97,7 @@ final class DuckdbSource implements SourceDatabase<ListedTable> {
 
   private Session session() {
     session = session != null ? session : file.open(false);
+    READ_HERE.set(file.realPath());
     return session;
   }
 }

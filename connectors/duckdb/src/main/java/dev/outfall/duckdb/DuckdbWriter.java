@@ -104,7 +104,7 @@ final class DuckdbWriter extends TableWriter<Attribute, DuckdbTable> {
             Types.cast(stored(pair, sent), pair.column().type(), Types.plain(pair.field()));
         values.add(
             "%s IS DISTINCT FROM %s AND (%s OR %s = 0) AS _outfall_unfit_%s"
-                .formatted(back, sent, pair.decides(), gone, pair.index()));
+                .formatted(back, typed(pair, sent), pair.decides(), gone, pair.index()));
       }
     }
     rows.unsent.forEach(
@@ -236,10 +236,11 @@ final class DuckdbWriter extends TableWriter<Attribute, DuckdbTable> {
   }
 
   private static String stored(Target.Pair<Attribute> pair, String sent) {
-    ColumnType type = ColumnType.of(pair.field());
-    return Types.cast(
-        type == ColumnType.UUID ? sent + "::UUID" : sent,
-        Types.plain(pair.field()),
-        pair.column().type());
+    return Types.cast(typed(pair, sent), Types.plain(pair.field()), pair.column().type());
+  }
+
+  /** Arrow brings a UUID as its bytes. */
+  private static String typed(Target.Pair<Attribute> pair, String sent) {
+    return ColumnType.of(pair.field()) == ColumnType.UUID ? sent + "::UUID" : sent;
   }
 }

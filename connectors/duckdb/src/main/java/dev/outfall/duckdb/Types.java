@@ -78,14 +78,10 @@ final class Types {
     return asText ? Preview.Form.of(declared, "text") : Preview.Form.of(declared);
   }
 
-  /** Returns a value in another type, or NULL. A cast of bytes would read or write escapes. */
+  /** Returns a value in another type, or NULL. Only the user can say how text spells bytes. */
   static String cast(String value, String from, String to) {
-    if (from.equals("BLOB") && to.equals("VARCHAR")) {
-      return "try(decode(" + value + "))";
-    }
-    return to.equals("BLOB") && !from.matches("BLOB|UUID")
-        ? "encode(CAST(" + value + " AS VARCHAR))"
-        : "TRY_CAST(" + value + " AS " + to + ")";
+    return "TRY_CAST(%s AS %s)"
+        .formatted(from.equals("BLOB") == to.equals("BLOB") ? value : "NULL", to);
   }
 
   /** Copies a value between DuckDB and Outfall, which have different bits for -infinity. */

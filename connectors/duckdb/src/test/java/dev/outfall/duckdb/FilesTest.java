@@ -103,6 +103,15 @@ class FilesTest extends DuckdbCase {
   }
 
   @Test
+  void oneFileIsNotBothEnds() {
+    sql("create table t as select 1 id");
+    Pipeline copy = Pipeline.from(address()).to(address()).table("t").into("u");
+    assertThatThrownBy(copy::run).hasMessageContaining("Write to another file");
+    assertThatThrownBy(copy.read(ReadMode.INCREMENTAL).cursor("id")::run)
+        .hasMessageContaining("Write to another file");
+  }
+
+  @Test
   void aQueryLoadsNoExtension() {
     sql("create table t (id int)");
     Function<String, Pipeline> query =

@@ -6,8 +6,7 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.Resource;
 import dev.outfall.api.source.SourceFactory;
 import dev.outfall.fixtures.Literals;
-import dev.outfall.testkit.Origin;
-import dev.outfall.testkit.SourceConformance;
+import dev.outfall.testkit.SqlSourceConformance;
 import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.List;
@@ -18,10 +17,15 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 
 /** DuckDB's command line writes what the source reads. */
-class SourceKitTest extends SourceConformance {
+class SourceKitTest extends SqlSourceConformance {
   @TempDir Path folder;
 
-  private record DatabaseFile(Path file) implements Origin {
+  private record DatabaseFile(Path file) implements Database {
+    @Override
+    public String sql(String script) {
+      return DuckdbCase.sql(file, script);
+    }
+
     @Override
     public String address() {
       return "duckdb:" + file;
@@ -44,7 +48,7 @@ class SourceKitTest extends SourceConformance {
   }
 
   @Override
-  protected Origin newOrigin() {
+  protected Database newOrigin() {
     return new DatabaseFile(folder.resolve(UUID.randomUUID() + ".duckdb"));
   }
 

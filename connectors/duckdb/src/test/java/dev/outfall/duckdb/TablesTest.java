@@ -74,7 +74,8 @@ class TablesTest extends DuckdbCase {
         "timestamp_s | timestamp '2024-01-01 00:00:01' | timestamp '2024-01-01 00:00:01.5'",
         "enum('a') | 'a' | 'A'",
         "int[] | '[1, 2]' | '[1.5]'",
-        "varchar | 'a'::blob | '\\xff'::blob"
+        "varchar | null | 'a'::blob",
+        "blob | null | 'YQ=='"
       })
   void aValueThatItsColumnWouldChangeIsABadRow(String type, String good, String bad) {
     sql(in(), "create table t as from (values (1, %s), (2, %s)) v(id, v)".formatted(good, bad));
