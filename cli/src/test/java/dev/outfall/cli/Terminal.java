@@ -3,6 +3,7 @@ package dev.outfall.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import dev.outfall.fixtures.Programs;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.Writer;
@@ -32,7 +33,7 @@ final class Terminal implements AutoCloseable {
     shell = ResidentJvm.inFolder(List.of("bash")).redirectErrorStream(true).start();
     input = shell.outputWriter(UTF_8);
     output = shell.inputReader(UTF_8);
-    inShell("chmod +x outfall; PATH=$PWD:$PATH");
+    inShell("chmod +x outfall; ln -sf '" + Programs.find("duckdb") + "' .; PATH=$PWD:$PATH");
   }
 
   /** Returns what the command prints, on both streams. */

@@ -45,6 +45,7 @@ final class DuckdbFile {
     settings.put("autoinstall_known_extensions", "false");
     settings.put("autoload_known_extensions", "false");
     settings.put("jdbc_stream_results", "true");
+    settings.put("temp_directory", realPath() + ".tmp-" + ProcessHandle.current().pid());
     UUID name = writes ? UUID.randomUUID() : UUID.nameUUIDFromBytes(realPath().getBytes(UTF_8));
     try {
       Session session =

@@ -32,7 +32,8 @@ final class DuckdbSink extends SqlSink {
 
   @Override
   public Capabilities capabilities() {
-    return STANDARD;
+    // A third of a row group, which leaves DuckDB less to merge.
+    return STANDARD.preferringBatchesOf(40_960);
   }
 
   @Override

@@ -82,15 +82,7 @@ class FilesTest extends DuckdbCase {
   void aFollowerLetsGoOfBothFilesWhenIdle() {
     Path in = folder.resolve("in.duckdb");
     sql(in, "create table t (id int primary key, v decimal(4,2)); insert into t values (1, 1.25)");
-    Run run =
-        Pipeline.from("duckdb:" + in)
-            .to(address())
-            .read(ReadMode.INCREMENTAL)
-            .cursor("id")
-            .follow()
-            .pollInterval(Duration.ofMillis(300))
-            .retryFor(Duration.ofMinutes(1))
-            .start();
+    Run run = follow(in);
     Waiting.until(
         () -> Files.exists(file()) && whenFree(file(), "select count(*) from t").equals("1"));
     Waiting.until(() -> whenFree(in, "insert into t values (2, 2.5)").isEmpty());
@@ -100,6 +92,24 @@ class FilesTest extends DuckdbCase {
     Waiting.until(() -> whenFree(in, "insert into t values (3, 3.75)").isEmpty());
     assertThat(run.await().error().orElseThrow()).hasMessageContaining("3.75");
     assertThat(sql("select count(*) from t")).isEqualTo("2");
+  }
+
+  @Test
+  void aFollowerMissesNoRowWhenItsFileIsPutBack() {
+    Path in = folder.resolve("in.duckdb");
+    Path backup = folder.resolve("backup.duckdb");
+    sql(in, "create table t as select 1 id");
+    Run run = follow(in);
+    Waiting.until(() -> Files.exists(file()) && whenFree(file(), "from t").equals("1"));
+    Programs.run("cp", file().toString(), backup.toString());
+    Waiting.until(() -> whenFree(in, "insert into t values (2)").isEmpty());
+    Waiting.until(() -> whenFree(file(), "select count(*) from t").equals("2"));
+    Programs.run("mv", backup.toString(), file().toString());
+    Waiting.until(() -> whenFree(in, "insert into t values (3)").isEmpty());
+    Waiting.until(() -> whenFree(file(), "select max(id) from t").equals("3"));
+    run.stop();
+    assertThat(run.await().error()).isEmpty();
+    assertThat(sql("from t order by id")).isEqualTo("1\n2\n3");
   }
 
   @Test
@@ -120,6 +130,17 @@ class FilesTest extends DuckdbCase {
         .hasMessageContaining("single SELECT");
     assertThatThrownBy(query.apply("select excel_text(1, '0')")::run)
         .hasMessageContaining("not in the catalog");
+  }
+
+  private Run follow(Path in) {
+    return Pipeline.from("duckdb:" + in)
+        .to(address())
+        .read(ReadMode.INCREMENTAL)
+        .cursor("id")
+        .follow()
+        .pollInterval(Duration.ofMillis(300))
+        .retryFor(Duration.ofMinutes(1))
+        .start();
   }
 
   private static String whenFree(Path file, String script) {

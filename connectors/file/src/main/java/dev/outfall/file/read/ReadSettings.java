@@ -125,7 +125,8 @@ public record ReadSettings(
       throw new OutfallException(ErrorCode.USAGE, "its name tells no format that can be read")
           .hint(
               "Files that end in .parquet, .xlsx, .zip, .csv, .tsv, .ndjson, .jsonl or .json are read, the"
-                  + " text ones also with .gz, .zst, .bz2 or .xz. For text under another name, set the option format.");
+                  + " text ones also with .gz, .zst, .bz2 or .xz. For text under another name, set the option format."
+                  + " For a DuckDB file, write duckdb: before its path.");
     } catch (IOException e) {
       throw ReadErrors.explain(e).during("read " + file.path());
     } catch (OutfallException e) {

@@ -42,6 +42,7 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
   private final Map<TableName, List<Consumer<Tables<?, ?>>>> changes = new LinkedHashMap<>();
   private @Nullable Tables<?, ?> tables;
   private long fence;
+  private Optional<Epoch> lastStored = Optional.empty();
   private boolean locked = true;
   private boolean writing = true;
   private boolean committedOnce;
@@ -128,6 +129,7 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
           checkpoints().create("BLOB");
           Fenced taken = checkpoints().takeFence(pipeline);
           fence = taken.fence();
+          lastStored = taken.progress().map(Progress::epoch);
           end("COMMIT");
           return taken;
         });
@@ -151,7 +153,7 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
         () -> {
           begin().finish();
           progress.filter(unused -> fence > 0).ifPresent(checkpoints()::store);
-          return () -> step(this::commit);
+          return () -> step(() -> commit(progress));
         });
   }
 
@@ -216,15 +218,22 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
     if (!locked) {
       beginTransaction();
       locked = true;
-      if (fence > 0 && checkpoints().lock(context.pipeline()).fence() != fence) {
+      Fenced found = fence > 0 ? checkpoints().lock(context.pipeline()) : Fenced.NONE;
+      if (found.fence() != fence) {
         end("ROLLBACK");
         throw CommitOutcome.Fenced.error();
+      } else if (fence > 0 && !found.progress().map(Progress::epoch).equals(lastStored)) {
+        // The next attempt goes on from the checkpoint that the file has now.
+        end("ROLLBACK");
+        throw new OutfallException(
+            ErrorCode.UNAVAILABLE, "the file was put back to an earlier state");
       }
     }
   }
 
-  private boolean commit() {
+  private boolean commit(Optional<Progress> progress) {
     end("COMMIT");
+    lastStored = progress.map(Progress::epoch);
     changes.clear();
     return true;
   }
