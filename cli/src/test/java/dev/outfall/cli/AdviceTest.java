@@ -119,6 +119,42 @@ class AdviceTest extends CommandCase {
     assertThat(sql("t.db", "SELECT id FROM t")).isEqualTo("1");
   }
 
+  /** Each mended command has a place of its own, which is then read back. */
+  @ParameterizedTest(name = "{0}")
+  @CsvSource(
+      delimiter = ';',
+      textBlock =
+          """
+          from.db out/;                              Write sqlite: before;  sqlite:from.db out/
+          t.csv out;                                 in / for a folder;     t.csv out/
+          t.csv out.db;                              write sqlite: before;  t.csv sqlite:out.db
+          t.csv sqlite:out.db --write upsert;        with --key;            t.csv sqlite:out.db --write upsert --key id
+          t.csv out/ --write upsert --key id;        Use --write append;    t.csv out/ --write append
+          t.csv out.parquet.gz;                      option compression;    t.csv out.parquet --sink-option compression=gzip
+          t.csv out/ --where v<>x;                   in single quotes;      t.csv out/ --where v<>'x'
+          t.csv out/ --max-rejected 3;               --skip-bad-rows;       t.csv out/ --max-rejected 3 --skip-bad-rows
+          t.csv out/ --dead-letter bad.csv;          ends in .ndjson;       t.csv out/ --dead-letter bad.ndjson
+          t.txt out/;                                option format;         t.txt out/ --source-option format=csv
+          sqlite:from.db out/ --read cdc;            --read full;           sqlite:from.db out/ --read full
+          sqlite:from.db out/ --read incremental;    --cursor COLUMN;       sqlite:from.db out/ --read incremental --cursor id
+          sqlite:from.db out/ --cursor id;           --read incremental;    sqlite:from.db out/ --cursor id --read incremental
+          t.csv out.csv --read incremental;          such as out/;          t.csv out/ --read incremental
+          """)
+  void aCommandThatIsMendedAsAdvisedCopiesTheRows(String refused, String advice, String mended)
+      throws Exception {
+    file("t.csv", "id,v\n1,a\n");
+    file("t.txt", "id,v\n1,a\n");
+    sql("from.db", "CREATE TABLE t (id INTEGER, v TEXT); INSERT INTO t VALUES (1, 'a')");
+
+    Result first = outfall(("run " + refused).split(" "));
+    assertThat(first.exitCode()).isNotZero();
+    assertThat(first.err()).contains(advice);
+    List<String> again = List.of(("run " + mended).split(" "));
+    succeeds(again);
+
+    assertThat(outfall("run", again.get(2), "-").out()).isEqualTo("{\"id\":1,\"v\":\"a\"}\n");
+  }
+
   @Test
   void aWorkbookThatCannotBeAppendedToAdvisesAFullRead() throws Exception {
     file("t.csv", "id\n1\n");
