@@ -44,6 +44,7 @@
     <module>runners/stock-spark</module>
     <module>runners/flink</module>
     <module>runners/spark</module>
+    <module>migrate</module>
     <module>cli</module>
     <module>bench</module>
   </modules>
@@ -163,6 +164,11 @@
       <dependency>
         <groupId>dev.outfall</groupId>
         <artifactId>outfall-duckdb</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.outfall</groupId>
+        <artifactId>outfall-migrate</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -66,6 +66,29 @@ record Command(
                       "outfall verify sqlite:shop.db sqlite:copy.db")),
               VerifyCommand::verify),
           new Command(
+              "migrate",
+              "FROM TO",
+              "Copies a database with its structure, and verifies it.",
+              List.of(MigrateCommand.DRY_RUN, MigrateCommand.SCHEMA_ONLY),
+              List.of(
+                  new Example(
+                      "See the DDL, and what would be left behind.",
+                      "outfall migrate postgresql://me@prod/shop sqlite:app.db --dry-run"),
+                  new Example(
+                      "Migrate, and keep the copy current until the cutover.",
+                      "outfall migrate postgresql://me@prod/shop sqlite:app.db --follow")),
+              MigrateCommand::migrate),
+          new Command(
+              "cutover",
+              "FROM TO",
+              "Ends a migration that follows, so that the application may switch.",
+              List.of(),
+              List.of(
+                  new Example(
+                      "Once the application has stopped, finish the copy.",
+                      "outfall cutover postgresql://me@prod/shop sqlite:app.db")),
+              MigrateCommand::cutover),
+          new Command(
               "discover",
               "FROM",
               "Lists tables, columns, keys and row estimates.",

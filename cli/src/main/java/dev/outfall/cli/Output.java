@@ -124,6 +124,12 @@ final class Output {
     return exitCode(error);
   }
 
+  /** Prints why a command failed, and returns the exit code. */
+  int fail(OutfallException error) {
+    explain(error);
+    return exitCode(error);
+  }
+
   private void explain(OutfallException error) {
     log("error", "", error.getMessage());
     if (verbose) {

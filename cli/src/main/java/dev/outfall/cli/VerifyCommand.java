@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Shows how the destinations differ from the source. */
 final class VerifyCommand {
-  private static final int DIFFERENT = 3;
+  static final int DIFFERENT = 3;
 
   private VerifyCommand() {}
 
@@ -40,7 +40,7 @@ final class VerifyCommand {
     return result.isSame() ? 0 : DIFFERENT;
   }
 
-  private static String asText(Verification result) {
+  static String asText(Verification result) {
     boolean several =
         result.tables().stream().map(Verification.Table::destination).distinct().count() > 1;
     List<String> lines = new ArrayList<>();
@@ -101,7 +101,7 @@ final class VerifyCommand {
         Locale.ROOT, "%,d missing, %,d extra, %,d changed", missing, extra, changed);
   }
 
-  private static Object asJson(Verification result, Output output) {
+  static Object asJson(Verification result, Output output) {
     return Json.object(
         "status",
         result.isSame() ? "same" : "different",

@@ -65,7 +65,8 @@ class ArchitectureTest {
           Map.entry("duckdb", List.of("api", "formats", "jdbc")),
           Map.entry("postgres", List.of("api", "formats", "jdbc")),
           Map.entry("mysql", List.of("api", "formats", "jdbc")),
-          Map.entry("cli", List.of("api", "engine")),
+          Map.entry("migrate", List.of("api", "engine", "jdbc")),
+          Map.entry("cli", List.of("api", "engine", "migrate", "jdbc")),
           Map.entry("testkit", List.of("api", "engine")),
           Map.entry("fixtures", List.of("api")));
 

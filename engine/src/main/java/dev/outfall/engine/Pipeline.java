@@ -3,6 +3,7 @@ package dev.outfall.engine;
 import dev.outfall.api.Address;
 import dev.outfall.api.Batch;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.internal.Internal;
 import dev.outfall.api.sink.ElementContext;
@@ -13,6 +14,7 @@ import dev.outfall.api.source.Source;
 import dev.outfall.engine.admin.CheckpointReset;
 import dev.outfall.engine.admin.DryRun;
 import dev.outfall.engine.admin.StatusReader;
+import dev.outfall.engine.config.Flag;
 import dev.outfall.engine.config.Flags;
 import dev.outfall.engine.config.PipelineFile;
 import dev.outfall.engine.config.Settings;
@@ -21,9 +23,11 @@ import dev.outfall.engine.embed.RowBinding;
 import dev.outfall.engine.job.Endpoint;
 import dev.outfall.engine.job.Job;
 import dev.outfall.engine.job.JobCheck;
+import dev.outfall.engine.job.TableRules;
 import dev.outfall.engine.job.TransformSpec;
 import dev.outfall.engine.run.ReplayLoop;
 import dev.outfall.engine.run.Runner;
+import dev.outfall.engine.transform.Transform;
 import dev.outfall.engine.verify.Verifier;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -278,6 +282,16 @@ public final class Pipeline {
     return transform(TransformSpec.casting(column, type));
   }
 
+  /** Casts every column of one of the source's types, as {@link #cast} does one. */
+  public Pipeline castType(String from, String to) {
+    return transform(TransformSpec.castingType(from, to));
+  }
+
+  /** Names tables and columns at the destination by a rule: keep, lower or snake. */
+  public Pipeline names(String rule) {
+    return set("names", rule);
+  }
+
   /** Replaces values by their HMAC-SHA256 in hex, under {@link #maskKey}. NULL stays NULL. */
   public Pipeline mask(String... columns) {
     return transform(TransformSpec.masking(columns));
@@ -487,6 +501,19 @@ public final class Pipeline {
    */
   public List<TableName> resetDestination(String destination) {
     return new CheckpointReset(checkpointedJob()).ofDestination(destination);
+  }
+
+  @Internal
+  public Settings settings() {
+    return settings;
+  }
+
+  /** Returns some tables of the source under the names and types with which they would arrive. */
+  @Internal
+  public List<Resource> shape(List<Resource> tables) {
+    TableRules rules = settings.job(ReadMode.FULL).rules();
+    rules.general().transforms().requireUsed(tables);
+    return tables.stream().map(table -> Transform.of(rules, table).output).toList();
   }
 
   private Job checkpointedJob() {

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** One connection, whose errors come out as the dialect explains them. One thread uses it. */
 public class Session implements AutoCloseable {
@@ -80,6 +81,40 @@ public class Session implements AutoCloseable {
             return rows;
           }
         });
+  }
+
+  /** Runs a query without parameters, in which a question mark may thus be an operator. */
+  public <T> List<T> list(String sql, RowReader<T> reader) {
+    return call(
+        connection -> {
+          try (Statement statement = connection.createStatement()) {
+            statement.setEscapeProcessing(false);
+            List<T> rows = new ArrayList<>();
+            try (ResultSet result = statement.executeQuery(sql)) {
+              while (result.next()) {
+                rows.add(reader.read(result));
+              }
+            }
+            return rows;
+          }
+        });
+  }
+
+  /** Does some work in the transaction that has begun, and commits it or rolls it back. */
+  public <T> T committing(Supplier<T> work) {
+    T result;
+    try {
+      result = work.get();
+    } catch (RuntimeException e) {
+      try {
+        execute("ROLLBACK");
+      } catch (OutfallException lost) {
+        e.addSuppressed(lost);
+      }
+      throw e;
+    }
+    execute("COMMIT");
+    return result;
   }
 
   /** Returns the first value of the first row, as text, if there is a row and it is not NULL. */

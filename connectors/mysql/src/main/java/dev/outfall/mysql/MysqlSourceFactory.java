@@ -5,19 +5,21 @@ import dev.outfall.api.Option;
 import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
+import dev.outfall.jdbc.ddl.Dialect;
 import dev.outfall.jdbc.log.LogSource;
 import dev.outfall.jdbc.source.Lateness;
 import dev.outfall.mysql.client.MysqlConnector;
 import dev.outfall.mysql.client.Server;
 import dev.outfall.mysql.log.BinlogFeed;
 import dev.outfall.mysql.log.BinlogOptions;
+import dev.outfall.mysql.schema.MysqlDialect;
 import dev.outfall.mysql.source.MysqlSource;
 import dev.outfall.mysql.source.ValueForms;
 import java.util.List;
 import java.util.stream.Stream;
 
 /** Serves {@code mysql://} as a source. */
-public final class MysqlSourceFactory implements SourceFactory, MysqlConnector {
+public final class MysqlSourceFactory implements SourceFactory, MysqlConnector, Dialect.Provider {
   private static final long serialVersionUID = 1L;
 
   @Override
@@ -49,5 +51,10 @@ public final class MysqlSourceFactory implements SourceFactory, MysqlConnector {
         options,
         BinlogOptions.ALL,
         pipeline -> new BinlogFeed(server, options, source.forms, pipeline));
+  }
+
+  @Override
+  public Dialect dialect(Address address, Options options) {
+    return new MysqlDialect(Server.of(address, options));
   }
 }

@@ -6,14 +6,16 @@ import dev.outfall.api.Options;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.jdbc.Watchdog;
+import dev.outfall.jdbc.ddl.Dialect;
 import dev.outfall.postgres.client.PostgresConnector;
 import dev.outfall.postgres.client.Server;
+import dev.outfall.postgres.schema.PgDialect;
 import dev.outfall.postgres.sink.PostgresSink;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
 /** Serves {@code postgresql://} as a destination. */
-public final class PostgresSinkFactory implements SinkFactory, PostgresConnector {
+public final class PostgresSinkFactory implements SinkFactory, PostgresConnector, Dialect.Provider {
   private static final long serialVersionUID = 1L;
 
   @Override
@@ -30,5 +32,10 @@ public final class PostgresSinkFactory implements SinkFactory, PostgresConnector
   public Sink create(Address address, Options options) {
     return new PostgresSink(
         new Server(address, options, System.getenv()), UnaryOperator.identity());
+  }
+
+  @Override
+  public Dialect dialect(Address address, Options options) {
+    return new PgDialect(new Server(address, options, System.getenv()));
   }
 }

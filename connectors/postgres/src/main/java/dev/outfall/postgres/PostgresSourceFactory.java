@@ -6,6 +6,7 @@ import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
 import dev.outfall.jdbc.Watchdog;
+import dev.outfall.jdbc.ddl.Dialect;
 import dev.outfall.jdbc.log.LogFeed;
 import dev.outfall.jdbc.log.LogSource;
 import dev.outfall.jdbc.source.Lateness;
@@ -14,11 +15,13 @@ import dev.outfall.postgres.client.PostgresConnector;
 import dev.outfall.postgres.client.Server;
 import dev.outfall.postgres.log.DroppedPartitions;
 import dev.outfall.postgres.log.PgFeed;
+import dev.outfall.postgres.schema.PgDialect;
 import dev.outfall.postgres.source.PostgresSource;
 import java.util.List;
 
 /** Serves {@code postgresql://} as a source. */
-public final class PostgresSourceFactory implements SourceFactory, PostgresConnector {
+public final class PostgresSourceFactory
+    implements SourceFactory, PostgresConnector, Dialect.Provider {
   private static final long serialVersionUID = 1L;
 
   private static final Option<List<String>> AS_TEXT =
@@ -55,5 +58,10 @@ public final class PostgresSourceFactory implements SourceFactory, PostgresConne
         options,
         PgFeed.OPTIONS,
         pipeline -> new PgFeed(server, options, asText, pipeline));
+  }
+
+  @Override
+  public Dialect dialect(Address address, Options options) {
+    return new PgDialect(new Server(address, options, System.getenv()));
   }
 }

@@ -6,13 +6,16 @@ import dev.outfall.api.Options;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceFactory;
 import dev.outfall.jdbc.FileConnector;
+import dev.outfall.jdbc.ddl.Dialect;
 import dev.outfall.jdbc.source.Lateness;
 import dev.outfall.jdbc.source.SqlSource;
+import dev.outfall.sqlite.schema.SqliteDialect;
 import dev.outfall.sqlite.source.SqliteSource;
 import java.util.List;
 
 /** Serves the source {@code sqlite:PATH}. */
-public final class SqliteSourceFactory extends FileConnector implements SourceFactory {
+public final class SqliteSourceFactory extends FileConnector
+    implements SourceFactory, Dialect.Provider {
   private static final long serialVersionUID = 1L;
 
   public SqliteSourceFactory() {
@@ -32,5 +35,10 @@ public final class SqliteSourceFactory extends FileConnector implements SourceFa
   @Override
   public Source create(Address address, Options options) {
     return new SqlSource(new SqliteSource(path(address), options.get(LOCK_TIMEOUT)), options);
+  }
+
+  @Override
+  public Dialect dialect(Address address, Options options) {
+    return new SqliteDialect(path(address), options.get(LOCK_TIMEOUT));
   }
 }

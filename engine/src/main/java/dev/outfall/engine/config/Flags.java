@@ -10,6 +10,7 @@ import dev.outfall.api.Option;
 import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.IntoTemplate;
+import dev.outfall.engine.job.Names;
 import dev.outfall.engine.job.PipelineId;
 import dev.outfall.engine.job.TransformSpec;
 import dev.outfall.engine.job.Tuning;
@@ -91,6 +92,22 @@ public final class Flags {
             (to, text) ->
                 transform(
                     to, "cast", "COLUMN=TYPE", CASTS.split(text, -1), TransformSpec::casting));
+    declare(TABLE, "cast-type")
+        .help("Casts every column of a source's type, as in numeric=decimal(38,9).")
+        .many(
+            "FROM=TO",
+            (to, text) ->
+                transform(
+                    to, "cast-type", "FROM=TO", CASTS.split(text, -1), TransformSpec::castingType));
+    declare(JOB, "names")
+        .help(
+            "How tables and columns are named at the destination: keep, lower or snake. Default: keep.")
+        .choice(
+            (to, word) ->
+                to.transform(TransformSpec.naming(Names.valueOf(word.toUpperCase(Locale.ROOT)))),
+            "keep",
+            "lower",
+            "snake");
     declare(TABLE, "mask")
         .help("Replaces values by their HMAC-SHA256 under OUTFALL_MASK_KEY.")
         .many("A,B", (to, text) -> to.transform(TransformSpec.masking(list(text))));

@@ -39,10 +39,12 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a pipeline has been told so far, by calls, flags or a file. It makes the {@link Job}. */
@@ -81,12 +83,12 @@ public final class Settings {
   TransformSpec transforms = TransformSpec.NONE;
   boolean perDestination;
   boolean softDelete;
-  boolean follow;
+  public boolean follow;
   boolean resync;
   boolean skipBadRows;
   boolean skipTables;
   boolean dropDestinations;
-  int parallelism = Tuning.DEFAULT.parallelism();
+  public int parallelism = Tuning.DEFAULT.parallelism();
   int batchRows;
   private long batchBytes;
   private Duration flushInterval = Tuning.DEFAULT.flushInterval();
@@ -146,6 +148,38 @@ public final class Settings {
   /** Whether some values must not be shown. */
   public boolean conceals() {
     return transforms.hides() || overrides().stream().anyMatch(own -> own.only().hides());
+  }
+
+  /**
+   * Refuses the settings under which a copy would not have all of its source's rows and columns.
+   */
+  public void requireWholeTables() {
+    Stream<TableOptions> all =
+        Stream.concat(
+            Stream.of(optionsWith(transforms)),
+            overrides().stream().map(TableRules.ForTables::options));
+    Predicate<TableOptions> alters =
+        own ->
+            own.transforms().hides()
+                || !own.transforms().where().isEmpty()
+                || own.mode().isPresent()
+                || !own.key().isEmpty()
+                || own.versionColumn().isPresent()
+                || own.deletedColumn().isPresent()
+                || own.softDelete()
+                || !own.routingColumns().isEmpty();
+    if (sinks.size() != 1
+        || query != null
+        || read != ReadMode.FULL
+        || !cursors.isEmpty()
+        || deadLetter != null
+        || skipBadRows
+        || skipTables
+        || all.anyMatch(alters)) {
+      throw Errors.usage("a migration copies whole tables, with all of their rows, to one database")
+          .hint(
+              "It takes --table, --into, --names, --rename, --cast and --cast-type. To choose rows, columns or a mode, use outfall run.");
+    }
   }
 
   public Job job(ReadMode readMode) {

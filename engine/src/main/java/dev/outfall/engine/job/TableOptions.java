@@ -40,7 +40,8 @@ public record TableOptions(
   }
 
   public TableName destinationOf(TableName table) {
-    return into.map(template -> template.resolve(table)).orElse(table);
+    TableName named = transforms.names().of(table);
+    return into.map(template -> template.resolve(named)).orElse(named);
   }
 
   public List<String> routingColumns() {

@@ -1,5 +1,6 @@
 package dev.outfall.engine.job;
 
+import dev.outfall.api.FieldNote;
 import dev.outfall.api.Option;
 import dev.outfall.api.Resource;
 import dev.outfall.api.Spelling;
@@ -10,12 +11,17 @@ import dev.outfall.engine.value.ColumnNames;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 
@@ -24,6 +30,7 @@ import org.apache.arrow.vector.types.pojo.Field;
  *
  * @param cast the new types
  * @param where conditions by their text, all of which a row must meet
+ * @param castType the new types, by the source's names for the old ones in lower case
  */
 public record TransformSpec(
     List<String> select,
@@ -31,9 +38,38 @@ public record TransformSpec(
     Map<String, String> rename,
     Map<String, Field> cast,
     List<String> mask,
-    Map<String, Condition> where) {
+    Map<String, Condition> where,
+    Map<String, Field> castType,
+    Names names) {
   public static final TransformSpec NONE =
       new TransformSpec(List.of(), List.of(), Map.of(), Map.of(), List.of(), Map.of());
+
+  private TransformSpec(
+      List<String> select,
+      List<String> exclude,
+      Map<String, String> rename,
+      Map<String, Field> cast,
+      List<String> mask,
+      Map<String, Condition> where) {
+    this(select, exclude, rename, cast, mask, where, Map.of(), Names.KEEP);
+  }
+
+  public static TransformSpec naming(Names names) {
+    return new TransformSpec(
+        List.of(), List.of(), Map.of(), Map.of(), List.of(), Map.of(), Map.of(), names);
+  }
+
+  public static TransformSpec castingType(String from, String to) {
+    return new TransformSpec(
+        List.of(),
+        List.of(),
+        Map.of(),
+        Map.of(),
+        List.of(),
+        Map.of(),
+        Map.of(plain(from), typeOf("--cast-type", to)),
+        Names.KEEP);
+  }
 
   public static TransformSpec selecting(String... columns) {
     return new TransformSpec(List.of(columns), List.of(), Map.of(), Map.of(), List.of(), Map.of());
@@ -50,11 +86,35 @@ public record TransformSpec(
   }
 
   public static TransformSpec casting(String column, String type) {
-    Function<String, Field> parser =
-        text -> TypeNames.parse("c:" + text.strip()).values().iterator().next();
-    Field field = Option.of("--cast", "one of " + TypeNames.ALL, "", parser).parse(type);
+    Field field = typeOf("--cast", type);
     return new TransformSpec(
         List.of(), List.of(), Map.of(), Map.of(column, field), List.of(), Map.of());
+  }
+
+  /**
+   * Returns the type that --cast-type gives a column. The name with a size goes before one without.
+   */
+  public Optional<Field> castOf(Field column) {
+    return typeNames(column).map(castType::get).filter(Objects::nonNull).findFirst();
+  }
+
+  private static Stream<String> typeNames(Field column) {
+    String own =
+        plain(
+            FieldNote.anyType(column)
+                .orElseGet(() -> TypeNames.of(column))
+                .replaceFirst(" CHARACTER SET .*", ""));
+    return Stream.of(own, own.replaceFirst("\\(.*\\)", ""));
+  }
+
+  private static String plain(String type) {
+    return type.strip().toLowerCase(Locale.ROOT).replaceAll(" *([(,]) *| +(?=\\))", "$1");
+  }
+
+  private static Field typeOf(String flag, String type) {
+    Function<String, Field> parser =
+        text -> TypeNames.parse("c:" + text.strip()).values().iterator().next();
+    return Option.of(flag, "one of " + TypeNames.ALL, "", parser).parse(type);
   }
 
   public static TransformSpec masking(String... columns) {
@@ -74,7 +134,14 @@ public record TransformSpec(
         join(rename, more.rename),
         join(cast, more.cast),
         join(mask, more.mask),
-        join(where, more.where));
+        join(where, more.where),
+        join(castType, more.castType),
+        more.names == Names.KEEP ? names : more.names);
+  }
+
+  public TransformSpec namesAndTypes() {
+    return new TransformSpec(
+        List.of(), List.of(), rename, cast, List.of(), Map.of(), castType, names);
   }
 
   TransformSpec masksAndExclusions() {
@@ -117,6 +184,18 @@ public record TransformSpec(
     where.values().stream()
         .flatMap(Condition::columns)
         .forEach(name -> requireUsed("where", name, tables));
+    Set<String> known =
+        tables.stream()
+            .flatMap(table -> table.fields().stream())
+            .flatMap(TransformSpec::typeNames)
+            .collect(Collectors.toCollection(TreeSet::new));
+    for (String type : castType.keySet()) {
+      if (!known.contains(type)) {
+        throw Errors.usage("no column has the type " + type)
+            .during("use --cast-type")
+            .hint(Errors.among(type, known, "The source's types are: "));
+      }
+    }
   }
 
   private void requireUsed(String flag, String name, List<Resource> tables) {

@@ -5,6 +5,7 @@ import dev.outfall.api.Column;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.engine.error.Errors;
+import dev.outfall.engine.job.Names;
 import dev.outfall.engine.job.TransformSpec;
 import dev.outfall.engine.value.Cast;
 import dev.outfall.engine.value.ColumnNames;
@@ -59,10 +60,21 @@ public final class Projection {
     Map<Integer, String> names = byIndex(transforms.rename());
     Map<Integer, Field> types = byIndex(transforms.cast());
     List<Integer> masked = indexes(transforms.mask());
+    Map<String, String> taken = new HashMap<>();
     for (int index : picked) {
       Field own = source.fields().get(index);
-      String name = names.getOrDefault(index, own.getName());
-      Field type = types.get(index);
+      String name = names.getOrDefault(index, transforms.names().of(own.getName()));
+      String rival = taken.put(name, own.getName());
+      if (rival != null && transforms.names() != Names.KEEP) {
+        throw Errors.conflict(
+                "the columns \"%s\" and \"%s\" of %s would both become \"%s\""
+                    .formatted(rival, own.getName(), source.name(), name))
+            .hint("Give one of them a name with --rename.");
+      }
+      Field type =
+          types.containsKey(index) || masked.contains(index)
+              ? types.get(index)
+              : transforms.castOf(own).orElse(null);
       if (masked.contains(index) && type != null) {
         throw Errors.usage("\"" + own.getName() + "\" is masked, and so is text")
             .during("use --cast");

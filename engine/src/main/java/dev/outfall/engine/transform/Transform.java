@@ -119,6 +119,17 @@ public final class Transform {
     changeFilter = filter.map(test -> new ChangeFilter(test, stable, leaving, marker >= 0));
   }
 
+  /** Binds a table under the names and types that a job has for it, with all of its columns. */
+  public static Transform of(TableRules rules, Resource table) {
+    TableOptions own = rules.of(table.name());
+    TableOptions options =
+        TableOptions.plain(WriteMode.APPEND, List.of(), Optional.empty())
+            .with(own.transforms().namesAndTypes());
+    GuardedColumns guarded =
+        GuardedColumns.of(table.name(), ColumnNames.of(table), options.transforms());
+    return new Transform(rules, table, options, own.destinationOf(table.name()), guarded);
+  }
+
   /**
    * Returns a table that does not infer a type for a column which is only cast to text or bytes, so
    * that 1e3 stays as it was written.

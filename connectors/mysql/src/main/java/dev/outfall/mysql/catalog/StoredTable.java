@@ -28,7 +28,7 @@ public record StoredTable(
     implements WritableTable<StoredTable.Attribute> {
 
   /** The comment that marks a DATETIME whose values are instants. */
-  static final String UTC = "UTC";
+  public static final String UTC = "UTC";
 
   /**
    * One column.

@@ -146,7 +146,7 @@ public record TableRows(
   private static boolean isTextOf(Field text, Field own) {
     Optional<String> type = MysqlType.NOTE.of(own);
     return text.getName().equals(own.getName())
-        && ColumnType.of(text) == ColumnType.TEXT
+        && ColumnType.find(text).equals(Optional.of(ColumnType.TEXT))
         && type.equals(MysqlType.NOTE.of(text))
         && type.map(MysqlType::parse).filter(each -> each.kind().isDate()).isPresent();
   }

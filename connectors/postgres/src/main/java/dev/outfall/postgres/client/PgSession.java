@@ -8,9 +8,7 @@ import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -134,23 +132,6 @@ public final class PgSession extends Session {
     }
     execute("RELEASE attempt");
     return Optional.empty();
-  }
-
-  /** Runs a query without parameters, in which a question mark may thus be an operator. */
-  public <T> List<T> list(String sql, RowReader<T> reader) {
-    return call(
-        connection -> {
-          try (Statement statement = connection.createStatement()) {
-            statement.setEscapeProcessing(false);
-            List<T> rows = new ArrayList<>();
-            try (ResultSet result = statement.executeQuery(sql)) {
-              while (result.next()) {
-                rows.add(reader.read(result));
-              }
-            }
-            return rows;
-          }
-        });
   }
 
   public long countAll(String from) {

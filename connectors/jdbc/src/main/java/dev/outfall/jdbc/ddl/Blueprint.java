@@ -1,0 +1,48 @@
+package dev.outfall.jdbc.ddl;
+
+import dev.outfall.api.TableName;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+
+/** All that a migration will do to its destination, and all that it will not. */
+public final class Blueprint {
+  private final Map<String, Step> steps = new LinkedHashMap<>();
+
+  /** The settings that the statements need, for a person who runs them. */
+  public String preamble = "";
+
+  public final List<TableName> tables = new ArrayList<>();
+  public final Set<LeftBehind> leftBehind = new LinkedHashSet<>();
+
+  /** Says where a column does not get the type that one would expect. */
+  public final List<String> notes = new ArrayList<>();
+
+  /** The source's generated columns, and whether the destination computes each too. */
+  public final Map<String, Boolean> generated = new LinkedHashMap<>();
+
+  void rewrite(UnaryOperator<String> change) {
+    steps.replaceAll(
+        (sql, step) ->
+            step.running(step.phase(), change.apply(sql))
+                .brokenBy(change.apply(step.offender()), step.checksFirst()));
+  }
+
+  public void add(Step step) {
+    steps.putIfAbsent(step.sql(), step);
+  }
+
+  public void leave(String what, String text, String reason) {
+    leftBehind.add(new LeftBehind(what, text, reason));
+  }
+
+  /** Returns the steps in the order in which they run. */
+  public List<Step> steps() {
+    return steps.values().stream().sorted(Comparator.comparing(Step::phase)).toList();
+  }
+}

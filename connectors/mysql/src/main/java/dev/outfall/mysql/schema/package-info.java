@@ -1,0 +1,5 @@
+/** Reads and builds the structure of a database, for migrations. */
+@NullMarked
+package dev.outfall.mysql.schema;
+
+import org.jspecify.annotations.NullMarked;
