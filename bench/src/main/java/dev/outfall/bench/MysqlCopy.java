@@ -57,22 +57,29 @@ public final class MysqlCopy {
     PostgresServer.Database to = server.newDatabase();
     to.sql("CHECKPOINT");
     List<String> peer =
-        List.of(
-            Programs.find(PGLOADER),
-            "--root-dir",
-            folder + "/pgloader",
-            "--on-error-stop",
-            // Bounds its memory.
-            "--with",
-            "prefetch rows = 10000",
-            source.address(),
-            to.url());
+        Stream.concat(pgloader(folder).stream(), Stream.of(source.address(), to.url())).toList();
     Usage usage = time(name, to.url(), peer);
-    String hash = "('x' || left(md5(%s), 8))::bit(32)::bigint";
-    check(
-        name, to.sql(sums(hash, column -> column + "::text", "'public', '" + source.name() + "'")));
+    check(name, to.sql(sumsInPostgres(source.name())));
     new PostgresServer.Database(server, "postgres").sql("DROP DATABASE " + to.name());
     return usage;
+  }
+
+  /** Returns the command without its two addresses. */
+  static List<String> pgloader(Path folder) {
+    return List.of(
+        Programs.find(PGLOADER),
+        "--root-dir",
+        folder + "/pgloader",
+        "--on-error-stop",
+        // Bounds its memory.
+        "--with",
+        "prefetch rows = 10000");
+  }
+
+  /** Takes the schema in which a peer may have put the tables. */
+  static String sumsInPostgres(String schema) {
+    String hash = "('x' || left(md5(%s), 8))::bit(32)::bigint";
+    return sums(hash, column -> column + "::text", "'public', '" + schema + "'");
   }
 
   private Usage once(String name, MysqlServer server) {
@@ -102,8 +109,7 @@ public final class MysqlCopy {
     }
   }
 
-  private static void load(MysqlServer.Database database, double scale, Path file)
-      throws IOException {
+  static void load(MysqlServer.Database database, double scale, Path file) throws IOException {
     for (Tpch.Table table : Tpch.TABLES) {
       try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file), 1 << 20)) {
         table.generate(scale, out);
@@ -114,7 +120,7 @@ public final class MysqlCopy {
     }
   }
 
-  private static String fingerprint(MysqlServer.Database database) {
+  static String fingerprint(MysqlServer.Database database) {
     String hash = "CAST(conv(left(md5(%s), 8), 16, 10) AS UNSIGNED)";
     return database.sql(sums(hash, column -> column, "'" + database.name() + "'"));
   }

@@ -10,7 +10,6 @@ import dev.outfall.engine.Run;
 import dev.outfall.engine.config.Flag;
 import dev.outfall.jdbc.ddl.Blueprint;
 import dev.outfall.jdbc.ddl.LeftBehind;
-import dev.outfall.jdbc.ddl.Step;
 import dev.outfall.migrate.Migration;
 import dev.outfall.migrate.MigrationReport;
 import java.util.ArrayList;
@@ -95,11 +94,7 @@ final class MigrateCommand {
 
   /** As text it is a script, with the rest in comments. */
   private static int dryRun(Blueprint blueprint, Output output) {
-    List<String> statements =
-        Stream.concat(
-                Stream.of(blueprint.preamble).filter(sql -> !sql.isEmpty()),
-                blueprint.steps().stream().map(Step::sql))
-            .toList();
+    List<String> statements = blueprint.script();
     if (output.isJson()) {
       return output.print(
           Json.text(

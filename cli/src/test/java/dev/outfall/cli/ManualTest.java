@@ -78,6 +78,10 @@ class ManualTest extends CommandCase {
         assertThat(help)
             .startsWith(command.help() + "\n\nExamples:\n  # ")
             .contains("\nGeneral:\n  --plugin");
+        if (command.name().equals("cutover")) {
+          // The guide runs this one, after the follower that it needs.
+          continue;
+        }
         for (String example : help.lines().filter(line -> line.startsWith("  outfall ")).toList()) {
           String said = terminal.type(real(example.strip().replace(" --follow", "")));
           assertThat(terminal.exitCode()).as("%s: %s", example, said).isZero();
@@ -150,9 +154,12 @@ class ManualTest extends CommandCase {
     }
     if (text.contains("mysql://")) {
       MysqlServer.Database source = MysqlServer.shared(MysqlServer.Flavour.MARIADB).newDatabase();
-      source.sql(shop);
+      boolean ofApp = text.contains("@prod/app");
+      source.sql(ofApp ? Files.readString(ROOT.resolve("examples/app.sql")) : shop);
       source.sql("SET GLOBAL binlog_row_metadata = 'FULL'");
-      addresses.put("mysql://me@prod/shop", source.as(User.REPLICATOR).address());
+      addresses.put(
+          ofApp ? "mysql://me@prod/app" : "mysql://me@prod/shop",
+          source.as(User.REPLICATOR).address());
     }
     if (text.contains("--metrics-port 9464")) {
       String port = String.valueOf(Programs.freePort());

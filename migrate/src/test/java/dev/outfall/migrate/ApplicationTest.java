@@ -36,7 +36,7 @@ class ApplicationTest {
             what ->
                 !what.startsWith("collations of ")
                     && !what.startsWith("routine ")
-                    && !what.equals("view open_orders"))
+                    && !what.matches("view .*open_orders"))
         .singleElement()
         .asString()
         .startsWith("trigger audit");
@@ -45,7 +45,7 @@ class ApplicationTest {
     if (from == to) {
       assertThat(copy.sql("select count(*) from open_orders")).isEqualTo("2");
     } else {
-      assertThat(Store.left(report)).contains("view open_orders");
+      assertThat(Store.left(report)).anyMatch(what -> what.matches("view .*open_orders"));
     }
     if (from != Kind.SQLITE) {
       assertThat(

@@ -114,7 +114,7 @@ record Store(String reader, String follower, String writer, UnaryOperator<String
   static List<String> left(MigrationReport report) {
     return report.leftBehind().stream()
         .map(LeftBehind::what)
-        .filter(what -> !what.matches("(default )?rights .*"))
+        .filter(what -> !what.matches("(default )?rights.*"))
         .toList();
   }
 }

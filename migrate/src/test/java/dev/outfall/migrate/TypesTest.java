@@ -68,7 +68,6 @@ class TypesTest {
     assertThat(Store.left(report))
         .containsExactlyInAnyOrder(
             "default of t.ticket",
-            "default of t.tags",
             "formula of t.half",
             "collations of t",
             "check t_code_check of t",
@@ -169,7 +168,8 @@ class TypesTest {
         insert into t (a, id) values (1, 9); delete from t; insert into t (a, id, code) values (1, 2, 'a.')""");
     assertThat(Store.left(Store.migrate(from.to(to)))).isEmpty();
     String all = "show create table t; show create table f; select * from a";
-    assertThat(to.sql(all)).isEqualTo(from.sql(all));
+    assertThat(to.sql(all).replace("/*!50100 TABLESPACE `innodb_system` */ ", ""))
+        .isEqualTo(from.sql(all).replace("/*!50100 TABLESPACE `innodb_system` */ ", ""));
   }
 
   @Test

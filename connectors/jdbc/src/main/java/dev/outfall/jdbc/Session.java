@@ -50,7 +50,7 @@ public class Session implements AutoCloseable {
         open -> {
           try (Statement statement = open.createStatement()) {
             statement.setEscapeProcessing(false);
-            statement.execute(sql);
+            statement.execute(sent(sql));
             return statement.getLargeUpdateCount();
           }
         });
@@ -60,7 +60,7 @@ public class Session implements AutoCloseable {
   public long update(String sql, Object... parameters) {
     return call(
         open -> {
-          try (PreparedStatement statement = open.prepareStatement(sql)) {
+          try (PreparedStatement statement = open.prepareStatement(sent(sql))) {
             bind(statement, parameters);
             return statement.executeUpdate();
           }
@@ -70,7 +70,7 @@ public class Session implements AutoCloseable {
   public <T> List<T> query(String sql, RowReader<T> reader, Object... parameters) {
     return call(
         open -> {
-          try (PreparedStatement statement = open.prepareStatement(sql)) {
+          try (PreparedStatement statement = open.prepareStatement(sent(sql))) {
             bind(statement, parameters);
             List<T> rows = new ArrayList<>();
             try (ResultSet result = statement.executeQuery()) {
@@ -90,7 +90,7 @@ public class Session implements AutoCloseable {
           try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);
             List<T> rows = new ArrayList<>();
-            try (ResultSet result = statement.executeQuery(sql)) {
+            try (ResultSet result = statement.executeQuery(sent(sql))) {
               while (result.next()) {
                 rows.add(reader.read(result));
               }
@@ -158,6 +158,11 @@ public class Session implements AutoCloseable {
     }
     execute("RELEASE SAVEPOINT attempt");
     return fault;
+  }
+
+  /** Returns standard SQL as this server must get it. */
+  protected String sent(String sql) {
+    return sql;
   }
 
   /** Returns what ends a query that must see the latest rows, and keep them from changing. */

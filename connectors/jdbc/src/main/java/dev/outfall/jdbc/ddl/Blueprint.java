@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** All that a migration will do to its destination, and all that it will not. */
 public final class Blueprint {
@@ -26,11 +27,15 @@ public final class Blueprint {
   /** The source's generated columns, and whether the destination computes each too. */
   public final Map<String, Boolean> generated = new LinkedHashMap<>();
 
-  void rewrite(UnaryOperator<String> change) {
-    steps.replaceAll(
-        (sql, step) ->
-            step.running(step.phase(), change.apply(sql))
-                .brokenBy(change.apply(step.offender()), step.checksFirst()));
+  /** Spells a statement for the database's own client. */
+  public UnaryOperator<String> printing = UnaryOperator.identity();
+
+  /** Returns the statements for a person who wants to read or run them. */
+  public List<String> script() {
+    return Stream.concat(
+            Stream.of(preamble).filter(sql -> !sql.isEmpty()),
+            steps().stream().map(Step::sql).map(printing))
+        .toList();
   }
 
   public void add(Step step) {

@@ -209,6 +209,11 @@ final class ConstraintWriter {
       String sql,
       String offender) {
     String own = constraint.source().name();
+    // Names of one case need no quotes, like those of a table that has lost its capitals.
+    own =
+        table.name().name().equals(table.source().name().name())
+            ? own
+            : own.toLowerCase(Locale.ROOT);
     String prefix = table.name().name() + "_";
     String made =
         suffix.equals("pkey") || columns.isEmpty()

@@ -63,11 +63,6 @@ public abstract class DdlWriter implements Syntax {
     return name;
   }
 
-  /** Returns a statement in standard SQL as the connection must get it. */
-  protected String runnable(String sql) {
-    return sql;
-  }
-
   /** Whether it refuses to compute a column from this one. */
   protected boolean cannotComputeFrom(PlannedColumn column) {
     return !column.source.generated.isEmpty();
@@ -131,7 +126,7 @@ public abstract class DdlWriter implements Syntax {
                         table.sql(),
                         analyze(table.sql()),
                         "statistics of " + table.name())));
-    blueprint.rewrite(this::runnable);
+
     for (PlannedTable table : tables.values()) {
       table.columns().stream()
           .filter(column -> !column.source.generated.isEmpty())

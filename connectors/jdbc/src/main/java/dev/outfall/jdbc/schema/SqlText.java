@@ -4,9 +4,7 @@ import dev.outfall.jdbc.Sql;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.function.UnaryOperator;
 import java.util.regex.MatchResult;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -43,16 +41,6 @@ public final class SqlText {
             .filter(token -> token.start(1) < 0)
             .toList();
     return new SqlText(sql, tokens, 0, sql.length());
-  }
-
-  /** Returns SQL in which each text, with its quotes, has been changed. */
-  public static String withTexts(String sql, UnaryOperator<String> change) {
-    return TOKEN
-        .matcher(sql)
-        .replaceAll(
-            token ->
-                Matcher.quoteReplacement(
-                    token.group().startsWith("'") ? change.apply(token.group()) : token.group()));
   }
 
   /** Returns all of it as it was written, wherever the parser stands. */

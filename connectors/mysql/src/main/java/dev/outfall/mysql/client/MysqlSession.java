@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.mariadb.jdbc.Statement;
@@ -24,7 +25,7 @@ import org.mariadb.jdbc.Statement;
 public final class MysqlSession extends Session {
   // Zero and impossible dates pass, since a table of the same kind may hold them.
   static final String SQL_MODE =
-      "STRICT_ALL_TABLES,ANSI_QUOTES,NO_BACKSLASH_ESCAPES,NO_AUTO_VALUE_ON_ZERO,"
+      "STRICT_ALL_TABLES,ANSI_QUOTES,NO_AUTO_VALUE_ON_ZERO,"
           + "NO_ENGINE_SUBSTITUTION,ALLOW_INVALID_DATES";
 
   // The other side of a pipeline may stall for long, so the server's patience is raised to a day.
@@ -40,6 +41,10 @@ public final class MysqlSession extends Session {
   public static final String LOCAL_INFILE = "allowLocalInfile";
 
   private static final int SETTINGS_MILLIS = 30_000;
+  // A text, or a name or a comment, in which a quote begins none.
+  private static final Pattern QUOTED =
+      Pattern.compile(
+          "(?s)'[^']*+'|\"[^\"]*+\"|`[^`]*+`|(?:#|--[\\x00-\\x20])(?<!\n)[^\n]*+|/\\*(?!M?!).*?\\*/");
   private static final Pattern NAMES_A_FILE = Pattern.compile("(?i)LOCAL\\s+INFILE");
 
   private record Facts(String server, String process, String database, boolean foldsNames) {}
@@ -101,7 +106,7 @@ public final class MysqlSession extends Session {
           try (Statement statement = connection.createStatement().unwrap(Statement.class)) {
             statement.setEscapeProcessing(false);
             statement.setLocalInfileInputStream(input);
-            statement.execute(sql);
+            statement.execute(sent(sql));
             long count = statement.getLargeUpdateCount();
             for (SQLWarning w = asks ? statement.getWarnings() : null;
                 w != null;
@@ -121,6 +126,28 @@ public final class MysqlSession extends Session {
           .hint("Choose another with --into or --rename.");
     }
     return super.query(sql, reader, parameters);
+  }
+
+  /**
+   * Doubles the backslashes in the texts of standard SQL. NO_BACKSLASH_ESCAPES would spare this,
+   * but under it MySQL misreads the defaults and checks of each table that the session opens.
+   */
+  public static String withEscapes(String sql) {
+    return sql.indexOf('\\') < 0
+        ? sql
+        : QUOTED
+            .matcher(sql)
+            .replaceAll(
+                found ->
+                    Matcher.quoteReplacement(
+                        found.group().startsWith("'")
+                            ? found.group().replace("\\", "\\\\")
+                            : found.group()));
+  }
+
+  @Override
+  protected String sent(String sql) {
+    return withEscapes(sql);
   }
 
   @Override

@@ -15,7 +15,6 @@ import dev.outfall.jdbc.ddl.Step;
 import dev.outfall.jdbc.schema.Constraint;
 import dev.outfall.jdbc.schema.Expression;
 import dev.outfall.jdbc.schema.Phase;
-import dev.outfall.jdbc.schema.SqlText;
 import dev.outfall.mysql.catalog.Declared;
 import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.SinkTypes;
@@ -46,7 +45,9 @@ final class MysqlDdl extends DdlWriter {
   MysqlDdl(MysqlSession session) {
     this.session = session;
     types = new SinkTypes(session.mariadb(), () -> SinkTypes.collationsOf(session));
-    blueprint.preamble = MysqlDialect.SETTINGS;
+    blueprint.preamble =
+        "SET sql_mode = 'ANSI_QUOTES', time_zone = '+00:00', foreign_key_checks = 0";
+    blueprint.printing = MysqlSession::withEscapes;
   }
 
   static String dialect(MysqlSession session) {
@@ -207,11 +208,6 @@ final class MysqlDdl extends DdlWriter {
   @Override
   public String utc() {
     return "";
-  }
-
-  @Override
-  protected String runnable(String sql) {
-    return SqlText.withTexts(sql, text -> text.replace("\\", "\\\\"));
   }
 
   private Declared choose(PlannedTable table, PlannedColumn column) {

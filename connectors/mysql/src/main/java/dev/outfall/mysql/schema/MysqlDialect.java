@@ -18,13 +18,6 @@ import java.util.function.Supplier;
 
 /** MySQL or MariaDB at either end of a migration. */
 public record MysqlDialect(Server server) implements Dialect {
-  /**
-   * The server prints an expression with backslashes and reads it again, so they must be escapes
-   * here. With its checks on, adding a foreign key copies the table, so a query tests each key.
-   */
-  static final String SETTINGS =
-      "SET sql_mode = 'ANSI_QUOTES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES', time_zone = '+00:00', foreign_key_checks = 0";
-
   // A table, an index, a primary key, a check or a foreign key exists already.
   private static final Set<Integer> EXISTS = Set.of(1050, 1061, 1068, 1826, 3822);
   // A key is too long, a check or a foreign key is not allowed there, or a view lacks its table.
@@ -36,9 +29,8 @@ public record MysqlDialect(Server server) implements Dialect {
   @Override
   public Session connect(boolean writes) {
     MysqlSession session = server.connectAside();
-    if (writes) {
-      session.execute(SETTINGS);
-    }
+    // With them, adding a foreign key copies its table. Each key is tested by a query instead.
+    session.execute("SET foreign_key_checks = 0");
     return session;
   }
 

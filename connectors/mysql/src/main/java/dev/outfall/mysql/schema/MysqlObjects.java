@@ -47,7 +47,9 @@ record MysqlObjects(MysqlSession session) {
       }
     }
     Map<String, Set<String>> rights = new TreeMap<>();
-    for (List<String> row : session.query(GRANTS, Session::texts)) {
+    for (List<String> row :
+        session.query(
+            "SELECT * FROM (" + GRANTS + ") AS rights WHERE GRANTEE <> " + me(), Session::texts)) {
       rights
           .computeIfAbsent(
               " ON " + session.database() + "." + row.get(1) + " TO " + row.get(0),
@@ -58,11 +60,6 @@ record MysqlObjects(MysqlSession session) {
         rights.entrySet().stream()
             .map(each -> "GRANT " + String.join(", ", each.getValue()) + each.getKey())
             .collect(joining(";\n"));
-    found.add(
-        OwnObject.left(
-            "rights on " + session.database(),
-            grants,
-            "Outfall carries no rights, and lists only those that this user can see"));
     List<String> own =
         new ArrayList<>(
             session.query(
@@ -83,6 +80,13 @@ record MysqlObjects(MysqlSession session) {
               "",
               "to have them listed, grant " + String.join(", ", lacking) + " on the database"));
     }
+    found.add(
+        OwnObject.left(
+            "rights",
+            grants,
+            grants.isEmpty()
+                ? "Outfall carries none, and cannot see those of other users"
+                : "Outfall carries none"));
     return found;
   }
 

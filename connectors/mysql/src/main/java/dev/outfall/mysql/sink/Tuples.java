@@ -45,7 +45,7 @@ final class Tuples {
     return new String(out, 0, size, UTF_8);
   }
 
-  /** Returns where the field's separator is. A backslash is no escape in this session's SQL. */
+  /** Returns where the field's separator is. A backslash is no escape in standard SQL. */
   private int literal(byte[] lines, int from, boolean hex) {
     int end = size;
     if (hex) {

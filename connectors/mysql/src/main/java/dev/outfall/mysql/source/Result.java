@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.mysql.catalog.Charsets;
+import dev.outfall.mysql.client.MysqlSession;
 import dev.outfall.mysql.client.Packet;
 import dev.outfall.mysql.client.Wire;
 import java.util.List;
@@ -32,7 +33,7 @@ final class Result {
   Result(Wire wire, Charsets charsets, String sql) {
     this.wire = wire;
     this.charsets = charsets;
-    wire.send(PREPARE, sql.getBytes(UTF_8));
+    wire.send(PREPARE, MysqlSession.withEscapes(sql).getBytes(UTF_8));
     Packet answer = new Packet(wire.next()).skip(1);
     statement = (int) answer.unsigned(4);
     int count = (int) answer.unsigned(2);
