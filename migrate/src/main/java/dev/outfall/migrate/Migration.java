@@ -9,6 +9,8 @@ import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.WriteMode;
+import dev.outfall.api.source.Source;
+import dev.outfall.api.source.StreamingSource;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.Plan;
 import dev.outfall.engine.ReadMode;
@@ -170,6 +172,12 @@ public final class Migration {
 
   /** The destination computes what the log does not hold. */
   private void readTheLog() {
+    try (Source sample = settings.source.create().apply(settings.sourceOptions)) {
+      if (!(sample instanceof StreamingSource)) {
+        throw new OutfallException(ErrorCode.USAGE, "the source has no log of changes to follow")
+            .hint("Migrate without --follow, while the application stands still.");
+      }
+    }
     pipeline.read(ReadMode.CDC);
     blueprint.generated.forEach(
         (column, computed) -> {

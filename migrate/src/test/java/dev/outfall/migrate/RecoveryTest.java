@@ -88,6 +88,18 @@ class RecoveryTest {
   }
 
   @Test
+  void aSourceWithoutALogIsRefusedBeforeAnyTableIsMade() {
+    Store to = Kind.SQLITE.create(folder);
+    assertThat(
+            Store.migration(Kind.SQLITE.shop(folder).to(to).follow())
+                .run(false)
+                .error()
+                .orElseThrow())
+        .hasMessageContaining("without --follow");
+    assertThat(to.sql("select name from sqlite_schema")).isEmpty();
+  }
+
+  @Test
   void afterALoadThatFailedOtherSettingsStartAfresh() {
     Store from = Kind.MARIADB.create(folder);
     Store to = Kind.POSTGRESQL.create(folder);
