@@ -64,7 +64,7 @@ class GuardsTest extends SourcesCase {
         insert into users values (4, 'hush7', 'hush8', 1)""");
     history.get().mask("contact").run();
 
-    assertThat(to.sql("select id, length(coalesce(email, mail, contact)) from users order by 1"))
+    assertThat(to.sql("select id, length(contact) from users order by 1"))
         .isEqualTo("1|64\n2|64\n3|64\n4|64");
     assertThat(stored()).doesNotContain(SECRET);
   }

@@ -34,7 +34,10 @@ record SqlSourceChecks(SqlSourceConformance.Database from, SqlSourceConformance.
     if (captures) {
       checks.put("a row's new key is a delete and an insert", SqlSourceChecks::movedRows);
 
-      checks.put("a table's new key stops a history", own -> own.newKey(WriteMode.APPEND));
+      checks.put("a table's new key is followed, and stops a history", SqlSourceChecks::newKey);
+      checks.put("a renamed column keeps its values, also in a history", SqlSourceChecks::renames);
+      checks.put(
+          "a table that is emptied at the destination is copied afresh", SqlSourceChecks::emptied);
       checks.put("a table that takes a name is copied afresh", SqlSourceChecks::replacedTables);
       checks.put("a table that joins meets the stream exactly", SqlSourceChecks::joiningTables);
       checks.put("a follower outlives a table that is dropped", SqlSourceChecks::droppedTables);
@@ -136,11 +139,48 @@ record SqlSourceChecks(SqlSourceConformance.Database from, SqlSourceConformance.
     assertThat(to.sql("select v from t where id = 3;")).isEqualTo("20");
   }
 
-  private void newKey(WriteMode mode) {
+  private void newKey() {
     from.sql(TABLE);
-    capture(mode).run();
-    from.sql("alter table t " + logged().dropKey("t") + ", add primary key (v);");
-    assertThatThrownBy(capture(mode)::run).hasMessageContainingAll("its key was", "outfall reset");
+    capture(WriteMode.MERGE).run();
+    capture(WriteMode.APPEND).into("h").run();
+
+    from.sql(
+        "alter table t "
+            + logged().dropKey("t")
+            + ", add primary key (v); insert into t values (1, 30);");
+    capture(WriteMode.MERGE).run();
+    from.sql("update t set id = 3 where v = 10;");
+    capture(WriteMode.MERGE).run();
+
+    assertSame(ROWS);
+    assertThatThrownBy(capture(WriteMode.APPEND).into("h")::run)
+        .hasMessageContainingAll("its key was", "outfall reset");
+  }
+
+  private void renames() {
+    from.sql(TABLE);
+    capture(WriteMode.MERGE).run();
+    capture(WriteMode.APPEND).into("h").run();
+
+    from.sql(
+        "insert into t values (3, 30); insert into t values (4, 40); alter table t rename column v to w; alter table t rename column id to k; insert into t values (5, 50);");
+
+    assertThat(capture(WriteMode.MERGE).run().warnings()).isEmpty();
+    capture(WriteMode.APPEND).into("h").run();
+    assertSame("select * from t order by k;");
+    assertThat(to.sql("select k, w from h order by k;"))
+        .isEqualTo(from.sql("select k, w from t order by k;"));
+  }
+
+  private void emptied() {
+    from.sql(TABLE);
+    capture(WriteMode.MERGE).run();
+    to.sql("delete from t;");
+    from.sql("insert into t values (3, 30);");
+
+    assertThat(capture(WriteMode.MERGE).run().warnings().toString()).contains("t afresh");
+
+    assertSame(ROWS);
   }
 
   private void replacedTables() {

@@ -19,12 +19,18 @@ public sealed interface SchemaChange {
   /** A column that may be NULL from now on, or that was dropped and so stays without values. */
   record Relaxed(String column) implements SchemaChange {}
 
-  /** A column that has another name. See {@link Capabilities.Feature#REDEFINES}. */
+  /**
+   * A column that has another name. It comes before the epoch's rows of its table. See {@link
+   * Capabilities.Feature#REDEFINES}.
+   */
   record Renamed(String from, String to) implements SchemaChange {}
 
   /** A column of any other type, in a table that is being replaced. Its values need not stay. */
   record Retyped(Field field) implements SchemaChange {}
 
-  /** A table that is being replaced no longer has this key. It takes that of its resource. */
+  /**
+   * A table that is being replaced had this key, and takes that of its resource. It comes with each
+   * fresh copy.
+   */
   record Rekeyed(List<String> from) implements SchemaChange {}
 }

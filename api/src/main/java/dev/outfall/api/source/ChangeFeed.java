@@ -40,6 +40,14 @@ public interface ChangeFeed {
   Optional<Baseline> snapshot();
 
   /**
+   * Returns the positions of the snapshot's tables, with which some may commit before the others
+   * are read. Without them, a snapshot commits as a whole.
+   */
+  default Checkpoint snapshotPositions() {
+    return Checkpoint.START;
+  }
+
+  /**
    * Reads the changes that the checkpoint and the snapshot lack. The first epoch ends no sooner
    * than at the snapshot's point. It returns once the log is {@link ChangeLog#stopping}, when a run
    * that does not follow has caught up, or when a new table needs a fresh feed.

@@ -1,7 +1,9 @@
 package dev.outfall.duckdb;
 
+import dev.outfall.jdbc.Sql;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -12,6 +14,7 @@ import java.util.regex.Pattern;
  */
 record Definition(List<String> parts) {
   static final String QUOTED = "'[^']*'|\"[^\"]*\"";
+  private static final Pattern NAME = Pattern.compile("(?:" + QUOTED + ")++|\\w++(?!\\()");
   private static final Pattern TOKEN = Pattern.compile(QUOTED + "|[(\\[{]|[)\\]}]|,");
 
   static Definition of(String statement) {
@@ -28,6 +31,26 @@ record Definition(List<String> parts) {
       depth += opens ? 1 : closes ? -1 : 0;
     }
     return new Definition(parts);
+  }
+
+  /** Returns an index's statement with the new names of its columns. */
+  static String renamedIn(String index, Map<String, String> names) {
+    int columns =
+        TOKEN
+            .matcher(index)
+            .results()
+            .filter(token -> token.group().equals("("))
+            .findFirst()
+            .orElseThrow()
+            .start();
+    return index.substring(0, columns)
+        + NAME.matcher(index.substring(columns))
+            .replaceAll(
+                word -> {
+                  String name = word.group().replaceAll("^\"|\"$", "").replace("\"\"", "\"");
+                  return Matcher.quoteReplacement(
+                      names.containsKey(name) ? Sql.quote(names.get(name)) : word.group());
+                });
   }
 
   boolean isGenerated(int column) {
@@ -47,5 +70,13 @@ record Definition(List<String> parts) {
 
   void relax(int column) {
     parts.set(column, parts.get(column).replaceFirst(" NOT NULL( UNIQUE)?$", "$1"));
+  }
+
+  void rekey(List<String> key) {
+    parts.removeIf(part -> part.startsWith("PRIMARY KEY("));
+    parts.replaceAll(part -> part.replaceFirst(" PRIMARY KEY( UNIQUE)?$", "$1"));
+    if (!key.isEmpty()) {
+      parts.add("PRIMARY KEY(" + Sql.list(key) + ")");
+    }
   }
 }

@@ -15,6 +15,7 @@ import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.Alterations;
 import dev.outfall.jdbc.sink.ForeignKey;
+import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.jdbc.write.TableWriter;
 import dev.outfall.jdbc.write.Tables;
 import dev.outfall.jdbc.write.Target;
@@ -26,6 +27,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
 
 /** The tables of a DuckDB file, within the epoch's transaction. */
 final class DuckdbTables extends Tables<Attribute, DuckdbTable> {
@@ -97,8 +99,43 @@ final class DuckdbTables extends Tables<Attribute, DuckdbTable> {
   }
 
   @Override
-  protected long countRows(DuckdbTable table) {
-    return session.countRows(table.sql());
+  protected List<String> primaryKey(DuckdbTable table) {
+    String sql =
+        "SELECT unnest(constraint_column_names) FROM duckdb_constraints() WHERE constraint_type = 'PRIMARY KEY' AND %s AND %s = ?";
+    return session.query(
+        sql.formatted(DuckdbTable.HERE, DuckdbTable.NAME), row -> row.getString(1), table.sql());
+  }
+
+  @Override
+  protected void redefine(
+      DuckdbTable table, Redefinition wanted, Resource resource, WritePolicy policy) {
+    appends.flush();
+    rebuild.suspend(table.sql());
+    if (!wanted.renamed().isEmpty()) {
+      rebuild.rename(table.sql(), wanted);
+    }
+    if (wanted.losesRows()) {
+      DuckdbTable now = find(resource.name()).orElseThrow();
+      Definition next = Definition.of(now.statement());
+      for (Field field : wanted.retyped()) {
+        Attribute column = now.column(field.getName()).orElseThrow();
+        next.retype(now.columns().indexOf(column), column.type(), Types.declare(field));
+      }
+      wanted.key().ifPresent(next::rekey);
+      next.parts()
+          .addAll(
+              now.columns().size(),
+              wanted.lackedByKey(now, resource).stream()
+                  .map(f -> Sql.quote(f.getName()) + " " + Types.declare(f))
+                  .toList());
+      session.execute("DELETE FROM " + table.sql());
+      rebuild.remake(List.of(table.sql()), (name, own) -> next);
+    }
+  }
+
+  @Override
+  protected long countRows(DuckdbTable table, long most) {
+    return session.countRows(table.sql(), most);
   }
 
   @Override

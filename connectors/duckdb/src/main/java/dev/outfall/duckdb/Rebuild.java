@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.ForeignKey;
+import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.jdbc.sink.SinkColumn;
 import dev.outfall.jdbc.write.StagedRows;
 import java.util.ArrayDeque;
@@ -92,6 +93,22 @@ final class Rebuild {
   void forget() {
     suspended.clear();
     all = null;
+  }
+
+  /** Renames columns, for which a table's indexes must come off. */
+  void rename(String table, Redefinition wanted) {
+    String sql =
+        "SELECT %s || '.' || %s, sql FROM duckdb_indexes() WHERE %s AND %s = ?"
+            .formatted(
+                DuckdbTable.quoted("schema_name"),
+                DuckdbTable.quoted("index_name"),
+                DuckdbTable.HERE,
+                DuckdbTable.NAME);
+    List<List<String>> indexes = session.query(sql, Session::texts, table);
+    indexes.forEach(index -> session.execute("DROP INDEX " + index.get(0)));
+    remake(List.of(table), (name, definition) -> definition);
+    wanted.renames(table).forEach(session::execute);
+    indexes.forEach(index -> session.execute(Definition.renamedIn(index.get(1), wanted.renamed())));
   }
 
   /** Takes the tables in the order in which they can be made. */

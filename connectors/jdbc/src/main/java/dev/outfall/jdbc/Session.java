@@ -126,9 +126,12 @@ public class Session implements AutoCloseable {
 
   /** Counts a table's rows as far as {@link WritePolicy#checkExistingRows} needs. */
   public long countRows(String from) {
+    return countRows(from, WritePolicy.ENOUGH_ROWS);
+  }
+
+  public long countRows(String from, long most) {
     String sql =
-        "SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %s) AS some_rows"
-            .formatted(from, WritePolicy.ENOUGH_ROWS);
+        "SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %s) AS some_rows".formatted(from, most);
     return query(sql, row -> row.getLong(1)).get(0);
   }
 

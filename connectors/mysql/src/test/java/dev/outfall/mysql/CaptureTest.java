@@ -112,7 +112,6 @@ class CaptureTest extends SourceCase {
       strings = {
         "alter table t add w double default (1e0 / 3)",
         "alter table t add w int as (id * 2) stored",
-        "alter table t rename column v to w",
         "set sql_log_bin = 0; alter table t add w int default 3; set sql_log_bin = 1",
         "create table n (id int primary key, w int); insert into n values (7, 7); rename table t to `_outfall_old`, n to t",
         "drop table t; create table t (id int primary key, w int)"

@@ -3,6 +3,7 @@ package dev.outfall.postgres;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.Report;
 import dev.outfall.engine.Run;
 import java.sql.Connection;
@@ -68,9 +69,23 @@ class CaptureDdlTest extends WithCapture {
   }
 
   @Test
-  void aRenamedColumnKeepsItsValues() {
-    afterSnapshot(this::capture, "alter table t rename v to w; insert into t values (2, 'b')");
-    assertSame("select id, w from t order by 1");
+  void anEnumGainsItsLabelsInEveryMode() {
+    from.sql("create type mood as enum ('ok'); alter table t add m mood");
+    Run run = follow(capture());
+    awaitSame(run, "t");
+    from.sql("insert into t values (2, 'b', 'ok')");
+    awaitSame(run, "t");
+
+    from.sql(
+        "alter type mood add value 'it''s \\' before 'ok'; insert into t values (3, 'c', 'it''s \\')");
+    awaitSame(run, "t");
+    copy().into("c").run();
+    run.stop();
+    from.sql("alter type mood add value 'last'; update t set m = 'last' where id = 1");
+    copy().into("c").write(WriteMode.REPLACE).run();
+
+    assertSame("select enum_range(null::mood)");
+    assertThat(to.sql("select m from c where id = 1")).isEqualTo("last");
   }
 
   @Test
@@ -95,6 +110,10 @@ class CaptureDdlTest extends WithCapture {
           """
           int      | 7              | alter table u alter v type bigint using v * 100
           int      | 7              | alter table u alter v type int using v + 1
+          int      | 7              | alter table u alter v type text
+          text     | 'x'            | alter table u alter v type int using 1; alter table u rename v to w
+          json     | '{"a":  1}'    | alter table u alter v type jsonb
+          pair     | '(ok,1)'       | alter type pair drop attribute m
           char(5)  | 'a'            | alter table u alter v type text
           mood     | 'ok'           | alter type mood rename value 'ok' to 'fine'
           pair[]   | '{"(ok,1)"}'   | alter type mood rename value 'ok' to 'fine'
@@ -106,12 +125,9 @@ class CaptureDdlTest extends WithCapture {
         create type mood as enum ('ok'); create type pair as (m mood, n int);
         create table u (id int primary key, v %s); insert into u values (1, %s)"""
             .formatted(type, value));
-    to.sql(
-        "create table u (id int primary key, v %s); alter table u owner to writer"
-            .formatted(type.equals("int") ? type : "text"));
 
     assertThat(afterSnapshot(this::capture, ddl).warnings().toString()).contains("u afresh");
-    assertSame("select id, concat(v, '.') from u");
+    assertSameTable("u");
     assertThat(capture().run().rowsRead()).isZero();
   }
 

@@ -69,6 +69,20 @@ class CaptureRecoveryTest extends WithCapture {
   }
 
   @Test
+  void aLargeSnapshotThatIsCutOffKeepsItsWholeTables() {
+    from.sql(
+        TABLE
+            + "insert into t select generate_series(1, 20); create table u (like t including all); insert into u table t; analyze");
+    refusedCapture(failing("apply", 4, true));
+    assertThat(to.sql(ONCE + "; select to_regclass('u') is null")).isEqualTo("20|20\nt");
+    from.sql("insert into t values (21); insert into u values (21)");
+
+    assertThat(named().run().rowsRead()).isEqualTo(1 + 21);
+
+    assertThat(to.sql(ONCE + "; " + ONCE.replace("from t", "from u"))).isEqualTo("21|21\n21|21");
+  }
+
+  @Test
   void aRestartAmongRowsThatShareAPositionLosesNone() {
     from.sql(TABLE);
     named().run();

@@ -1,5 +1,6 @@
 package dev.outfall.postgres;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.api.Checkpoint;
@@ -23,6 +24,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -82,6 +84,28 @@ class CaptureSlotTest extends WithCapture {
       server.restartCleanly();
       assertThat(refusedCapture(capture(source.url())))
           .hasMessageContaining("ALTER SYSTEM SET max_replication_slots = 11;");
+    }
+  }
+
+  @Test
+  void moreTablesThanTheServerCanLockAreRefusedBeforeTheCopy() {
+    try (PostgresServer server =
+        PostgresServer.start(
+            "fsync = off",
+            "max_locks_per_transaction = 10",
+            "max_connections = 10",
+            "max_wal_senders = 2",
+            "max_worker_processes = 0")) {
+      Database source = server.newDatabase().as(User.REPLICATOR);
+      source.sql(
+          IntStream.range(0, 160)
+              .mapToObj(i -> "create table t" + i + " (id int primary key);")
+              .collect(joining()));
+
+      assertThat(refusedCapture(capture(source.url())))
+          .hasMessageContaining("SET max_locks_per_transaction = 44;");
+      assertThat(refusedCapture(copy(source.url(), to.url())))
+          .hasMessageContaining("would lock 320");
     }
   }
 

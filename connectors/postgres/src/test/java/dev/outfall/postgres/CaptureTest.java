@@ -82,8 +82,9 @@ class CaptureTest extends WithCapture {
   @Test
   void aLargeValueOfARowThatSomeoneRemovedIsRefusedAndNeverNull() {
     from.sql(TABLE + "insert into t values (7, 'a', " + LARGE + ")");
+    from.sql("insert into t values (8, 'a'), (9, 'a')");
     capture().run();
-    to.sql("delete from t");
+    to.sql("delete from t where id < 8");
     from.sql("update t set v = 'b'");
     assertThat(refusedCapture(capture())).hasMessageContainingAll("(7)", "missing", "reset");
   }

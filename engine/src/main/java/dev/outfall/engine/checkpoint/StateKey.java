@@ -43,6 +43,9 @@ public record StateKey<T>(
   /** The table of each column that was ever hidden, since an older copy of it may turn up later. */
   public static final StateKey<Map<String, String>> HIDDEN = map("_outfall_hidden");
 
+  /** How many rows each captured table holds at least, by its name. */
+  public static final StateKey<Map<String, String>> ROWS = map("_outfall_rows");
+
   /** The fingerprints of the dead letters whose rows the checkpoint has not passed. */
   public static final StateKey<List<String>> LETTERS_AHEAD = list("_outfall_letters_ahead");
 

@@ -114,9 +114,7 @@ public final class SchemaDrift {
         changes.add(new SchemaChange.Retyped(field));
       }
     }
-    if (!Set.copyOf(old.key()).equals(Set.copyOf(now.key()))) {
-      changes.add(new SchemaChange.Rekeyed(old.key()));
-    }
+    changes.add(new SchemaChange.Rekeyed(old.key()));
     return changes;
   }
 

@@ -36,6 +36,12 @@ public final class RunState {
   /** By captured table, the new name of each column that the log has renamed. */
   public final Map<TableName, Map<String, String>> renamed = new ConcurrentHashMap<>();
 
+  /** The transactions after which an epoch must end, since a rename follows. */
+  public final Set<Long> epochEnds = ConcurrentHashMap.newKeySet();
+
+  /** The captured tables that were found to have lost their rows at a destination. */
+  public final Set<TableName> emptied = ConcurrentHashMap.newKeySet();
+
   /** Ends the whole run, whichever attempt is going. */
   public final FailureSignal cancellation = new FailureSignal();
 

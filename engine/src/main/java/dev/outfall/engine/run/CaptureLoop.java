@@ -1,6 +1,7 @@
 package dev.outfall.engine.run;
 
 import static dev.outfall.engine.error.FailureSignal.supplying;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.Checkpoint;
@@ -37,6 +38,7 @@ import dev.outfall.engine.report.RunState;
 import dev.outfall.engine.transform.ChangeHistory;
 import dev.outfall.engine.transform.GuardedColumns;
 import dev.outfall.engine.value.ColumnNames;
+import dev.outfall.engine.value.Mask;
 import dev.outfall.engine.write.BadRow;
 import dev.outfall.engine.write.FanOutDelivery;
 import dev.outfall.engine.write.Lane;
@@ -71,6 +73,7 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
   private final Attempt attempt;
   private final CheckpointCoordinator checkpoints;
   private final ColumnGuard guards;
+  private final RowCounts counts;
   // Each table as the sinks last heard of it.
   private final Map<TableName, TablePlan> written = new HashMap<>();
   // The plans for the changes of the tables whose snapshot is not committed yet.
@@ -89,6 +92,7 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
     state = attempt.state;
     checkpoints = new CheckpointCoordinator(attempt, this);
     guards = new ColumnGuard(rules, errors);
+    counts = new RowCounts(attempt);
   }
 
   Outcome run() {
@@ -137,6 +141,7 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
 
   @Override
   public void beforeCommit(DestinationCheckpoint own) {
+    counts.store(own);
     own.session.tables.writes().stream()
         .filter(TableWrite::isRouted)
         .forEach(write -> new RoutedTables(own, write).update());
@@ -151,7 +156,11 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
   }
 
   private Outcome capture(ChangeFeed feed, List<TablePlan> plans) {
-    Outcome outcome = attempt.fromSource(feed::snapshot).map(this::copy).orElse(Outcome.DONE);
+    Outcome outcome =
+        attempt
+            .fromSource(feed::snapshot)
+            .map(baseline -> copy(feed, baseline))
+            .orElse(Outcome.DONE);
     if (outcome != Outcome.DONE) {
       return outcome;
     }
@@ -269,11 +278,34 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
             .collect(Collectors.toSet()));
   }
 
-  private Outcome copy(ChangeFeed.Baseline baseline) {
+  /** The last group of tables commits with the stream's first epoch. */
+  private Outcome copy(ChangeFeed feed, ChangeFeed.Baseline baseline) {
     Positions positions = checkpoints.positions();
-    SnapshotPlanner planner = new SnapshotPlanner(baseline);
     guards.ofCatalog(baseline.tables(), positions);
     joining = attempt.plan(baseline.tables(), positions);
+    Map<TableName, VersionedBytes> places = feed.snapshotPositions().positions();
+    List<List<TablePlan>> groups =
+        places.isEmpty()
+            ? List.of(joining)
+            : attempt.failure.interruptibly(() -> SnapshotGroups.of(attempt, joining, positions));
+    for (int next = 1; ; next++) {
+      joining = groups.get(next - 1);
+      Outcome outcome = copyJoining(new SnapshotPlanner(baseline));
+      if (outcome != Outcome.DONE || next == groups.size()) {
+        return outcome;
+      }
+      commit(
+          new Checkpoint(
+              joining.stream()
+                  .collect(
+                      Collectors.toMap(
+                          TablePlan::name, plan -> requireNonNull(places.get(plan.name()))))));
+      feed.acknowledge(new Checkpoint(places));
+    }
+  }
+
+  private Outcome copyJoining(SnapshotPlanner planner) {
+    Positions positions = checkpoints.positions();
     List<TablePlan> snapshots = new ArrayList<>();
     List<TablePlan> truncates = new ArrayList<>();
     for (TablePlan plan : joining) {
@@ -297,6 +329,7 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
               .orElse(List.of()));
       beginRouting(rows, before.isPresent());
       snapshots.add(rows);
+      counts.clear(plan.name());
       if (again) {
         planner.truncate(rows).ifPresent(truncates::add);
       }
@@ -310,7 +343,14 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
       checkpoints.commit();
     }
     Outcome outcome = attempt.copyUnlessStopped(truncates);
-    return outcome == Outcome.DONE ? attempt.copyUnlessStopped(snapshots) : outcome;
+    return outcome == Outcome.DONE
+        ? attempt.copy(
+            snapshots,
+            (plan, batch) -> {
+              counts.addSnapshot(plan, batch.rowCount());
+              return !state.isStopping();
+            })
+        : outcome;
   }
 
   private void beginRouting(TablePlan rows, boolean again) {
@@ -364,10 +404,14 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
     attempt.enter(Report.Phase.COPYING);
     thread.start();
     try (delivery) {
+      if (joining.isEmpty()) {
+        refill(reader, true);
+      }
       while (!reader.steps.isDone()) {
         BatchQueue.Item step = reader.steps.poll(TICK_MILLIS);
         if (step instanceof QueuedBatch entry) {
           state.phase = Report.Phase.COPYING;
+          counts.add(entry.plan(), entry.batch());
           failure.armed(Thread.currentThread()::interrupt, supplying(() -> delivery.take(entry)));
         } else if (step != null) {
           failure.interruptibly(delivery::flush);
@@ -397,10 +441,12 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
         feed.acknowledge(end.checkpoint());
       }
       reader.committed();
+      refill(reader, false);
       attempt.enter(Report.Phase.WAITING);
     } else if (step instanceof ChangeReader.Idle) {
       if (checkpoints.goal().isEmpty() && joining.isEmpty()) {
         checkpoints.checkFence();
+        refill(reader, false);
       }
     } else {
       checkpoints.commitGoal();
@@ -413,21 +459,44 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
     Resource before = lastWritten(plan.name());
     List<SchemaChange.Renamed> renames =
         SchemaDrift.renames(before, plan, renamable(before, plan, shape.names()));
+    // A sink renames a column only before the epoch's rows of its table, so the log is read again.
+    if (!renames.isEmpty() && shape.after().isPresent()) {
+      if (state.epochEnds.add(shape.after().getAsLong())) {
+        restart();
+      }
+      renames = List.of();
+    }
     Optional<String> reason =
         renames.size() < SchemaDrift.renames(before, plan, shape.names()).size()
             ? Optional.of("a column has been renamed")
             : SchemaDrift.retyped(SchemaDrift.renamed(before, renames), plan);
     if (reason.isPresent() && !rules.keepsHistory()) {
-      reader
-          .expire(plan.name(), reason.get())
-          .ifPresent(
-              refusal -> {
-                throw errors.reading(refusal);
-              });
-      attempt.failure.endEarly(Outcome.RESTART);
-      attempt.failure.check();
+      expire(reader, plan.name(), reason.get());
+      restart();
     }
     ensure(plan, renames, shape.fills());
+  }
+
+  private void expire(ChangeReader reader, TableName table, String reason) {
+    Optional<OutfallException> refusal = reader.expire(table, reason);
+    if (refusal.isPresent()) {
+      throw errors.reading(refusal.get());
+    }
+  }
+
+  /** Ends the attempt from the writing thread, by throwing. */
+  private void restart() {
+    attempt.failure.endEarly(Outcome.RESTART);
+    attempt.failure.check();
+  }
+
+  /** Has the tables that someone has emptied at a destination copied afresh. */
+  private void refill(ChangeReader reader, boolean all) {
+    List<TableName> emptied = attempt.failure.interruptibly(() -> counts.emptied(checkpoints, all));
+    emptied.forEach(table -> expire(reader, table, "it has lost its rows at the destination"));
+    if (!emptied.isEmpty()) {
+      restart();
+    }
   }
 
   /** Keeps the renames that all destinations can make. One may have a dropped column's name. */
@@ -435,7 +504,13 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
       Resource before, TablePlan plan, Map<String, String> names) {
     Map<String, String> possible = new HashMap<>();
     for (SchemaChange.Renamed rename : SchemaDrift.renames(before, plan, names)) {
-      if (!plan.lead().isRouted()
+      Resource now = plan.lead().to;
+      boolean maskedAlike =
+          Mask.NOTE
+              .of(before.fields().get(before.indexOf(rename.from())))
+              .equals(Mask.NOTE.of(now.fields().get(now.indexOf(rename.to()))));
+      if (maskedAlike
+          && !plan.lead().isRouted()
           && attempt.fanOut.active().stream()
               .allMatch(session -> session.tables.canRename(before.name(), rename))) {
         possible.put(rename.from(), rename.to());

@@ -8,6 +8,7 @@ import dev.outfall.api.ColumnType;
 import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
 import dev.outfall.api.source.ChangeWriter;
 import dev.outfall.engine.batch.BatchBuilder;
 import dev.outfall.engine.batch.BatchLimits;
@@ -42,6 +43,7 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
           ColumnType.INSTANT.field("committed_at", false),
           ColumnType.BINARY.field("unsent", true));
 
+  private final TableName table;
   private final Resource resource;
   private final BatchLimits limits;
   private final ChangeReader reader;
@@ -76,6 +78,7 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
       Consumer<Batch> output) {
     this.badRows = badRows;
     allocator = fanOut.allocator;
+    table = transform.source.name();
     resource = transform.input;
     former =
         transform
@@ -107,7 +110,7 @@ final class ChangeBuilder implements ChangeWriter, AutoCloseable {
       if (operations.size() >= limits.rows() || bytes >= limits.bytes()) {
         flush();
       }
-      reader.beforeChange(nextPosition);
+      reader.beforeChange(table, nextPosition);
     }
     operation = next;
     position = nextPosition;

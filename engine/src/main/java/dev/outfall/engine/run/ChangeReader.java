@@ -37,6 +37,7 @@ import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,7 +62,10 @@ final class ChangeReader implements ChangeLog {
   private final Map<TableName, ChangeBuilder> builders = new LinkedHashMap<>();
   // The renames that no shape has carried yet.
   private final Map<TableName, Map<String, String>> names = new HashMap<>();
+  private final Map<TableName, Long> lastChanges = new HashMap<>();
   private final AtomicInteger uncommitted = new AtomicInteger();
+  private long position = -1;
+  private @Nullable TableName lastChanged;
   private long held;
   private long rows;
   private long lastEpochEnd;
@@ -70,8 +74,14 @@ final class ChangeReader implements ChangeLog {
   // What the feed was given to throw, once a table has become stale.
   private @Nullable OutfallException leaving;
 
-  /** A table's columns from here on, and what its earlier rows hold in the new ones. */
-  record Shape(TablePlan plan, List<SchemaChange> fills, Map<String, String> names)
+  /**
+   * A table's columns from here on, and what its earlier rows hold in the new ones.
+   *
+   * @param names the new name of each column that was renamed
+   * @param after the last transaction that has changed the table in this epoch
+   */
+  record Shape(
+      TablePlan plan, List<SchemaChange> fills, Map<String, String> names, OptionalLong after)
       implements BatchQueue.Item {}
 
   record EpochEnd(Checkpoint checkpoint) implements BatchQueue.Item {}
@@ -139,7 +149,15 @@ final class ChangeReader implements ChangeLog {
     }
     put(
         new Shape(
-            plan, fills, Objects.requireNonNullElse(names.remove(resource.name()), Map.of())));
+            plan,
+            fills,
+            Objects.requireNonNullElse(names.remove(resource.name()), Map.of()),
+            Stream.ofNullable(lastChanges.get(resource.name()))
+                .mapToLong(Long::longValue)
+                .findAny()));
+    if (!fills.isEmpty()) {
+      lastChanges.put(resource.name(), position);
+    }
     rows += fills.size();
     BatchPreparer preparer = new BatchPreparer(plan, attempt.fanOut, this::queue);
     Consumer<Batch> output = batch -> take(preparer, batch);
@@ -161,6 +179,7 @@ final class ChangeReader implements ChangeLog {
   public boolean due() {
     // An epoch grows while the last one commits, which is how a slow destination keeps up.
     return rows >= job.input().chunkRows()
+        || (rows > 0 && attempt.state.epochEnds.contains(position))
         || (rows > 0
             && uncommitted.get() == 0
             && System.nanoTime() - lastEpochEnd >= limits.age().toNanos());
@@ -169,7 +188,7 @@ final class ChangeReader implements ChangeLog {
   @Override
   public void advance(Checkpoint checkpoint) {
     if (limit.isPresent()) {
-      checkpoint.positions().values().forEach(position -> stopAt(feed.place(position)));
+      checkpoint.positions().values().forEach(own -> stopAt(feed.place(own)));
     }
     flush();
     uncommitted.incrementAndGet();
@@ -178,6 +197,7 @@ final class ChangeReader implements ChangeLog {
       lastEpochEnd = System.nanoTime();
     }
     rows = 0;
+    lastChanges.clear();
   }
 
   @Override
@@ -228,8 +248,13 @@ final class ChangeReader implements ChangeLog {
   }
 
   /** Comes from a builder before each change, at a point where any batch may end. */
-  void beforeChange(long position) {
-    stopAt(position);
+  void beforeChange(TableName table, long transaction) {
+    stopAt(transaction);
+    if (transaction != position || !table.equals(lastChanged)) {
+      position = transaction;
+      lastChanged = table;
+      lastChanges.put(table, transaction);
+    }
     if (held >= MOST_HELD_BYTES) {
       flush();
     }
@@ -286,8 +311,8 @@ final class ChangeReader implements ChangeLog {
     }
   }
 
-  private void stopAt(long position) {
-    if (!pastLimit && limit.isPresent() && position >= limit.getAsLong()) {
+  private void stopAt(long place) {
+    if (!pastLimit && limit.isPresent() && place >= limit.getAsLong()) {
       flush();
       put(new AtLimit());
       pastLimit = true;

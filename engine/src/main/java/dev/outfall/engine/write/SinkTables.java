@@ -211,13 +211,17 @@ public final class SinkTables {
   public synchronized boolean canRename(TableName table, SchemaChange.Renamed rename) {
     return sink.capabilities().has(Feature.REDEFINES)
         && asRedefined(
-                table,
-                TableLocations.lookUp(sink, table).map(TableLookup.Entry::fields).orElse(List.of()))
-            .stream()
-            .map(Field::getName)
-            .noneMatch(
-                name ->
-                    name.equalsIgnoreCase(rename.to()) && !name.equalsIgnoreCase(rename.from()));
+                    table,
+                    TableLocations.lookUp(sink, table)
+                        .map(TableLookup.Entry::fields)
+                        .orElse(List.of()))
+                .stream()
+                .map(Field::getName)
+                .filter(
+                    name ->
+                        name.equalsIgnoreCase(rename.to()) || name.equalsIgnoreCase(rename.from()))
+                .count()
+            < 2;
   }
 
   private boolean takes(TableWrite write, SchemaChange change) {

@@ -92,7 +92,9 @@ final class EpochWriter implements AutoCloseable {
         new Announced(
             resources.lake.identify(resource.name()),
             new WriteRequest(
-                policy.mode() == WriteMode.DELETE ? deciding(resource, policy) : resource,
+                policy.mode() == WriteMode.DELETE
+                    ? deciding(resource, policy)
+                    : SchemaEvolution.withFormerNames(resource, changes),
                 policy,
                 replace,
                 !changes.isEmpty(),

@@ -44,8 +44,10 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -84,6 +86,7 @@ public final class IcebergSink
             Feature.MANY_WRITERS,
             Feature.UNORDERED,
             Feature.VERSION_COLUMN,
+            Feature.REDEFINES,
             Feature.SOFT_DELETE,
             Feature.KEEPS_UNSENT_VALUES,
             Feature.MERGES_WITHOUT_KEY);
@@ -136,6 +139,19 @@ public final class IcebergSink
             .flatMap(table -> table.schema().columns().stream())
             .flatMap(column -> TypeMap.find(column).stream())
             .toList());
+  }
+
+  /** It goes by the snapshot's summary, which still counts rows that delete files have removed. */
+  @Override
+  public OptionalLong countRows(TableName name, long most) {
+    return IcebergErrors.get(() -> lake.load(lake.identify(name)))
+        .map(table -> table.currentSnapshot())
+        .map(
+            snapshot ->
+                Stream.ofNullable(snapshot.summary().get("total-records"))
+                    .mapToLong(Long::parseLong)
+                    .findAny())
+        .orElse(OptionalLong.of(0));
   }
 
   @Override

@@ -1,9 +1,12 @@
 package dev.outfall.iceberg.snapshot;
 
 import dev.outfall.api.ErrorCode;
+import dev.outfall.api.FieldNote;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
 import dev.outfall.api.Widening;
 import dev.outfall.api.internal.ByteColumns;
+import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.iceberg.catalog.TableDraft;
@@ -34,6 +37,9 @@ import org.apache.iceberg.types.Types.NestedField;
 public final class SchemaEvolution {
   // Marks a column that its source has dropped, which tells it from a new one of the same name.
   private static final String DROPPED = "outfall.dropped.";
+  // The name that a source has given a column. Its earlier ones may come to mean other columns.
+  private static final String RENAMED = "outfall.renamed.";
+  private static final FieldNote FORMER_NAME = new FieldNote("iceberg.former-name");
 
   /**
    * How the resource lies in the table.
@@ -64,7 +70,47 @@ public final class SchemaEvolution {
   }
 
   public static Result apply(TableDraft draft, WriteRequest request) {
-    return new SchemaEvolution(draft, request).run();
+    for (Field field : request.resource().fields()) {
+      Types.StructType columns = draft.table.schema().asStruct();
+      FORMER_NAME
+          .of(field)
+          .filter(
+              former ->
+                  request.followed()
+                      && columns.field(former) != null
+                      && columns.field(field.getName()) == null)
+          .ifPresent(
+              former -> {
+                draft.table.updateSchema().renameColumn(former, field.getName()).commit();
+                draft
+                    .table
+                    .updateProperties()
+                    .set(RENAMED + columns.field(former).fieldId(), field.getName())
+                    .commit();
+              });
+    }
+    Result result = new SchemaEvolution(draft, request).run();
+    Set<String> identifiers = draft.table.schema().identifierFieldNames();
+    if (request.replace()
+        && request.followed()
+        && !identifiers.isEmpty()
+        && !identifiers.equals(Set.copyOf(request.resource().key()))) {
+      draft.table.updateSchema().setIdentifierFields(List.of()).commit();
+    }
+    return result;
+  }
+
+  /** Notes on its fields what they were renamed from, so that a stored request tells. */
+  public static Resource withFormerNames(Resource resource, List<SchemaChange> changes) {
+    List<Field> fields = new ArrayList<>(resource.fields());
+    for (SchemaChange change : changes) {
+      if (change instanceof SchemaChange.Renamed rename) {
+        fields.replaceAll(
+            field ->
+                field.getName().equals(rename.to()) ? FORMER_NAME.on(field, rename.from()) : field);
+      }
+    }
+    return new Resource(resource.name(), fields, resource.key());
   }
 
   private Result run() {
@@ -134,6 +180,13 @@ public final class SchemaEvolution {
             .toList();
     List<NestedField> renamed =
         free.stream()
+            .filter(
+                column ->
+                    draft
+                        .table
+                        .properties()
+                        .getOrDefault(RENAMED + column.fieldId(), name)
+                        .equals(name))
             .filter(
                 column ->
                     draft.table.schemas().values().stream()

@@ -182,6 +182,13 @@ public abstract class LogFeed<P extends LogPoint<P>, F extends Fingerprint, T ex
   }
 
   @Override
+  public final Checkpoint snapshotPositions() {
+    Map<TableName, VersionedBytes> all = new HashMap<>();
+    positions.forEach((table, position) -> all.put(table, position.toBytes(version)));
+    return new Checkpoint(all);
+  }
+
+  @Override
   public final void stream(ChangeLog log) {
     List<OutfallException> leaving = new ArrayList<>();
     stale.forEach((table, why) -> leaving.add(log.stale(table, why)));
@@ -194,9 +201,7 @@ public abstract class LogFeed<P extends LogPoint<P>, F extends Fingerprint, T ex
       copy.release.run();
       if (start.includes(barrier)) {
         // A first snapshot commits before anything else can fail.
-        Map<TableName, VersionedBytes> all = new HashMap<>();
-        positions.forEach((table, position) -> all.put(table, position.toBytes(version)));
-        log.advance(new Checkpoint(all));
+        log.advance(snapshotPositions());
       }
     }
     LogStream<P, F> stream = streamFrom(start, log);

@@ -60,9 +60,8 @@ final class LogReader<P extends LogPoint<P>, F extends Fingerprint> {
       }
       boolean caughtUp = false;
       if (look != null && stream.includes(look)) {
-        stream.reached(look);
-        look = null;
-        caughtUp = true;
+        caughtUp = stream.reached(look);
+        look = caughtUp ? null : stream.look();
       }
       long now = System.nanoTime();
       boolean beats = now - nextBeat >= 0;
@@ -83,6 +82,7 @@ final class LogReader<P extends LogPoint<P>, F extends Fingerprint> {
   }
 
   private P advance() {
+    stream.beforeEpochEnd();
     P point = stream.point();
     Map<TableName, VersionedBytes> positions = new HashMap<>();
     for (FollowedTable<P, F> table : stream.tables()) {

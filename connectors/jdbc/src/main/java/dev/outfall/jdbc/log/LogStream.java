@@ -28,8 +28,15 @@ public interface LogStream<P extends LogPoint<P>, F extends Fingerprint> {
    */
   P look();
 
-  /** Comes when the stream has reached the point of the last look. */
-  void reached(P look);
+  /**
+   * Comes when the stream has reached the point of the last look.
+   *
+   * @return false if DDL has overtaken that look, so that it takes another
+   */
+  boolean reached(P look);
+
+  /** Comes before each end of an epoch, for what the destination must know by its commit. */
+  default void beforeEpochEnd() {}
 
   /** Whether it has read DDL that may have made a table, since it was last asked. */
   default boolean sawDdl() {

@@ -11,6 +11,11 @@ public interface SinkTable<C extends SinkColumn> {
 
   List<C> columns();
 
+  /** Whether it is known to have no unique index on just these columns. */
+  default boolean lacksUniqueKey(List<String> key) {
+    return false;
+  }
+
   /** Finds a column by a source's name for it. */
   default Optional<C> column(String name) {
     return columns().stream().filter(column -> column.name().equalsIgnoreCase(name)).findFirst();

@@ -13,6 +13,7 @@ import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WritePolicy;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** One run's connections to a database, and the epoch that it is writing. */
 public interface SqlRun {
@@ -25,6 +26,11 @@ public interface SqlRun {
   default void opened() {}
 
   TableLookup.Entry lookUp(TableName name);
+
+  /** As {@link TableLookup#countRows}. */
+  default OptionalLong countRows(TableName name, long most) {
+    return OptionalLong.empty();
+  }
 
   /** Makes a table ready for the resource's rows, after the changes of its source. */
   void ensure(Resource resource, WritePolicy policy, List<SchemaChange> changes);

@@ -33,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
@@ -55,6 +56,7 @@ public abstract class SqlSink
               Feature.VERSION_COLUMN,
               Feature.SOFT_DELETE,
               Feature.FIXED_TYPES,
+              Feature.REDEFINES,
               Feature.KEEPS_UNSENT_VALUES,
               Feature.MERGES_WITHOUT_KEY,
               Feature.SPECIAL_VALUES);
@@ -94,6 +96,11 @@ public abstract class SqlSink
   @Override
   public final Entry lookUp(TableName name) {
     return step(run -> run.lookUp(name));
+  }
+
+  @Override
+  public final OptionalLong countRows(TableName name, long most) {
+    return step(run -> run.countRows(name, most));
   }
 
   @Override

@@ -26,6 +26,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -37,6 +38,8 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced> {
   private final Session session;
+  private static final int MOST_TRIALS = 20;
+
   private final SinkContext context;
   // The changes to tables that no commit holds. Each transaction begins by making them.
   private final Map<TableName, List<Consumer<Tables<?, ?>>>> changes = new LinkedHashMap<>();
@@ -85,14 +88,29 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
   }
 
   @Override
+  public final synchronized OptionalLong countRows(TableName name, long most) {
+    try {
+      return tables().countRows(name, most);
+    } finally {
+      rest();
+    }
+  }
+
+  @Override
   public final void ensure(Resource resource, WritePolicy policy, List<SchemaChange> wanted) {
     step(
         () -> {
           change(
               resource.name(), tables -> tables.ensure(resource, policy, wanted, !committedOnce));
-          // Tried and undone, so that a refusal comes before any row.
-          if (!writing) {
-            lock();
+          // Tried and undone, so that a refusal comes before any row. Each trial reads the catalog.
+          if (!writing && changes.size() > MOST_TRIALS) {
+            begin();
+          } else if (!writing) {
+            // Without a look at the checkpoint, which grows with the number of tables.
+            if (!locked) {
+              beginTransaction();
+              locked = true;
+            }
             Tables<?, ?> trial = newTables(context);
             requireNonNull(changes.get(resource.name())).forEach(change -> change.accept(trial));
             end("ROLLBACK");

@@ -18,12 +18,15 @@ import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.Alterations;
 import dev.outfall.jdbc.sink.ColumnMatch;
 import dev.outfall.jdbc.sink.KeyRefusals;
+import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.jdbc.sink.SinkColumn;
 import dev.outfall.jdbc.sink.SinkTable;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -57,7 +60,14 @@ public abstract class Tables<C extends SinkColumn, T extends WritableTable<C>> {
   protected abstract boolean alter(
       T table, Alterations<C> wanted, Resource resource, WritePolicy policy);
 
-  protected abstract long countRows(T table);
+  /** Returns the columns of its primary key. */
+  protected abstract List<String> primaryKey(T table);
+
+  /** Renames columns, and then changes types and the key. */
+  protected abstract void redefine(
+      T table, Redefinition wanted, Resource resource, WritePolicy policy);
+
+  protected abstract long countRows(T table, long most);
 
   /** Does some work within the epoch's transaction, after all that came before it. */
   protected abstract void run(Target<C, T> target, Consumer<TableWriter<C, T>> work);
@@ -74,6 +84,10 @@ public abstract class Tables<C extends SinkColumn, T extends WritableTable<C>> {
   public synchronized TableLookup.Entry lookUp(TableName name) {
     List<Field> fields = find(name).map(SinkTable::fields).orElse(List.of());
     return new TableLookup.Entry(location(name), fields);
+  }
+
+  public synchronized OptionalLong countRows(TableName name, long most) {
+    return OptionalLong.of(find(name).map(table -> countRows(table, most)).orElse(0L));
   }
 
   /** Only before the run's first commit is a table emptied, or refused for the rows it holds. */
@@ -95,10 +109,17 @@ public abstract class Tables<C extends SinkColumn, T extends WritableTable<C>> {
     } else if (found.isEmpty()) {
       create(resource, policy);
     } else if (first) {
-      policy.checkExistingRows(() -> countRows(found.get()));
+      policy.checkExistingRows(() -> countRows(found.get(), WritePolicy.ENOUGH_ROWS));
     }
     T before = found.or(() -> find(name)).orElseThrow();
-    Alterations<C> wanted = Alterations.of(before, changes, policy);
+    if (found.isPresent() && !changes.isEmpty()) {
+      Redefinition redefinition = Redefinition.of(before, primaryKey(before), resource, changes);
+      if (!redefinition.isEmpty()) {
+        redefine(before, redefinition, resource, policy);
+        before = find(name).orElseThrow();
+      }
+    }
+    Alterations<C> wanted = Alterations.of(before, healed(before, resource, changes), policy);
     T table = alter(before, wanted, resource, policy) ? find(name).orElseThrow() : before;
     Target<C, T> target = Target.<C, T>of(resource, policy, table).checked();
     targets.put(name, target);
@@ -143,6 +164,21 @@ public abstract class Tables<C extends SinkColumn, T extends WritableTable<C>> {
   /** Pairs each resource with its table anew. */
   protected final void retarget(UnaryOperator<Target<C, T>> change) {
     targets.replaceAll((name, target) -> change.apply(target));
+  }
+
+  /**
+   * A fresh copy also undoes what an attempt that was cut off has left, where DDL commits at once.
+   */
+  private List<SchemaChange> healed(T table, Resource resource, List<SchemaChange> changes) {
+    List<SchemaChange> all = new ArrayList<>();
+    if (changes.stream().anyMatch(SchemaChange.Rekeyed.class::isInstance)) {
+      resource.fields().forEach(field -> all.add(new SchemaChange.Added(field)));
+      table.columns().stream()
+          .filter(column -> table.needsValue(column) && resource.column(column.name()).isEmpty())
+          .forEach(column -> all.add(new SchemaChange.Relaxed(column.name())));
+    }
+    all.addAll(changes);
+    return all;
   }
 
   /** The earlier rows get their value within the epoch, so that a crash cannot leave it out. */

@@ -1,5 +1,7 @@
 package dev.outfall.jdbc.write;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.outfall.jdbc.sink.SinkColumn;
 import dev.outfall.jdbc.sink.SinkTable;
 import java.util.List;
@@ -18,5 +20,14 @@ public interface WritableTable<C extends SinkColumn> extends SinkTable<C> {
 
   default String sql() {
     return ownRows();
+  }
+
+  @Override
+  default boolean lacksUniqueKey(List<String> key) {
+    return !uniqueKeys()
+        .contains(
+            key.stream()
+                .map(name -> column(name).map(SinkColumn::name).orElse(name))
+                .collect(toSet()));
   }
 }

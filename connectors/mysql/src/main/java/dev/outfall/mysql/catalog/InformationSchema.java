@@ -17,6 +17,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 
 /** Reads what the server says of the tables in the session's database, for sources and sinks. */
 public record InformationSchema(MysqlSession session) {
@@ -39,6 +41,8 @@ public record InformationSchema(MysqlSession session) {
       """
       SELECT table_name, check_clause FROM information_schema.check_constraints
       WHERE constraint_schema = DATABASE() AND table_name IN (%s)""";
+  private static final int MOST_LISTINGS = 20;
+  private static final long LISTING_PAUSE_NANOS = 20_000_000;
   private static final String TRIGGERS =
       """
       SELECT 1 FROM information_schema.triggers
@@ -68,8 +72,10 @@ public record InformationSchema(MysqlSession session) {
       // Estimates are a day old otherwise. The comment hides this from MySQL 5.7.
       session.execute("SET /*!80000 information_schema_stats_expiry = 0, */ @outfall = 0");
     }
-    return session
-        .query(TABLES.formatted("table_rows, data_length"), InformationSchema::listed)
+    return settled(
+            () ->
+                session.query(
+                    TABLES.formatted("table_rows, data_length"), InformationSchema::listed))
         .stream()
         .sorted(Comparator.comparing(table -> table.name().name()))
         .toList();
@@ -77,8 +83,12 @@ public record InformationSchema(MysqlSession session) {
 
   /** Finds whatever has a name. It has no estimates, for which the server would open the table. */
   public Optional<Listed> named(String name) {
-    return session
-        .query(TABLES.formatted("0, 0") + " AND table_name = ?", InformationSchema::listed, name)
+    return settled(
+            () ->
+                session.query(
+                    TABLES.formatted("0, 0") + " AND table_name = ?",
+                    InformationSchema::listed,
+                    name))
         .stream()
         .filter(table -> session.fold(table.name().name()).equals(session.fold(name)))
         .findFirst();
@@ -123,6 +133,18 @@ public record InformationSchema(MysqlSession session) {
             row -> Map.entry(TableName.of(row.getString(1)), reader.read(row)))
         .stream()
         .collect(groupingBy(Map.Entry::getKey, mapping(Map.Entry::getValue, toList())));
+  }
+
+  /** MariaDB lists a table without its engine while DDL is at work on it. */
+  private static List<Listed> settled(Supplier<List<Listed>> listing) {
+    List<Listed> found = listing.get();
+    for (int left = MOST_LISTINGS;
+        left > 0 && found.stream().anyMatch(table -> table.isTable() && table.engine().isEmpty());
+        left--) {
+      LockSupport.parkNanos(LISTING_PAUSE_NANOS);
+      found = listing.get();
+    }
+    return found;
   }
 
   private static Listed listed(ResultSet row) throws SQLException {

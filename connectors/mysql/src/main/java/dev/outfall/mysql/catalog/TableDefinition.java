@@ -139,15 +139,18 @@ public final class TableDefinition {
     StringJoiner parts = new StringJoiner(", ");
     fields.forEach(f -> parts.add(column(f, f.isNullable() && !key.contains(f.getName()))));
     if (!key.isEmpty()) {
-      parts.add(
-          key.stream()
-              .map(c -> Sql.quote(c) + (prefixes.containsKey(c) ? "(" + prefixes.get(c) + ")" : ""))
-              .collect(joining(", ", "PRIMARY KEY (", ")")));
+      parts.add(primaryKey());
     } else if (numbered) {
       parts.add(ROW_NUMBER + " BIGINT UNSIGNED NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY");
     }
     return "CREATE TABLE %s (%s) ENGINE=InnoDB ROW_FORMAT=DYNAMIC COLLATE=%s"
         .formatted(Sql.quote(name), parts, types.exactCollation());
+  }
+
+  public String primaryKey() {
+    return key.stream()
+        .map(c -> Sql.quote(c) + (prefixes.containsKey(c) ? "(" + prefixes.get(c) + ")" : ""))
+        .collect(joining(", ", "PRIMARY KEY (", ")"));
   }
 
   /** Shares out an index's bytes among the key's strings, the shortest first. */

@@ -70,9 +70,9 @@ final class BinlogReader implements LogStream<BinlogPoint, MysqlFingerprint> {
   }
 
   @Override
-  public void reached(BinlogPoint look) {
-    tables.all().forEach(CapturedTable::requireExpected);
+  public boolean reached(BinlogPoint look) {
     progress.knownAt(look.time());
+    return tables.all().stream().filter(table -> !table.compare()).toList().isEmpty();
   }
 
   @Override

@@ -43,8 +43,9 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
   final Set<String> guessed = new HashSet<>();
 
   private List<MysqlColumn> columns;
-  // Those of the catalog at the last look, unless DDL has come since.
+  // Those of the catalog at the last look, and whether DDL has come since.
   private @Nullable List<MysqlColumn> expected;
+  private boolean overtaken;
   private boolean wasAltered;
   private @Nullable ChangeWriter writer;
   private @Nullable ImageChanges changes;
@@ -126,7 +127,7 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
 
   /** Comes with each ALTER TABLE, and returns it as the catalog has it by now, if it does. */
   Optional<Catalog.Table> altered() {
-    expected = null;
+    overtaken = true;
     wasAltered = true;
     // This also waits for DDL that the log has before the catalog does.
     now().ifPresent(table -> origin.readiness().ofTables(List.of(table)));
@@ -147,13 +148,22 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
     expected = listed;
   }
 
-  /** Comes when the stream has passed all DDL that the expected columns came from. */
-  void requireExpected() {
-    if (expected != null && !isGone() && !meanings(expected).equals(meanings(columns))) {
-      throw stale("its columns have changed outside the log");
-    } else if (expected != null) {
+  /**
+   * Comes when the stream has passed all DDL that the expected columns came from.
+   *
+   * @return false if it may have passed more
+   */
+  boolean compare() {
+    boolean current = !overtaken;
+    if (current && expected != null && !isGone()) {
+      if (!meanings(expected).equals(meanings(columns))) {
+        unknownColumns("its columns have changed outside the log");
+      }
       guessed.clear();
     }
+    overtaken = false;
+    expected = null;
+    return current;
   }
 
   /** Returns what a log without names does not say of some columns. */

@@ -115,20 +115,19 @@ final class CapturedTables {
     cascades.learn(ownDatabase);
   }
 
-  /** Notes the catalog's columns, if only they can show DDL that was kept out of the log. */
+  /** Notes the catalog's columns, since only they show DDL that was kept out of the log. */
   void look() {
-    if (!origin.logsNames()) {
-      Catalog catalog = new Catalog(session);
-      List<Listed> present =
-          catalog.schema().tables().stream()
-              .filter(table -> known(ownDatabase, table.name().name()) != null)
-              .toList();
-      catalog
-          .describeExisting(present)
-          .forEach(
-              table ->
-                  requireNonNull(known(ownDatabase, table.name().name())).expect(table.columns()));
-    }
+
+    Catalog catalog = new Catalog(session);
+    List<Listed> present =
+        catalog.schema().tables().stream()
+            .filter(table -> known(ownDatabase, table.name().name()) != null)
+            .toList();
+    catalog
+        .describeExisting(present)
+        .forEach(
+            table ->
+                requireNonNull(known(ownDatabase, table.name().name())).expect(table.columns()));
   }
 
   boolean isOurs(String database) {

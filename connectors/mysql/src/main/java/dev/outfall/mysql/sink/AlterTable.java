@@ -4,7 +4,9 @@ import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
 import dev.outfall.jdbc.sink.Alterations;
+import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.mysql.catalog.Declared;
 import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.SinkTypes;
@@ -59,6 +61,33 @@ final class AlterTable {
     modified.forEach((column, type) -> clauses.add(modify(column, type, relaxed.contains(column))));
     return Optional.of("ALTER TABLE " + table.sql() + " " + String.join(", ", clauses))
         .filter(unused -> !clauses.isEmpty());
+  }
+
+  /** Returns the statement for other types and another key. It comes after the renames. */
+  String redefining(Redefinition wanted, Resource resource, boolean keyed) {
+    List<String> clauses = new ArrayList<>();
+    wanted
+        .lackedByKey(table, resource)
+        .forEach(field -> clauses.add("ADD COLUMN " + definition.column(field, false)));
+    List<String> key = wanted.key().orElse(List.of());
+    for (Field field : resource.fields()) {
+      // A key's strings have types that an index can hold.
+      if (wanted.retyped().stream().anyMatch(each -> each.getName().equals(field.getName()))
+          || (key.contains(field.getName()) && table.column(field.getName()).isPresent())) {
+        clauses.add("MODIFY COLUMN " + definition.column(field, field.isNullable()));
+      }
+    }
+    if (wanted.key().isPresent()) {
+      if (table.column(TableDefinition.ROW_NUMBER).isPresent()) {
+        clauses.add("DROP COLUMN " + TableDefinition.ROW_NUMBER);
+      } else if (keyed) {
+        clauses.add("DROP PRIMARY KEY");
+      }
+      if (!key.isEmpty()) {
+        clauses.add("ADD " + definition.primaryKey());
+      }
+    }
+    return "ALTER TABLE " + table.sql() + " " + String.join(", ", clauses);
   }
 
   /** Returns the statement that spares each delete from a table without a key a read of it all. */

@@ -27,6 +27,7 @@ import dev.outfall.mysql.client.NamedLock;
 import dev.outfall.mysql.client.Server;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.BooleanSupplier;
 
 /** Writes an epoch, and makes it visible: its transaction, its checkpoint, and its new tables. */
@@ -91,6 +92,11 @@ final class MysqlRun implements SqlRun, CommitStore<CommitStore.Fenced> {
   @Override
   public TableLookup.Entry lookUp(TableName name) {
     return tables.lookUp(name);
+  }
+
+  @Override
+  public OptionalLong countRows(TableName name, long most) {
+    return tables.countRows(name, most);
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.outfall.mysql.sink;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
@@ -12,6 +13,7 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.SessionPool;
 import dev.outfall.jdbc.sink.Alterations;
+import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.jdbc.write.BatchRows;
 import dev.outfall.jdbc.write.References;
 import dev.outfall.jdbc.write.TableWriter;
@@ -103,8 +105,49 @@ final class MysqlTables extends Tables<Attribute, StoredTable> {
   }
 
   @Override
-  protected long countRows(StoredTable table) {
-    return pool.call(session -> session.sql.countRows(table.sql()));
+  protected List<String> primaryKey(StoredTable table) {
+    String sql =
+        "SELECT column_name FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = ? AND index_name = 'PRIMARY' AND column_name <> ?";
+    return pool.call(
+        session ->
+            session.sql.query(
+                sql, row -> row.getString(1), table.name(), TableDefinition.ROW_NUMBER));
+  }
+
+  /** Readers keep the old rows until the commit, unless those do not fit the new definition. */
+  @Override
+  protected void redefine(
+      StoredTable table, Redefinition wanted, Resource resource, WritePolicy policy) {
+    Optional<OutfallException> again = transaction.makeWay(table);
+    boolean keyed = !primaryKey(table).isEmpty();
+    pool.run(
+        session -> {
+          wanted.renames(table.sql()).forEach(session.sql::execute);
+          if (wanted.losesRows()) {
+            String sql =
+                new AlterTable(
+                        session.sql, table, types, new TableDefinition(types, resource, policy))
+                    .redefining(wanted, resource, keyed);
+            try {
+              session.sql.execute(sql);
+            } catch (OutfallException e) {
+              if (e.code() != ErrorCode.BAD_ROW) {
+                throw e;
+              }
+              // It is refused if foreign keys point here, so nothing cascades.
+              session.sql.execute("TRUNCATE " + table.sql());
+              session.sql.execute(sql);
+            }
+          }
+        });
+    if (again.isPresent()) {
+      throw again.get();
+    }
+  }
+
+  @Override
+  protected long countRows(StoredTable table, long most) {
+    return pool.call(session -> session.sql.countRows(table.sql(), most));
   }
 
   @Override

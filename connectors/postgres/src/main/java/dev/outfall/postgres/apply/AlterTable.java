@@ -5,11 +5,13 @@ import dev.outfall.api.Widening;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.Alterations;
+import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.postgres.catalog.Money;
 import dev.outfall.postgres.catalog.PgTypes;
 import dev.outfall.postgres.catalog.Relation;
 import dev.outfall.postgres.client.PgNames;
 import dev.outfall.postgres.client.PgSession;
+import dev.outfall.postgres.stage.NewTables;
 import dev.outfall.postgres.stage.Target;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -58,6 +60,46 @@ final class AlterTable {
                     .formatted(table.ownRows(), Sql.quote(existing.get().name()), value));
           }
         });
+    return statements;
+  }
+
+  /** Returns the statements that come before those. */
+  static List<String> redefining(
+      PgSession session, Target target, Relation table, Redefinition wanted) {
+    List<String> statements = new ArrayList<>(wanted.renames(target.sql()));
+    if (!wanted.losesRows()) {
+      return statements;
+    }
+    // Rows that others point at stay, and are converted, until the new ones take their place.
+    if (!session.test(
+        "SELECT true FROM pg_constraint WHERE confrelid = ?::regclass", target.sql())) {
+      statements.add("TRUNCATE " + table.ownRows());
+    }
+    List<String> clauses = new ArrayList<>();
+    for (Field field : wanted.retyped()) {
+      clauses.add(
+          "ALTER %1$s DROP DEFAULT, ALTER %1$s TYPE %2$s USING %1$s::text::%2$s"
+              .formatted(Sql.quote(PgNames.truncate(field.getName())), PgTypes.declared(field)));
+    }
+    wanted
+        .lackedByKey(table, target.resource())
+        .forEach(
+            field ->
+                clauses.add("ADD " + Sql.quote(field.getName()) + " " + PgTypes.declared(field)));
+    if (wanted.key().isPresent()) {
+      session
+          .first(
+              "SELECT conname FROM pg_constraint WHERE conrelid = ?::regclass AND contype = 'p'",
+              target.sql())
+          .ifPresent(name -> clauses.add("DROP CONSTRAINT " + Sql.quote(name)));
+    }
+    if (!clauses.isEmpty()) {
+      statements.add("ALTER TABLE " + target.sql() + " " + String.join(", ", clauses));
+    }
+    wanted
+        .key()
+        .filter(key -> !key.isEmpty())
+        .ifPresent(key -> statements.add(NewTables.addKey(target.sql(), target)));
     return statements;
   }
 

@@ -3,6 +3,7 @@ package dev.outfall.postgres.apply;
 import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.Resource;
+import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Sql;
@@ -103,6 +104,11 @@ public final class Restaging {
     List<Field> fields = new ArrayList<>(next.resource().fields());
     for (Field field : old.target().resource().fields()) {
       if (!next.columns().contains(field.getName())
+          && next.changes().stream()
+              .noneMatch(
+                  change ->
+                      change instanceof SchemaChange.Renamed rename
+                          && rename.from().equals(field.getName()))
           && (!next.keyed() || (next.merges() && !next.resource().key().isEmpty()))) {
         fields.add(
             new Field(

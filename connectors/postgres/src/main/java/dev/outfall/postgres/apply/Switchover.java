@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.postgres.catalog.Relation;
 import dev.outfall.postgres.client.Locks;
 import dev.outfall.postgres.client.PgSession;
@@ -79,6 +80,7 @@ public final class Switchover {
               });
     }
     NewTables newTables = new NewTables(session, created);
+    FollowedTypes.followAttributes(session, loads.stream().map(Load::target).toList());
     newTables.create();
     filled.forEach(
         load -> load.target().naming(() -> alter(destination, load.target(), newTables)));
@@ -129,6 +131,13 @@ public final class Switchover {
       return;
     }
     Relation table = requireNonNull(destination.describe(List.of(target.sql())).get(target.sql()));
+    Redefinition first = target.redefinition(table);
+    if (!first.isEmpty()) {
+      destination.locks().take(session, target.sql(), Locks.Mode.ALTER);
+      target.definitions().forEach(types::createType);
+      AlterTable.redefining(session, target, table, first).forEach(session::execute);
+      table = requireNonNull(destination.describe(List.of(target.sql())).get(target.sql()));
+    }
     List<String> statements = AlterTable.of(session, target, table);
     if (!statements.isEmpty()) {
       destination.locks().take(session, target.sql(), Locks.Mode.ALTER);

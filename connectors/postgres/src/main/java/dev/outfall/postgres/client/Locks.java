@@ -50,10 +50,43 @@ public final class Locks {
       WHERE pid = pg_backend_pid() AND locktype = 'relation' AND (c.oid IS NULL
         OR relkind = 'r' AND relfilenode NOT IN (0, pg_relation_filenode(c.oid)))""";
 
+  private static final String ROOM =
+      """
+      WITH RECURSIVE family (id) AS (
+        SELECT unnest(?::oid[])
+        UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = id)
+      SELECT (SELECT count(*) FROM family) + (SELECT count(*) FROM family JOIN pg_index ON indrelid = id),
+        current_setting('max_locks_per_transaction')::bigint, sum(setting::bigint)
+      FROM pg_settings WHERE name IN ('max_connections', 'max_prepared_transactions',
+        'autovacuum_max_workers', 'max_worker_processes', 'max_wal_senders')""";
+
   private final Server server;
 
   public Locks(Server server) {
     this.server = server;
+  }
+
+  /**
+   * Refuses to read more tables in one snapshot than the server could lock. Its table of locks has
+   * room for up to twice what its settings promise.
+   */
+  public static void requireRoom(PgSession session, long[] tables) {
+    long[] counts =
+        session
+            .query(
+                ROOM,
+                row -> new long[] {row.getLong(1), row.getLong(2), row.getLong(3)},
+                (Object) tables)
+            .get(0);
+    if (counts[0] > 2 * counts[1] * counts[2]) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT,
+              "a snapshot would lock %s tables and indexes, and the server has room for about %s"
+                  .formatted(counts[0], counts[1] * counts[2]))
+          .hint(
+              "Run: ALTER SYSTEM SET max_locks_per_transaction = %s; and restart the server. Or pick fewer with --table."
+                  .formatted(2 * (counts[0] / counts[2] + 1)));
+    }
   }
 
   /** Locks a table, with its partitions. */

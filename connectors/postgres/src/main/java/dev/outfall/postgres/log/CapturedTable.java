@@ -9,6 +9,7 @@ import dev.outfall.api.source.ChangeWriter;
 import dev.outfall.jdbc.log.FollowedTable;
 import dev.outfall.jdbc.log.Subscription;
 import dev.outfall.jdbc.log.TablePosition;
+import dev.outfall.postgres.catalog.TypeDefinition;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -38,6 +39,8 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
   private int lastColumn;
   private Optional<PgFingerprint.Definition> definition;
   private @Nullable Bound bound;
+  // That of its latest changes, unless it has taken the catalog's columns since.
+  private @Nullable Layout latest;
 
   /** The table as the engine knows it now. */
   record Bound(Resource resource, ChangeWriter writer) {}
@@ -101,6 +104,7 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
 
   /** Takes on the columns of one of its relations. */
   Bound bind(Layout layout) {
+    latest = layout;
     boolean grows = layout.columns().stream().anyMatch(sent -> !columns.containsKey(sent.name()));
     Optional<LogCatalog.Described> now = catalog.describe(name, oid, grows);
     Map<String, Field> current = now.map(LogCatalog.Described::fields).orElse(Map.of());
@@ -128,7 +132,19 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
 
   /** Takes on columns that were added with no change of a row after them. */
   void bind(LogCatalog.Described now) {
+    latest = null;
     take(List.copyOf(now.fields().values()), Optional.of(now.state()));
+  }
+
+  boolean hasWrittenOwnTypes() {
+    return latest != null
+        && bound != null
+        && bound.resource().fields().stream()
+            .anyMatch(field -> !TypeDefinition.of(field).isEmpty());
+  }
+
+  void describeTypesAgain() {
+    bind(requireNonNull(latest));
   }
 
   boolean lacksColumnsOf(TableState now) {

@@ -24,6 +24,8 @@ final class CatalogWatch {
   private Map<Long, TableState> states = Map.of();
   private final Map<Long, Set<Long>> leaves = new HashMap<>();
 
+  private String labels = "";
+
   CatalogWatch(
       Map<Long, CapturedTable> tables,
       LogCatalog catalog,
@@ -79,6 +81,24 @@ final class CatalogWatch {
               .ifPresent(table::bind);
         }
       }
+    }
+  }
+
+  /** The log does not describe a table again when an enum in it gains a label. */
+  void followLabels() {
+    List<CapturedTable> typed =
+        tables.values().stream().filter(CapturedTable::hasWrittenOwnTypes).toList();
+    if (!typed.isEmpty()) {
+      String now =
+          catalog.ask(
+              session ->
+                  session
+                      .first("SELECT sum(oid::bigint + xmin::text::bigint) FROM pg_enum")
+                      .orElse(""));
+      if (!now.equals(labels)) {
+        typed.forEach(CapturedTable::describeTypesAgain);
+      }
+      labels = now;
     }
   }
 

@@ -374,6 +374,9 @@ public final class PgFeed extends LogFeed<WalPoint, PgFingerprint, TableState> {
       Readiness.forNewSlot(session);
     }
     fresh().forEach(table -> Readiness.forSnapshot(session, table));
+    if (!fresh().isEmpty()) {
+      Locks.requireRoom(session, fresh().stream().mapToLong(TableState::oid).toArray());
+    }
     Hazards.check(session, tables(), subscription());
     if (slot.own()) {
       Hazards.ofFailoverSlot(session, subscription()::warn);

@@ -67,9 +67,15 @@ final class PgStream implements LogStream<WalPoint, PgFingerprint> {
   }
 
   @Override
-  public void reached(WalPoint look) {
+  public boolean reached(WalPoint look) {
     watch.pass();
     knownAt(look.time());
+    return true;
+  }
+
+  @Override
+  public void beforeEpochEnd() {
+    watch.followLabels();
   }
 
   @Override

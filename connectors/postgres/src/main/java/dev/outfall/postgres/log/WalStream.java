@@ -29,6 +29,7 @@ final class WalStream implements AutoCloseable {
   /** Where the plugin's message begins, after the type, two positions and a time. */
   static final int PAYLOAD = 25;
 
+  private static final String UNDEFINED_OBJECT = "42704";
   private static final Duration SILENCE = Duration.ofMinutes(10);
   private static final long LEAST_PAUSE_NANOS = 1_000_000;
   private static final long MOST_PAUSE_NANOS = 20_000_000;
@@ -100,6 +101,10 @@ final class WalStream implements AutoCloseable {
   }
 
   private static OutfallException explain(SQLException e) {
+    if (UNDEFINED_OBJECT.equals(e.getSQLState())) {
+      // The next attempt finds that out, and copies its tables afresh.
+      return new OutfallException(ErrorCode.UNAVAILABLE, "the publication was dropped", e);
+    }
     return PgErrors.serverMessage(e).isPresent()
         ? PgErrors.explain(e)
         : new OutfallException(ErrorCode.UNAVAILABLE, "the connection was lost", e);

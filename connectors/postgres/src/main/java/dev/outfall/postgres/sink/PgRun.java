@@ -20,6 +20,7 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.sink.SqlRun;
 import dev.outfall.postgres.apply.BadRows;
+import dev.outfall.postgres.apply.FollowedTypes;
 import dev.outfall.postgres.apply.Restaging;
 import dev.outfall.postgres.apply.Switchover;
 import dev.outfall.postgres.client.Server;
@@ -33,6 +34,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.UnaryOperator;
@@ -99,6 +101,18 @@ final class PgRun implements SqlRun {
   }
 
   @Override
+  public OptionalLong countRows(TableName name, long most) {
+    synchronized (destination) {
+      destination.forget(name);
+      long rows = destination.countRows(name, most);
+      if (staging == null) {
+        destination.rest();
+      }
+      return OptionalLong.of(rows);
+    }
+  }
+
+  @Override
   public void ensure(Resource resource, WritePolicy policy, List<SchemaChange> wanted) {
     TableName name = resource.name();
     synchronized (destination) {
@@ -113,6 +127,7 @@ final class PgRun implements SqlRun {
             new Asked(resource, policy.mode() == WriteMode.REPLACE ? target : target.appending()));
         return;
       }
+      FollowedTypes.addLabels(server, resource);
       Optional<Load> carried =
           before == null ? Optional.empty() : makeWay(before.copier.load(), policy);
       Asked asked = new Asked(resource, destination.check(resource, policy, wanted));

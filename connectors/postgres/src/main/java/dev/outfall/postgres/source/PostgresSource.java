@@ -29,6 +29,9 @@ public final class PostgresSource implements SourceDatabase<Listed> {
       "SELECT format('database %s of system %s', current_database(), system_identifier)"
           + " FROM pg_control_system()";
 
+  // So few are not worth a look at the room for locks in each poll.
+  private static final int FEW_TABLES = 100;
+
   private final Server server;
   private final Locks locks;
   private final TextColumns asText;
@@ -51,6 +54,10 @@ public final class PostgresSource implements SourceDatabase<Listed> {
 
   @Override
   public List<SqlTable> snapshot(List<Listed> tables, SourceContext context, boolean polls) {
+    if (!polls || tables.size() > FEW_TABLES) {
+      Locks.requireRoom(session().begin(), tables.stream().mapToLong(Listed::oid).toArray());
+      session().execute("ROLLBACK");
+    }
     Snapshot snapshot = begin(tables, context);
     if (!tables.stream().allMatch(Listed::whole)) {
       Locks.refuseRewritten(session());

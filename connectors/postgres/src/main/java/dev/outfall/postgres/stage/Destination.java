@@ -194,6 +194,17 @@ public final class Destination {
     return target;
   }
 
+  public long countRows(TableName name, long most) {
+    return existing(name)
+        .map(
+            table ->
+                locks.waiting(
+                    List.of(table.name()),
+                    Locks.Mode.READ,
+                    () -> session().countRows(table.ownRows(), most)))
+        .orElse(0L);
+  }
+
   /** Describes tables as they are now. */
   public Map<String, Relation> describe(Collection<String> tables) {
     types.forgetUserTypes();
@@ -247,8 +258,10 @@ public final class Destination {
     Alterations.of(table, target.changes(), target.policy())
         .added()
         .forEach(field -> columns.add(PgNames.truncate(field.getName())));
+    Map<String, String> renamed = target.redefinition(table).renamed();
+    columns.replaceAll(name -> PgNames.truncate(renamed.getOrDefault(name, name)));
     ColumnMatch.toExisting(target.needed(), columns);
-    if (target.keyed() && !target.resource().key().isEmpty()) {
+    if (target.keyed() && !target.resource().key().isEmpty() && renamed.isEmpty()) {
       UniqueIndex.require(session(), target, table);
     }
     for (String right : rightsFor(target.policy())) {

@@ -7,7 +7,9 @@ import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.sink.PartWriter;
+import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.postgres.catalog.PgTypes;
+import dev.outfall.postgres.catalog.Relation;
 import dev.outfall.postgres.catalog.TypeDefinition;
 import dev.outfall.postgres.client.PgNames;
 import java.util.ArrayList;
@@ -51,6 +53,10 @@ public record Target(
         .flatMap(field -> TypeDefinition.of(field).stream())
         .distinct()
         .toList();
+  }
+
+  public Redefinition redefinition(Relation table) {
+    return Redefinition.of(table, table.key(), resource, changes);
   }
 
   public boolean replaces() {

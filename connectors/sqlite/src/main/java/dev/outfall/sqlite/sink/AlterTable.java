@@ -3,11 +3,15 @@ package dev.outfall.sqlite.sink;
 import dev.outfall.api.ColumnType;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.Alterations;
+import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.sqlite.client.Affinity;
 import dev.outfall.sqlite.client.Database;
 import dev.outfall.sqlite.client.StoredTable;
 import dev.outfall.sqlite.client.StoredTable.StoredColumn;
 import dev.outfall.sqlite.client.Types;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -40,6 +44,23 @@ final class AlterTable {
     wanted.relaxed().forEach(column -> alter("ALTER COLUMN " + column.sql() + " DROP NOT NULL"));
     wanted.added().forEach(f -> alter("ADD COLUMN " + Sql.quote(f.getName()) + " " + declare(f)));
     return !table.equals(before) || !wanted.relaxed().isEmpty() || !wanted.added().isEmpty();
+  }
+
+  /** Empties it, and gives it other types or another key. */
+  void redefine(Redefinition wanted, List<Field> lacked, List<String> key) {
+    lacked.forEach(
+        field -> alter("ADD COLUMN " + Sql.quote(field.getName()) + " " + declare(field)));
+    table = StoredTable.find(database, table.name()).orElseThrow();
+    Map<Integer, String> types = new HashMap<>();
+    List<String> names = table.columnNames().stream().map(Sql::fold).toList();
+    for (Field field : wanted.retyped()) {
+      types.put(
+          names.indexOf(Sql.fold(field.getName())),
+          table.strict()
+              ? declare(field)
+              : Types.declare(field, key.equals(List.of(field.getName()))));
+    }
+    new Rebuild(database, table).emptyAs(types, wanted.key());
   }
 
   private void alter(String how) {

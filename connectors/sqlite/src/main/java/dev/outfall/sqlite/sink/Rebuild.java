@@ -13,6 +13,7 @@ import dev.outfall.sqlite.client.StoredTable.StoredColumn;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -30,6 +31,7 @@ final class Rebuild {
       Set.of(
           "constraint primary not null unique check default collate references generated as deferrable , )"
               .split(" "));
+  private static final Set<String> AFTER_KEY = Set.of("asc", "desc", "autoincrement");
   private static final Pattern PLAIN = Pattern.compile("-?(0|[1-9][0-9]*+)(\\.[0-9]++)?");
 
   private final Database database;
@@ -46,13 +48,7 @@ final class Rebuild {
    * @param scale the digits after the point of numbers that become text; negative for any
    */
   void retype(StoredColumn column, String type, int scale) {
-    List<String> statements =
-        database.query(
-            """
-            SELECT sql FROM main.sqlite_schema WHERE tbl_name = ? COLLATE NOCASE AND sql IS NOT NULL
-            ORDER BY type <> 'table', rowid""",
-            row -> row.getString(1),
-            table.name());
+    List<String> statements = statements();
     Optional<String> sequence =
         StoredTable.find(database, "sqlite_sequence")
             .flatMap(
@@ -85,6 +81,58 @@ final class Rebuild {
     statements.stream().skip(1).forEach(database::execute);
     sequence.ifPresent(this::restoreSequence);
     database.failIfAWaitTimedOut();
+  }
+
+  /** Makes it again without rows, with other types by their columns' places, and another key. */
+  void emptyAs(Map<Integer, String> types, Optional<List<String>> key) {
+    List<String> statements = statements();
+    String create = statements.get(0);
+    for (Map.Entry<Integer, String> type : types.entrySet()) {
+      create = withType(create, type.getKey(), type.getValue());
+    }
+    database.execute("DROP TABLE " + Database.table(table.name()));
+    database.execute(key.isPresent() ? withKey(create, key.get()) : create);
+    statements.stream().skip(1).forEach(database::execute);
+    database.failIfAWaitTimedOut();
+  }
+
+  /** Returns the SQL of the table, and then of its indexes and triggers. */
+  private List<String> statements() {
+    return database.query(
+        """
+            SELECT sql FROM main.sqlite_schema WHERE tbl_name = ? COLLATE NOCASE AND sql IS NOT NULL
+            ORDER BY type <> 'table', rowid""",
+        row -> row.getString(1),
+        table.name());
+  }
+
+  private static String withKey(String create, List<String> key) {
+    List<MatchResult> tokens = SqlTokens.of(create);
+    int end =
+        tokens.stream()
+            .filter(token -> token.group().equals(")"))
+            .mapToInt(MatchResult::start)
+            .max()
+            .orElseThrow();
+    String added =
+        (key.isEmpty() ? "" : ", PRIMARY KEY (" + Sql.list(key) + ")") + create.substring(end);
+    for (int first = 1; first < tokens.size(); first++) {
+      if (tokens.get(first).group().equalsIgnoreCase("primary")) {
+        int last = first + 1;
+        boolean ofTable = tokens.get(last + 1).group().equals("(");
+        while (ofTable
+            ? !tokens.get(last).group().equals(")")
+            : AFTER_KEY.contains(Sql.fold(tokens.get(last + 1).group()))) {
+          last++;
+        }
+        first -= tokens.get(first - 2).group().equalsIgnoreCase("constraint") ? 2 : 0;
+        first -= tokens.get(first - 1).group().equals(",") ? 1 : 0;
+        return create.substring(0, tokens.get(first).start())
+            + create.substring(tokens.get(last).end(), end)
+            + added;
+      }
+    }
+    return create.substring(0, end) + added;
   }
 
   private void restoreSequence(String last) {

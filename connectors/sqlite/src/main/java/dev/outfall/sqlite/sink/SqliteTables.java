@@ -13,6 +13,7 @@ import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.Alterations;
 import dev.outfall.jdbc.sink.ForeignKey;
+import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.jdbc.write.BatchRows;
 import dev.outfall.jdbc.write.References;
 import dev.outfall.jdbc.write.TableWriter;
@@ -70,8 +71,23 @@ final class SqliteTables extends Tables<Attribute, SqliteTable> {
   }
 
   @Override
-  protected long countRows(SqliteTable table) {
-    return database.countRows(table.sql());
+  protected List<String> primaryKey(SqliteTable table) {
+    return table.stored().key();
+  }
+
+  @Override
+  protected void redefine(
+      SqliteTable table, Redefinition wanted, Resource resource, WritePolicy policy) {
+    wanted.renames(table.sql()).forEach(database::execute);
+    if (wanted.losesRows()) {
+      new AlterTable(database, table.stored())
+          .redefine(wanted, wanted.lackedByKey(table, resource), resource.key());
+    }
+  }
+
+  @Override
+  protected long countRows(SqliteTable table, long most) {
+    return database.countRows(table.sql(), most);
   }
 
   @Override

@@ -1,0 +1,152 @@
+package dev.outfall.cli;
+
+import dev.outfall.api.OutfallException;
+import dev.outfall.engine.Pipeline;
+import dev.outfall.engine.ReadMode;
+import dev.outfall.engine.Run;
+import dev.outfall.fixtures.DuckDb;
+import dev.outfall.fixtures.MysqlServer;
+import dev.outfall.fixtures.PostgresServer;
+import dev.outfall.fixtures.Programs;
+import dev.outfall.fixtures.PyIceberg;
+import dev.outfall.fixtures.User;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Random;
+import java.util.UUID;
+import java.util.function.IntConsumer;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.TestFactory;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Random histories of rows, DDL, restarts and kills at a source. After each, a database and Iceberg
+ * hold what the source does. {@code -Doutfall.histories=FIRST-LAST} runs other seeds.
+ */
+class HistoriesTest {
+  private static final String[] SEEDS =
+      System.getProperty("outfall.histories", "1-2").split("-", -1);
+  private static final int ROUNDS = 5;
+  // States that a history passes through, in which a run that begins is rightly refused.
+  private static final String PASSING = "(?s).*(is unlogged|no key or replica identity).*";
+
+  @TempDir Path folder;
+
+  @TestFactory
+  Stream<DynamicTest> ofPostgres() {
+    PostgresServer server = PostgresServer.start("fsync = off", "max_replication_slots = 20");
+    return seeds(
+            seed -> {
+              PostgresServer.Database from = server.newDatabase().as(User.REPLICATOR);
+              PostgresServer.Database to = server.newDatabase().as(User.WRITER);
+              run(
+                  new History.OfPostgres(new Random(seed), from::sql),
+                  from.url(),
+                  to.url(),
+                  to::sql,
+                  server::restart);
+              Stream.of(from, to).forEach(PostgresServer.Database::drop);
+            })
+        .onClose(server::close);
+  }
+
+  @TestFactory
+  Stream<DynamicTest> ofMysql() {
+    MysqlServer server =
+        MysqlServer.start(
+            MysqlServer.Flavour.valueOf(System.getProperty("outfall.flavour", "MARIADB")));
+    return seeds(
+            seed -> {
+              MysqlServer.Database from = server.newDatabase().as(User.REPLICATOR);
+              MysqlServer.Database to = server.newDatabase().as(User.WRITER);
+              run(
+                  new History.OfMysql(new Random(seed), from::sql),
+                  from.address(),
+                  to.address(),
+                  to::sql,
+                  server::restart);
+            })
+        .onClose(server::close);
+  }
+
+  private static Stream<DynamicTest> seeds(IntConsumer test) {
+    return IntStream.rangeClosed(Integer.parseInt(SEEDS[0]), Integer.parseInt(SEEDS[1]))
+        .mapToObj(seed -> DynamicTest.dynamicTest("seed " + seed, () -> test.accept(seed * 7_919)));
+  }
+
+  private void run(
+      History history,
+      String source,
+      String database,
+      UnaryOperator<String> copy,
+      Runnable restart) {
+    Random random = history.random;
+    Path lake = folder.resolve(UUID.randomUUID().toString());
+    // The file databases take turns, as a third destination.
+    boolean sqlite = random.nextBoolean();
+    Path file = Path.of(lake + ".db");
+    List<Supplier<Pipeline>> pipelines =
+        Stream.of(database, "iceberg:" + lake, (sqlite ? "sqlite:" : "duckdb:") + file)
+            .<Supplier<Pipeline>>map(
+                to -> () -> Pipeline.from(source).to(to).read(ReadMode.CDC).parallelism(2))
+            .toList();
+    try {
+      history.begin();
+      pipelines.forEach(pipeline -> pipeline.get().run());
+      for (int round = 0; round < ROUNDS; round++) {
+        Supplier<Pipeline> pipeline = pipelines.get(random.nextInt(pipelines.size()));
+        if (random.nextBoolean()) {
+          history.goOn();
+          pipeline.get().run();
+        } else {
+          follow(history, pipeline.get(), random.nextInt(25) == 0 ? restart : () -> {});
+        }
+      }
+      pipelines.forEach(pipeline -> pipeline.get().run());
+
+      history.assertHeldBy(history.textType(), table -> table, copy);
+      history.assertHeldBy("varchar", table -> "[" + table + "]", sql -> PyIceberg.sql(lake, sql));
+      history.assertHeldBy(
+          "varchar",
+          table -> sqlite ? table : "copied." + table,
+          sql ->
+              sqlite
+                  ? Programs.run("sqlite3", file.toString(), sql)
+                  : DuckDb.sql("attach '" + file + "' as copied; " + sql));
+    } catch (RuntimeException | AssertionError e) {
+      throw new AssertionError(e.getMessage() + "\nafter:\n" + history, e);
+    } finally {
+      pipelines.forEach(pipeline -> pipeline.get().reset(true));
+    }
+  }
+
+  /** Lets a history go on beside a follower, which is then killed wherever it is. */
+  private static void follow(History history, Pipeline pipeline, Runnable restart) {
+    Run run =
+        pipeline
+            .follow()
+            .flushInterval(Duration.ofMillis(10))
+            .sourceOption("heartbeat", "50ms")
+            .start();
+    try {
+      run.awaitFor(Duration.ofMillis(history.random.nextInt(300)));
+      history.goOn();
+      restart.run();
+      history.goOn();
+      if (run.awaitFor(Duration.ofMillis(history.random.nextInt(200)))) {
+        OutfallException error = run.await().error().orElseThrow();
+        if (!error.retryable() && !error.getMessage().matches(PASSING)) {
+          throw error;
+        }
+      }
+    } finally {
+      run.cancel();
+      run.await();
+    }
+  }
+}
