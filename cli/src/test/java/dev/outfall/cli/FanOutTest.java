@@ -279,7 +279,7 @@ class FanOutTest extends CommandCase {
           return (Sink)
               Proxy.newProxyInstance(
                   getClass().getClassLoader(),
-                  real.getClass().getInterfaces(),
+                  Faults.abilitiesOf(real),
                   (proxy, method, arguments) -> {
                     if (method.getName().equals("peek") && down.getAndSet(false)) {
                       throw new OutfallException(ErrorCode.UNAVAILABLE, Faults.OUTAGE);
@@ -312,7 +312,7 @@ class FanOutTest extends CommandCase {
           return (Sink)
               Proxy.newProxyInstance(
                   getClass().getClassLoader(),
-                  real.getClass().getInterfaces(),
+                  Faults.abilitiesOf(real),
                   (proxy, method, arguments) ->
                       method.getName().equals("commit")
                           ? new CommitOutcome.Failed(

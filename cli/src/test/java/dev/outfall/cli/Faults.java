@@ -7,9 +7,11 @@ import dev.outfall.api.sink.Sink;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.util.Objects;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 
 /** Wraps real sinks, and breaks a step now and then: before it takes effect, or after. */
 final class Faults {
@@ -39,7 +41,7 @@ final class Faults {
     return (Sink)
         Proxy.newProxyInstance(
             getClass().getClassLoader(),
-            real.getClass().getInterfaces(),
+            abilitiesOf(real),
             (proxy, method, arguments) -> {
               String step = method.getName();
               if (dead.get() && step.equals("abort")) {
@@ -79,5 +81,13 @@ final class Faults {
     } catch (InvocationTargetException e) {
       throw e.getCause();
     }
+  }
+
+  /** Returns a sink's interfaces, with those that it inherits. */
+  static Class<?>[] abilitiesOf(Sink sink) {
+    return Stream.<Class<?>>iterate(sink.getClass(), Objects::nonNull, Class::getSuperclass)
+        .flatMap(type -> Stream.of(type.getInterfaces()))
+        .distinct()
+        .toArray(Class<?>[]::new);
   }
 }
