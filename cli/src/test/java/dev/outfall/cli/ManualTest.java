@@ -156,7 +156,6 @@ class ManualTest extends CommandCase {
       MysqlServer.Database source = MysqlServer.shared(MysqlServer.Flavour.MARIADB).newDatabase();
       boolean ofApp = text.contains("@prod/app");
       source.sql(ofApp ? Files.readString(ROOT.resolve("examples/app.sql")) : shop);
-      source.sql("SET GLOBAL binlog_row_metadata = 'FULL'");
       addresses.put(
           ofApp ? "mysql://me@prod/app" : "mysql://me@prod/shop",
           source.as(User.REPLICATOR).address());
