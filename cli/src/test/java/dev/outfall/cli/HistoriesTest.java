@@ -1,5 +1,7 @@
 package dev.outfall.cli;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.outfall.api.OutfallException;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.ReadMode;
@@ -21,6 +23,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -72,6 +75,31 @@ class HistoriesTest {
                   server::restart);
             })
         .onClose(server::close);
+  }
+
+  @Test
+  void mysqlsCascadesAreAppliedByPostgresAndDuckdb() {
+    MysqlServer.Database from =
+        MysqlServer.shared(MysqlServer.Flavour.MARIADB).newDatabase().as(User.REPLICATOR);
+    PostgresServer.Database to = PostgresServer.shared().newDatabase();
+    Path file = folder.resolve("copy.duckdb");
+    Supplier<Pipeline> pipeline =
+        () ->
+            Pipeline.from(from.address()).to(to.url()).alsoTo("duckdb:" + file).read(ReadMode.CDC);
+    from.sql(
+        """
+        create table a (id int primary key); insert into a values (1), (2);
+        create table b (id int primary key, a int, foreign key (a) references a (id) on delete cascade);
+        insert into b values (1, 1), (2, 2)""");
+    pipeline.get().run();
+    from.sql(
+        "insert into b values (3, 1); delete from a where id = 1; insert into a values (1); insert into b values (4, 1); delete from a where id = 2");
+
+    assertThat(pipeline.get().run().warnings()).isEmpty();
+
+    assertThat(to.sql("select id from b")).isEqualTo("4");
+    assertThat(DuckDb.sql("attach '" + file + "' as copied; select id from copied.b"))
+        .isEqualTo("4");
   }
 
   private static Stream<DynamicTest> seeds(IntConsumer test) {

@@ -1,10 +1,12 @@
 package dev.outfall.api.source;
 
+import dev.outfall.api.Cascade;
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.Column;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -20,6 +22,17 @@ public interface ChangeLog {
 
   /** Says that a column has another name. It comes before {@link #table} or {@link #stale}. */
   default void renamed(TableName table, String from, String to) {}
+
+  /**
+   * Passes on, in their order, what foreign keys have done. It comes before the change that caused
+   * them, and after {@link #table} for each of their tables.
+   *
+   * @param position of that change's transaction
+   * @return false if some destination cannot apply them, so that their tables are {@link #stale}
+   */
+  default boolean cascade(List<Cascade> cascades, long position) {
+    return false;
+  }
 
   /** Whether an epoch should end. Ask between transactions, and often while there are none. */
   boolean due();

@@ -243,4 +243,10 @@ final class DuckdbWriter extends TableWriter<Attribute, DuckdbTable> {
   private static String typed(Target.Pair<Attribute> pair, String sent) {
     return ColumnType.of(pair.field()) == ColumnType.UUID ? sent + "::UUID" : sent;
   }
+
+  @Override
+  public void cascade(String statement, boolean setsNull) {
+    appends.flush();
+    super.cascade(statement, setsNull);
+  }
 }

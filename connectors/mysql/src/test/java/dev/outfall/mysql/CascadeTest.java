@@ -9,13 +9,18 @@ import dev.outfall.engine.ReadMode;
 import dev.outfall.fixtures.MysqlServer;
 import dev.outfall.fixtures.MysqlServer.Database;
 import dev.outfall.fixtures.MysqlServer.Flavour;
+import dev.outfall.fixtures.Programs;
 import dev.outfall.fixtures.User;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Foreign keys that change rows, on servers that leave that out of their log. */
@@ -58,6 +63,34 @@ class CascadeTest {
       assertSame(
           "select * from a order by 1; select * from b order by 1; select * from c order by 1");
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aDatabaseAppliesDeletesInTheirPlaceWithoutAFreshCopy(boolean sqlite, @TempDir Path folder) {
+    String file = folder.resolve("copy.db").toString();
+    Supplier<Pipeline> pipeline = () -> sqlite ? capture().to("sqlite:" + file) : capture();
+    pipeline.get().run();
+    from.sql(
+        "insert into b values (3, 1); insert into c values (3, 3); delete from a where id = 1; insert into a values (1, 5); insert into b values (4, 1)");
+
+    assertThat(pipeline.get().run().warnings()).isEmpty();
+
+    String rows = "select id from b order by 1; select coalesce(b, 0) from c order by id";
+    assertThat(sqlite ? Programs.run("sqlite3", file, rows) : to.sql(rows))
+        .isEqualTo("2\n4\n0\n2\n0");
+  }
+
+  @Test
+  void aKeyThatCameLaterDoesNotActOnEarlierDeletes() {
+    from.sql("create table d (id int primary key, a int); insert into d values (1, 1)");
+    capture().run();
+    from.sql(
+        "delete from a where id = 1; insert into a values (1, 1); alter table d add foreign key (a) references a (id) on delete cascade");
+
+    capture().run();
+
+    assertSame("select * from d");
   }
 
   @Test

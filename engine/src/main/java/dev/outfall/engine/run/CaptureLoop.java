@@ -4,6 +4,7 @@ import static dev.outfall.engine.error.FailureSignal.supplying;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.outfall.api.Cascade;
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
@@ -435,6 +436,12 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
   private void take(BatchQueue.Item step, ChangeFeed feed, ChangeReader reader) {
     if (step instanceof ChangeReader.Shape shape) {
       follow(shape, reader);
+    } else if (step instanceof ChangeReader.Cascaded cascaded) {
+      counts.clear(cascaded.table());
+      attempt.failure.interruptibly(
+          () ->
+              attempt.fanOut.inTurn(
+                  session -> ((Cascade.Applier) session.sink).cascade(cascaded.cascade())));
     } else if (step instanceof ChangeReader.EpochEnd end) {
       commit(end.checkpoint());
       if (checkpoints.goal().isEmpty()) {

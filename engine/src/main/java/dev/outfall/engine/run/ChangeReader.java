@@ -3,6 +3,7 @@ package dev.outfall.engine.run;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.Cascade;
 import dev.outfall.api.Changes;
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.OutfallException;
@@ -49,6 +50,8 @@ final class ChangeReader implements ChangeLog {
   // What all tables' unfinished batches may hold together.
   private static final long MOST_HELD_BYTES = 32L << 20;
 
+  // Each may read a whole table, so past this many in an epoch a fresh copy costs less.
+  private static final int MOST_CASCADES = 200;
   private static final long COMMIT_POLL_NANOS = 1_000_000;
 
   final BatchQueue<BatchQueue.Item> steps = new BatchQueue<>(MOST_QUEUED);
@@ -63,9 +66,11 @@ final class ChangeReader implements ChangeLog {
   // The renames that no shape has carried yet.
   private final Map<TableName, Map<String, String>> names = new HashMap<>();
   private final Map<TableName, Long> lastChanges = new HashMap<>();
+  private final Map<TableName, TablePlan> plans = new HashMap<>();
   private final AtomicInteger uncommitted = new AtomicInteger();
   private long position = -1;
   private @Nullable TableName lastChanged;
+  private int cascades;
   private long held;
   private long rows;
   private long lastEpochEnd;
@@ -83,6 +88,9 @@ final class ChangeReader implements ChangeLog {
   record Shape(
       TablePlan plan, List<SchemaChange> fills, Map<String, String> names, OptionalLong after)
       implements BatchQueue.Item {}
+
+  /** What a foreign key has done to a table of the source, under the destination's names. */
+  record Cascaded(TableName table, Cascade cascade) implements BatchQueue.Item {}
 
   record EpochEnd(Checkpoint checkpoint) implements BatchQueue.Item {}
 
@@ -164,6 +172,7 @@ final class ChangeReader implements ChangeLog {
     ChangeBuilder builder =
         new ChangeBuilder(plan.lead().transform, attempt.fanOut, this, preparer::reject, output);
     builders.put(resource.name(), builder);
+    plans.put(resource.name(), plan);
     return builder;
   }
 
@@ -173,6 +182,25 @@ final class ChangeReader implements ChangeLog {
       all.computeIfAbsent(table, unused -> new HashMap<>()).put(from, to);
     }
     rows++;
+  }
+
+  @Override
+  public boolean cascade(List<Cascade> all, long transaction) {
+    List<Cascade> routed =
+        all.stream().flatMap(each -> CascadeRouter.route(each, plans).stream()).toList();
+    if (routed.size() < all.size()
+        || ++cascades > MOST_CASCADES
+        || !attempt.fanOut.active().stream()
+            .allMatch(session -> session.sink instanceof Cascade.Applier)) {
+      return false;
+    }
+    all.forEach(each -> beforeChange(each.last().table(), transaction));
+    flush();
+    for (int i = 0; i < all.size(); i++) {
+      put(new Cascaded(all.get(i).last().table(), routed.get(i)));
+    }
+    rows++;
+    return true;
   }
 
   @Override
@@ -198,6 +226,8 @@ final class ChangeReader implements ChangeLog {
     }
     rows = 0;
     lastChanges.clear();
+    lastChanged = null;
+    cascades = 0;
   }
 
   @Override

@@ -1,6 +1,7 @@
 package dev.outfall.jdbc.sink;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.Cascade;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
@@ -36,6 +37,11 @@ public interface SqlRun {
   void ensure(Resource resource, WritePolicy policy, List<SchemaChange> changes);
 
   Receipt write(Batch batch);
+
+  /** As {@link Cascade.Applier#cascade}. One of many writers gets none. */
+  default void cascade(Cascade cascade) {
+    throw new UnsupportedOperationException("Only a run in one process captures changes");
+  }
 
   void letGo(TableName resource);
 

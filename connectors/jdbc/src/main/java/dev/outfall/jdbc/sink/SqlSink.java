@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.Cascade;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
@@ -46,7 +47,13 @@ import org.jspecify.annotations.Nullable;
  * way in which it takes rows.
  */
 public abstract class SqlSink
-    implements Sink, TableLookup, SchemaFollower, ProgressStore, IdleRelease, Preview {
+    implements Sink,
+        TableLookup,
+        SchemaFollower,
+        ProgressStore,
+        IdleRelease,
+        Preview,
+        Cascade.Applier {
   /** What every SQL database does. */
   protected static final Capabilities STANDARD =
       Capabilities.of(Capabilities.Durability.AFTER_COMMIT, WriteMode.values())
@@ -126,6 +133,15 @@ public abstract class SqlSink
   @Override
   public final Receipt apply(Batch batch, WritePolicy policy) {
     return step(run -> run.write(batch));
+  }
+
+  @Override
+  public final void cascade(Cascade cascade) {
+    step(
+        run -> {
+          run.cascade(cascade);
+          return cascade;
+        });
   }
 
   @Override

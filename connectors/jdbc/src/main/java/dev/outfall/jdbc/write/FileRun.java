@@ -3,6 +3,7 @@ package dev.outfall.jdbc.write;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.Cascade;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
@@ -122,6 +123,15 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
   @Override
   public final Receipt write(Batch batch) {
     return step(() -> begin().write(batch));
+  }
+
+  @Override
+  public final void cascade(Cascade cascade) {
+    step(
+        () -> {
+          begin().cascade(cascade);
+          return cascade;
+        });
   }
 
   @Override

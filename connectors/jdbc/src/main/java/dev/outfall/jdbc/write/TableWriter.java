@@ -86,6 +86,16 @@ public abstract class TableWriter<C extends SinkColumn, T extends WritableTable<
     truncate(false);
   }
 
+  /** Runs the statement of a foreign key's action. */
+  public void cascade(String statement, boolean setsNull) {
+    keys.doubtAll();
+    if (setsNull) {
+      change(statement);
+    } else {
+      remove(statement);
+    }
+  }
+
   /** Gives the one value of a batch to every row. */
   public final void fill(BatchRows<C> value) {
     Target.Pair<C> pair = target.pairs().get(0);

@@ -3,6 +3,7 @@ package dev.outfall.jdbc.write;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.Cascade;
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
@@ -16,6 +17,7 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.Alterations;
+import dev.outfall.jdbc.sink.CascadeSql;
 import dev.outfall.jdbc.sink.ColumnMatch;
 import dev.outfall.jdbc.sink.KeyRefusals;
 import dev.outfall.jdbc.sink.Redefinition;
@@ -133,6 +135,11 @@ public abstract class Tables<C extends SinkColumn, T extends WritableTable<C>> {
   public Receipt write(Batch batch) {
     Target<C, T> target = target(batch.resource().name());
     return write(target, batch, Optional.of(context).filter(SinkContext::toleratesBadRows));
+  }
+
+  public void cascade(Cascade cascade) {
+    String sql = CascadeSql.of(cascade, name -> target(name).table());
+    run(target(cascade.last().table()), writer -> writer.cascade(sql, cascade.setsNull()));
   }
 
   public void letGo(TableName name) {

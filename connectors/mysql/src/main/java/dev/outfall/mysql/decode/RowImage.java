@@ -72,4 +72,15 @@ public final class RowImage {
   public String hex(int column) {
     return "\\x" + HexFormat.of().formatHex(event, starts[column], ends[column]);
   }
+
+  public boolean isNull(int column) {
+    return starts[column] < 0;
+  }
+
+  /** Reads a column of integers. An unsigned one past 2^63 comes out negative. */
+  public long integer(int column) {
+    Packet in = new Packet(event, starts[column], ends[column]);
+    int length = ends[column] - starts[column];
+    return columns[column].column().type().unsigned() ? in.unsigned(length) : in.signed(length);
+  }
 }

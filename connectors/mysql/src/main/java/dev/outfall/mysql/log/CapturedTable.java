@@ -1,5 +1,6 @@
 package dev.outfall.mysql.log;
 
+import dev.outfall.api.Cascade;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
@@ -20,6 +21,7 @@ import dev.outfall.mysql.decode.TableMap;
 import dev.outfall.mysql.source.Catalog;
 import dev.outfall.mysql.source.ValueForms;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -104,6 +106,12 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
       described = description;
     }
     return changes;
+  }
+
+  /** Says whether the destinations apply what foreign keys have done to it and to others. */
+  boolean cascade(List<Cascade> cascades, Collection<CapturedTable> involved) {
+    involved.forEach(CapturedTable::writer);
+    return log.cascade(cascades, origin.transaction.position());
   }
 
   void truncate() {

@@ -130,8 +130,16 @@ final class CapturedTables {
                 requireNonNull(known(ownDatabase, table.name().name())).expect(table.columns()));
   }
 
+  String database() {
+    return ownDatabase;
+  }
+
   boolean isOurs(String database) {
-    return session.fold(database).equals(session.fold(ownDatabase));
+    return isSame(database, ownDatabase);
+  }
+
+  boolean isSame(String name, String other) {
+    return session.fold(name).equals(session.fold(other));
   }
 
   List<CapturedTable> lackingTransaction() {

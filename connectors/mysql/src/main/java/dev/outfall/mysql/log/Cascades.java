@@ -1,7 +1,11 @@
 package dev.outfall.mysql.log;
 
+import static java.util.stream.Collectors.toSet;
+
+import dev.outfall.api.Cascade;
 import dev.outfall.api.Operation;
 import dev.outfall.api.TableName;
+import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.MysqlColumn;
 import dev.outfall.mysql.catalog.Tokens;
 import dev.outfall.mysql.client.MysqlSession;
@@ -10,11 +14,13 @@ import dev.outfall.mysql.decode.LoggedColumn;
 import dev.outfall.mysql.decode.RowImage;
 import dev.outfall.mysql.decode.TableMap;
 import dev.outfall.mysql.source.Catalog;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 
@@ -30,6 +36,7 @@ final class Cascades {
   private final boolean logged;
   private final Map<List<String>, List<ActingKey>> keys = new HashMap<>();
   private final Map<List<String>, Set<Watch>> byParent = new HashMap<>();
+  private final Map<List<String>, Optional<List<CascadePaths.Path>>> paths = new HashMap<>();
   // The parents among the tables of this transaction, by their numbers.
   private final Map<Long, Parent> mapped = new HashMap<>();
 
@@ -47,6 +54,7 @@ final class Cascades {
   /** Reads the keys as they are now. */
   void learn(String database) {
     keys.clear();
+    paths.clear();
     byParent.clear();
     for (CapturedTable child : logged ? List.<CapturedTable>of() : tables.all()) {
       for (ActingKey key : keysOf(database, child.name.name())) {
@@ -84,6 +92,9 @@ final class Cascades {
     if (parent == null || operation == Operation.INSERT || (flags & NO_FOREIGN_KEY_CHECKS) != 0) {
       return;
     }
+    if (operation == Operation.DELETE && isApplied(parent, in)) {
+      return;
+    }
     for (Watch watch : parent.watches) {
       if (tables.lacksTransaction(watch.child)
           && (operation == Operation.DELETE
@@ -100,6 +111,8 @@ final class Cascades {
   /** The keys that are known are those of now, so this may hide that one acted before it. */
   void alter(LoggedStatement statement) {
     Tokens sql = statement.sql();
+    paths.clear();
+    boolean adds = sql.holds("REFERENCES");
     boolean drops = sql.holds("DROP", "FOREIGN") || sql.holds("DROP", "CONSTRAINT");
     boolean renames =
         sql.holds("RENAME") && !sql.holds("RENAME", "COLUMN") && !sql.holds("RENAME", "INDEX");
@@ -110,6 +123,7 @@ final class Cascades {
                   || sql.mentions(word -> session.fold(word).equals(parent.get(0))))
               && (drops
                   || renames
+                  || (adds && !tables.all().iterator().next().subscription.history())
                   || (!tables.origin.logsNames()
                       && tables.known(parent.get(0), parent.get(1)) == null))) {
             watches.stream()
@@ -146,8 +160,79 @@ final class Cascades {
     }
   }
 
-  /** Whether an event gives a row other values in some columns, or may. */
-  private boolean updates(Parent parent, List<String> names, Packet in) {
+  /** Has the destinations do what an event of deletes has caused, if they can do all of it. */
+  private boolean isApplied(Parent parent, Packet in) {
+    List<CascadePaths.Path> all =
+        paths
+            .computeIfAbsent(
+                folded(parent.database, parent.name),
+                unused ->
+                    CascadePaths.from(
+                        parent.database,
+                        parent.name,
+                        tables,
+                        child -> keysOf(tables.database(), child.name.name())))
+            .orElse(List.of());
+    Set<CapturedTable> involved =
+        all.stream().flatMap(path -> path.tables().stream()).collect(toSet());
+    // A table that is not captured may lie on the way to one that is.
+    if (all.isEmpty()
+        || !involved.stream().allMatch(tables::lacksTransaction)
+        || all.stream().anyMatch(path -> path.tables().stream().anyMatch(this::hasUncapturedChild))
+        || reachesThroughOthers(parent.database, parent.name)) {
+      return false;
+    }
+    List<LoggedColumn> columns = columnsOf(parent);
+    List<Cascade> cascades = new ArrayList<>();
+    for (CascadePaths.Path path : all) {
+      Optional<List<Long>> deleted = keysIn(columns, path.links().get(0).referenced(), in.rest());
+      if (deleted.isEmpty()) {
+        return false;
+      } else if (!deleted.get().isEmpty()) {
+        cascades.add(new Cascade(path.links(), deleted.get(), path.setsNull()));
+      }
+    }
+    return involved.iterator().next().cascade(cascades, involved);
+  }
+
+  private boolean hasUncapturedChild(CapturedTable table) {
+    return reachesThroughOthers(tables.database(), table.name.name());
+  }
+
+  /** The keys of a table that is not captured are known only if it is on such a way. */
+  private boolean reachesThroughOthers(String database, String table) {
+    return keys.entrySet().stream()
+        .filter(own -> tables.known(own.getKey().get(0), own.getKey().get(1)) == null)
+        .flatMap(own -> own.getValue().stream())
+        .anyMatch(key -> folded(key.database(), key.parent()).equals(folded(database, table)));
+  }
+
+  /** Reads one column of integers from an event of deletes. */
+  private static Optional<List<Long>> keysIn(List<LoggedColumn> columns, String name, Packet in) {
+    int place =
+        columns.stream()
+            .map(each -> each.column().name().toLowerCase(Locale.ROOT))
+            .toList()
+            .indexOf(name);
+    RowImage row = new RowImage(columns);
+    if (place < 0
+        || columns.get(place).column().type().kind().family != Kind.Family.INTEGER
+        || !row.areWhole(Operation.DELETE, in)) {
+      return Optional.empty();
+    }
+    List<Long> values = new ArrayList<>();
+    while (in.hasMore()) {
+      if (!row.read(in).isNull(place)) {
+        values.add(row.integer(place));
+      }
+    }
+    boolean unsigned = columns.get(place).column().type().unsigned();
+    return Optional.of(values)
+        .filter(all -> !unsigned || all.stream().allMatch(value -> value >= 0));
+  }
+
+  /** Is empty if they cannot be known. */
+  private List<LoggedColumn> columnsOf(Parent parent) {
     CapturedTable captured = tables.find(parent.database, parent.name);
     List<MysqlColumn> known =
         captured != null
@@ -158,10 +243,14 @@ final class Cascades {
                     .find(TableName.of(parent.name))
                     .map(Catalog.Table::columns)
                     .orElse(List.of());
-    List<LoggedColumn> columns =
-        TableMap.read(
-                parent.description.rest(), known, tables.origin.forms().charsets, session.mariadb())
-            .orElse(List.of());
+    return TableMap.read(
+            parent.description.rest(), known, tables.origin.forms().charsets, session.mariadb())
+        .orElse(List.of());
+  }
+
+  /** Whether an event gives a row other values in some columns, or may. */
+  private boolean updates(Parent parent, List<String> names, Packet in) {
+    List<LoggedColumn> columns = columnsOf(parent);
     int[] places =
         IntStream.range(0, columns.size())
             .filter(i -> names.contains(columns.get(i).column().name().toLowerCase(Locale.ROOT)))

@@ -59,6 +59,9 @@ final class LoggedAlter {
     if (table.cascaded && (sql.holds("DROP", "FOREIGN") || sql.holds("DROP", "CONSTRAINT"))) {
       throw table.stale("a foreign key that may have changed its rows was dropped");
     }
+    if (table.cascaded && sql.holds("REFERENCES")) {
+      table.unknownValues("it has gained a foreign key that earlier deletes did not pass");
+    }
     table.cascaded |=
         sql.holds("REFERENCES")
             && (sql.holds("CASCADE") || sql.holds("SET", "NULL"))

@@ -1,6 +1,7 @@
 package dev.outfall.mysql.sink;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.Cascade;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
@@ -107,6 +108,11 @@ final class MysqlRun implements SqlRun, CommitStore<CommitStore.Fenced> {
   @Override
   public Receipt write(Batch batch) {
     return tables.write(batch);
+  }
+
+  @Override
+  public void cascade(Cascade cascade) {
+    tables.cascade(cascade);
   }
 
   @Override

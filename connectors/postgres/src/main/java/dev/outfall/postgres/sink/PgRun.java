@@ -3,6 +3,7 @@ package dev.outfall.postgres.sink;
 import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
+import dev.outfall.api.Cascade;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
@@ -18,6 +19,7 @@ import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.TableLookup;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
+import dev.outfall.jdbc.sink.CascadeSql;
 import dev.outfall.jdbc.sink.SqlRun;
 import dev.outfall.postgres.apply.BadRows;
 import dev.outfall.postgres.apply.FollowedTypes;
@@ -154,6 +156,16 @@ final class PgRun implements SqlRun {
   }
 
   @Override
+  public void cascade(Cascade cascade) {
+    synchronized (destination) {
+      showEarly(loads());
+      destination
+          .session()
+          .execute(CascadeSql.of(cascade, name -> destination.existing(name).orElseThrow()));
+    }
+  }
+
+  @Override
   public void letGo(TableName resource) {
     synchronized (destination) {
       tables.remove(resource);
@@ -215,6 +227,12 @@ final class PgRun implements SqlRun {
         loads().stream()
             .filter(load -> endsSnapshot || tied || load.equals(old) || !load.target().expected())
             .toList();
+    showEarly(early);
+    return Optional.empty();
+  }
+
+  /** Moves staged rows into their tables before the commit, within its transaction. */
+  private void showEarly(List<Load> early) {
     staging().finish(early);
     switchOver(early);
     destination.session().execute("SET CONSTRAINTS ALL DEFERRED");
@@ -224,7 +242,6 @@ final class PgRun implements SqlRun {
             tables.computeIfPresent(
                 load.target().resource().name(),
                 (name, asked) -> new Asked(asked.resource, asked.target.settled().appending())));
-    return Optional.empty();
   }
 
   private boolean show(Commit commit) {
