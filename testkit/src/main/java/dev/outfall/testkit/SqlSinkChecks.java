@@ -49,7 +49,7 @@ final class SqlSinkChecks {
     Commit prepared = attempt.prepare();
     Epoch other = new Epoch(Trial.PIPELINE, prepared.epoch().lineage(), 99);
     assertThat(refusal(() -> attempt.commit(new Commit(other, List.of(), prepared.checkpoint()))))
-        .hasMessageContaining("this run did not prepare epoch 99");
+        .hasMessageContaining("this run did not prepare commit  99");
     attempt.abort();
     trial.expect(ITEMS, row(1, "a"));
   }

@@ -137,7 +137,7 @@ public final class FencedCommit {
         && commit.prepared().isEmpty()
         && !isPrepared(commit.epoch())) {
       throw new OutfallException(
-          ErrorCode.CONFLICT, "this run did not prepare epoch " + commit.epoch().number());
+          ErrorCode.CONFLICT, "this run did not prepare commit  " + commit.epoch().number());
     }
   }
 

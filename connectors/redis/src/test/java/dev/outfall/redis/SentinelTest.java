@@ -37,6 +37,7 @@ class SentinelTest {
         write(address, () -> {}, 1).run();
         assertThat(first.cli(2, "KEYS", "*")).isEqualTo("t:1");
 
+        Waiting.until(() -> second.cli(2, "KEYS", "*").equals("t:1"));
         // The former primary still acknowledges, though nothing replicates it any more.
         assertThatThrownBy(write(address, () -> failOver(sentinel, second), 2)::run)
             .hasMessageContaining(first.port() + " is no longer a primary");

@@ -232,7 +232,8 @@ public abstract class DdlWriter implements Syntax {
               .brokenBy(requireNonNull(constraints).offender(table, constraint), false);
       if (source.statement().isEmpty()) {
         continue;
-      } else if (!(constraint instanceof Constraint.Reference key)) {
+      }
+      if (!(constraint instanceof Constraint.Reference key)) {
         blueprint.add(step);
       } else if (constraints.parent(key).isPresent()) {
         addForeignKey(step, Sql.quote(source.name()), table.source().partitioned);

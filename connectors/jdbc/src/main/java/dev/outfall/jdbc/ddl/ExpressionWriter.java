@@ -14,7 +14,6 @@ import java.time.format.DateTimeFormatter;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -27,7 +26,7 @@ import java.util.stream.IntStream;
 final class ExpressionWriter {
   private static final Set<Kind> LITERALS =
       Set.of(Kind.NULL, Kind.BOOLEAN, Kind.NUMBER, Kind.TEXT, Kind.BYTES);
-  private static final DateTimeFormatter CLOCK = DateTimeFormatter.ofPattern("HH:mm:ss");
+  private static final DateTimeFormatter CLOCK = DateTimeFormatter.ofPattern("HH:mm:ss.SSSSSS");
 
   private final Syntax syntax;
   private final PlannedTable table;
@@ -106,10 +105,8 @@ final class ExpressionWriter {
     List<Value> values = alike(tree.operands(), Sort.DECIMAL);
     Sort sort = widest(values);
     // Each dialect sorts text in its own way.
-    require(
-        tree.kind() == Kind.IN || tree.text().matches("=|<>")
-            ? sort.hasEquality()
-            : sort.hasOrder());
+    boolean equality = tree.kind() == Kind.IN || tree.text().matches("=|<>");
+    require(equality ? sort.hasEquality() : sort.hasOrder());
     String rest = values.stream().skip(1).map(Value::sql).collect(joining(", "));
     return truth(
         values.get(0).sql
@@ -229,8 +226,7 @@ final class ExpressionWriter {
 
   private static String time(String text) {
     LocalTime time = LocalTime.parse(text);
-    return CLOCK.format(time)
-        + (time.getNano() == 0 ? "" : String.format(Locale.ROOT, ".%06d", time.getNano() / 1000));
+    return CLOCK.format(time).replace(".000000", "");
   }
 
   private Value text(String text, Sort sort) {

@@ -87,7 +87,7 @@ final class EpochTransaction implements AutoCloseable {
       failure =
           new OutfallException(
                   ErrorCode.UNAVAILABLE,
-                  "its columns changed in the midst of a large epoch, which must be written again")
+                  "its columns changed in the midst of a large commit, whose rows must be written again")
               .hint("The table has been altered, so the next attempt succeeds.");
       return Optional.of(failure);
     }
