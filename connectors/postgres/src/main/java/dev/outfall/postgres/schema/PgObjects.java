@@ -185,7 +185,8 @@ final class PgObjects {
     for (List<String> row : session.list(ALL, Session::texts)) {
       if (!row.get(0).equals("0") && !wanted.contains(Long.valueOf(row.get(0)))) {
         continue;
-      } else if (row.get(3).isEmpty()) {
+      }
+      if (row.get(3).isEmpty()) {
         found.add(OwnObject.left(row.get(1), row.get(2).strip()));
       } else if (canCarry(row.get(1), row.get(2))) {
         found.add(OwnObject.carried(row.get(1), row.get(2), Phase.valueOf(row.get(3))));
