@@ -103,6 +103,7 @@ public final class Migration {
           plan(follows);
           if (follows) {
             readTheLog();
+            refuseAnothersCheckpoint();
           }
           boolean resumed = site.begin(blueprint, follows);
           observer.step(
@@ -137,14 +138,22 @@ public final class Migration {
           }
           plan(true);
           readTheLog();
-          if (!site.has(Mark.VERIFIED) && !switchOver()) {
+          site.requireSame(blueprint);
+          if (site.has(Mark.DONE)) {
+            if (!verify()) {
+              throw new OutfallException(
+                      ErrorCode.CONFLICT,
+                      "an earlier cutover has finished, and the source or the copy has been written since")
+                  .hint(
+                      "If the application has switched, all is well. If not, drop the copy's tables and migrate again.");
+            }
+            return true;
+          } else if (!isStillVerified() && !switchOver()) {
             return false;
           }
-          if (!site.has(Mark.DONE)) {
-            observer.step("Freeing what the source keeps for the follower.");
-            pipeline.reset(true);
-            site.mark(Mark.DONE);
-          }
+          observer.step("Freeing what the source keeps for the follower.");
+          pipeline.reset(true);
+          site.mark(Mark.DONE);
           return true;
         });
   }
@@ -193,6 +202,17 @@ public final class Migration {
           }
           pipeline.exclude(column);
         });
+  }
+
+  /** A pipeline between the same two addresses has the same default name. */
+  private void refuseAnothersCheckpoint() {
+    if ((!site.has(Mark.FOLLOWS) || site.has(Mark.DONE))
+        && pipeline.status().progress().isPresent()) {
+      throw new OutfallException(
+              ErrorCode.CONFLICT, "another pipeline keeps its checkpoint there under the same name")
+          .hint(
+              "Give migrate and cutover a --name of their own. If that pipeline is no longer needed, run outfall reset with --read cdc and --all.");
+    }
   }
 
   private void load() {
@@ -301,8 +321,20 @@ public final class Migration {
     }
   }
 
+  /** The application may have gone on at the source since a cutover was killed. */
+  private boolean isStillVerified() {
+    if (!site.has(Mark.VERIFIED)) {
+      return false;
+    }
+    build(phase -> !phase.precedesRows());
+    if (verify()) {
+      return true;
+    }
+    site.unmark(Mark.VERIFIED);
+    return false;
+  }
+
   private boolean switchOver() {
-    site.requireSame(blueprint);
     site.mark(Mark.PAUSE);
     try {
       observer.step("Applying the last changes.");

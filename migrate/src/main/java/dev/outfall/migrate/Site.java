@@ -4,10 +4,12 @@ import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
 import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.ddl.Blueprint;
 import dev.outfall.jdbc.ddl.Dialect;
 import dev.outfall.jdbc.ddl.Step;
+import dev.outfall.jdbc.schema.SqlText;
 import dev.outfall.migrate.Journal.Mark;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -15,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** The destination of a migration, with its journal. Each call has a connection of its own. */
 record Site(Dialect dialect, Journal journal) {
@@ -54,40 +57,42 @@ record Site(Dialect dialect, Journal journal) {
    */
   boolean begin(Blueprint blueprint, boolean follows) {
     Map<String, String> earlier = reading(journal::read);
-    List<String> present =
-        reading(
-            session ->
-                blueprint.tables.stream()
-                    .flatMap(table -> dialect.find(session, table).stream())
-                    .toList());
+    List<String> present = existing(blueprint.tables);
     boolean ours = earlier.containsKey(PLAN) && !earlier.containsKey(Mark.DONE.name());
     if (!ours && !present.isEmpty()) {
-      throw new OutfallException(
-              ErrorCode.CONFLICT,
-              earlier.isEmpty()
-                  ? "it already holds the table " + present.get(0)
-                  : "this migration has already finished there")
-          .hint(
-              "Migrate to an empty database. To copy rows into tables that exist, use outfall run.");
+      throw occupied(
+          earlier.isEmpty()
+              ? "it already holds the table " + present.get(0)
+              : "this migration has already finished there");
     }
     if (ours
         && matches(earlier, blueprint)
         && present.size() == blueprint.tables.size()
         && earlier.containsKey(Mark.FOLLOWS.name()) == follows) {
       return true;
-    } else if (reading(
-        session -> present.stream().anyMatch(table -> session.countRows(table) > 0))) {
+    }
+    List<String> undo = new ArrayList<>(earlier.values());
+    Collections.reverse(undo);
+    // Under other names, these are not the blueprint's tables.
+    List<String> made = existing(undo.stream().flatMap(Site::droppedBy).toList());
+    for (String table : present) {
+      // A kill may come between making a table and noting it, but only one of the same plan.
+      if (!made.contains(table) && !matches(earlier, blueprint)) {
+        throw occupied("it already holds the table " + table);
+      }
+    }
+    if (ours && (holdRows(made) || holdRows(present))) {
       throw changed(
           earlier.containsKey(Mark.FOLLOWS.name()) == follows
               ? "the tables would now be made in another way than when this migration began"
               : "this migration began " + (follows ? "without" : "with") + " --follow");
     }
-    // No row has arrived, so what an earlier try has made can go.
-    List<String> undo = new ArrayList<>(earlier.values());
-    Collections.reverse(undo);
-    undo.stream()
-        .filter(sql -> sql.startsWith("DROP "))
-        .forEach(sql -> writing(session -> session.execute(sql)));
+    // What a try without rows has made can go. A finished copy is the user's while it has a table.
+    if (ours || made.isEmpty()) {
+      undo.stream()
+          .filter(sql -> sql.startsWith("DROP "))
+          .forEach(sql -> writing(session -> session.execute(sql)));
+    }
     writing(
         session -> {
           journal.create(session);
@@ -105,6 +110,32 @@ record Site(Dialect dialect, Journal journal) {
     if (!matches(reading(journal::read), blueprint)) {
       throw changed("the source's tables have changed since this migration began");
     }
+  }
+
+  private List<String> existing(List<TableName> tables) {
+    return reading(
+        session ->
+            tables.stream().flatMap(table -> dialect.find(session, table).stream()).toList());
+  }
+
+  private boolean holdRows(List<String> tables) {
+    return reading(session -> tables.stream().anyMatch(table -> session.countRows(table) > 0));
+  }
+
+  private static Stream<TableName> droppedBy(String statement) {
+    SqlText sql = SqlText.of(statement, false);
+    if (!sql.take("DROP", "TABLE", "IF", "EXISTS")) {
+      return Stream.empty();
+    }
+    List<String> path = sql.path();
+    return Stream.of(
+        path.size() == 1 ? TableName.of(path.get(0)) : TableName.of(path.get(0), path.get(1)));
+  }
+
+  private static OutfallException occupied(String reason) {
+    return new OutfallException(ErrorCode.CONFLICT, reason)
+        .hint(
+            "Migrate to an empty database. To copy rows into tables that exist, use outfall run.");
   }
 
   private static OutfallException changed(String reason) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.outfall.engine.Pipeline;
+import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.Report;
 import dev.outfall.engine.Run;
 import dev.outfall.fixtures.Waiting;
@@ -85,6 +86,68 @@ class RecoveryTest {
         .hasMessageContaining("already holds the table");
     assertThat(to.sql("select tablename from pg_tables where schemaname = 'public'"))
         .isEqualTo("orders");
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"POSTGRESQL", "MARIADB", "SQLITE"})
+  void aMigrationUnderOtherNamesDropsNoRowsOfAnEarlierOne(Kind kind) {
+    Store from = Kind.SQLITE.create(folder);
+    Store to = kind.create(folder);
+    from.sql("create table t (id int); insert into t values (1)");
+    assertThatThrownBy(() -> new Migration(from.to(to), killedAt("Comparing")).run(false))
+        .hasMessage("killed");
+    assertThat(Store.migration(from.to(to).into("u")).run(false).error().orElseThrow())
+        .hasMessageContaining("in another way");
+    Store.migrate(from.to(to));
+    Store.migrate(from.to(to).into("u"));
+    assertThat(to.sql("select * from t; select * from u")).isEqualTo("1\n1");
+  }
+
+  @Test
+  void anEmptyTableOfTheUsersIsNotAdoptedOnASecondTry() {
+    Store from = Kind.SQLITE.create(folder);
+    Store to = Kind.MARIADB.create(folder);
+    from.sql("create table t (id int)");
+    to.sql("create table u (id bigint)");
+    assertThatThrownBy(() -> new Migration(from.to(to), killedAt("Copying")).run(false))
+        .hasMessage("killed");
+    assertThat(Store.migration(from.to(to).into("u")).run(false).error().orElseThrow())
+        .hasMessageContaining("already holds the table");
+  }
+
+  @Test
+  void aFollowerLeavesTheCheckpointOfAnotherPipeline() {
+    Store from = Kind.POSTGRESQL.create(folder);
+    Store to = Kind.POSTGRESQL.create(folder);
+    from.sql("create table x (id int primary key); create table y (id int primary key)");
+    Supplier<Pipeline> pipeline = () -> Pipeline.from(from.follower()).to(to.writer());
+    pipeline.get().table("x").read(ReadMode.CDC).run();
+    assertThat(
+            new Migration(pipeline.get().table("y").follow(), killedAt("Following"))
+                .run(false)
+                .error()
+                .orElseThrow())
+        .hasMessageContaining("--name");
+    assertThat(pipeline.get().table("x").read(ReadMode.CDC).reset(true)).hasSize(1);
+  }
+
+  @Test
+  void aCutoverThatIsRunAgainSeesWhatWasWrittenSince() {
+    Store from = Kind.POSTGRESQL.create(folder);
+    Store to = Kind.POSTGRESQL.create(folder);
+    from.sql("create table t (id serial primary key); insert into t default values");
+    Supplier<Pipeline> pipeline = () -> Pipeline.from(from.follower()).to(to.writer());
+    assertThatThrownBy(
+            () -> new Migration(pipeline.get().follow(), killedAt("Following")).run(false))
+        .hasMessage("killed");
+    assertThatThrownBy(() -> new Migration(pipeline.get(), killedAt("Freeing")).cutover())
+        .hasMessage("killed");
+    from.sql("insert into t default values");
+    assertThat(Store.migration(pipeline.get()).cutover().ready()).isTrue();
+    assertThat(Store.migration(pipeline.get()).cutover().ready()).isTrue();
+    assertThat(to.sql("insert into t default values; table t")).isEqualTo("1\n2\n3");
+    assertThat(Store.migration(pipeline.get()).cutover().error().orElseThrow())
+        .hasMessageContaining("written since");
   }
 
   @Test
