@@ -58,6 +58,7 @@ class TypesTest {
     from.sql(
         """
         create sequence tickets;
+        create table u (ticket bigint default nextval('tickets'));
         create table t (id int primary key, ticket bigint default nextval('tickets'), tags text[] default '{}',
           code text collate "C" check (code ~ '^a'), half int generated always as (id / 2) stored,
           evil text default 'x''); drop table t; --', long text unique);
@@ -68,6 +69,7 @@ class TypesTest {
     assertThat(Store.left(report))
         .containsExactlyInAnyOrder(
             "default of t.ticket",
+            "default of u.ticket",
             "formula of t.half",
             "collations of t",
             "check t_code_check of t",
@@ -80,6 +82,47 @@ class TypesTest {
         .contains("(id / 2)", "CREATE INDEX partial ON public.t USING btree (code) WHERE (id > 0)");
     assertThat(to.sql("insert into t (id) values (4); select half, evil from t order by id"))
         .isEqualTo("1|x'); drop table t; --\nNULL|x'); drop table t; --");
+  }
+
+  @Test
+  void theBlanksThatFillACharChangeNoCheckOrFormula() {
+    Store from = Kind.POSTGRESQL.create(folder);
+    Store to = Kind.MYSQL.create(folder);
+    from.sql(
+        """
+        create table t (lang char(5) check (lang <> 'xx'), n int generated always as (length(lang)) stored,
+          land char(2) check (land <> 'xx'), m int generated always as (length(land)) stored not null);
+        insert into t (lang, land) values ('en', 'de')""");
+    assertThat(Store.left(Store.migrate(from.to(to))))
+        .containsExactlyInAnyOrder("check t_lang_check of t", "formula of t.n");
+    assertThatThrownBy(() -> to.sql("insert into t (land) values (null)"))
+        .hasMessageContaining("cannot be null");
+  }
+
+  @Test
+  void aSequenceThatOneColumnDrawsFromNumbersIt() {
+    Store from = Kind.POSTGRESQL.create(folder);
+    Store to = Kind.SQLITE.create(folder);
+    from.sql(
+        "create sequence s start 7; create table t (id int primary key default nextval('s')); insert into t default values; select nextval('s')");
+    assertThat(Store.left(Store.migrate(from.to(to)))).isEmpty();
+    assertThat(to.sql("insert into t default values returning id")).isEqualTo("9");
+  }
+
+  @Test
+  void underOtherNamesMariadbKeepsItsJsonAndItsKeys() {
+    Store from = Kind.MARIADB.create(folder);
+    Store to = Kind.MARIADB.create(folder);
+    from.sql(
+        """
+        create table T (J json comment 'j', c char(3), label varchar(9) as (concat(c, '-')) virtual, unique key k (c) comment 'why');
+        insert into T (J, c) values ('{}', 'a')""");
+    assertThat(Store.left(Store.migrate(from.to(to).names("snake"))))
+        .containsExactlyInAnyOrder("formula of T.label", "comment on unique key k of T");
+    assertThatThrownBy(() -> to.sql("insert into t (j) values ('{')"))
+        .hasMessageContaining("CONSTRAINT");
+    assertThatThrownBy(() -> to.sql("insert into t (c) values ('a')"))
+        .hasMessageContaining("Duplicate");
   }
 
   @Test

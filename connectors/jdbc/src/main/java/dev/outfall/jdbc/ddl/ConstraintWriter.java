@@ -7,6 +7,7 @@ import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.schema.Constraint;
 import dev.outfall.jdbc.schema.Constraint.Index;
 import dev.outfall.jdbc.schema.ExpressionParser;
+import dev.outfall.jdbc.schema.SqlText;
 import dev.outfall.jdbc.schema.TableSchema;
 import java.util.HashSet;
 import java.util.List;
@@ -104,6 +105,11 @@ final class ConstraintWriter {
     if (found.isEmpty() || !constraint.source().plain()) {
       blueprint.leave(what(table, constraint), constraint.source().text(), reason);
       return Optional.empty();
+    }
+    SqlText text = SqlText.of(constraint.source().text(), false);
+    text.upTo("COMMENT");
+    if (constraint instanceof Index && text.take("COMMENT") && text.peek().startsWith("'")) {
+      blueprint.leave("comment on " + what(table, constraint), text.name(), reason);
     }
     return found;
   }

@@ -247,6 +247,7 @@ public abstract class DdlWriter implements Syntax {
     ConstraintWriter writer = requireNonNull(constraints);
     tables.values().forEach(this::applyMeanings);
     tables.values().forEach(this::checkLengths);
+    tables.values().forEach(this::checkPadding);
     // Each round carries a type one key further.
     for (int round = 0; round < 4; round++) {
       for (PlannedTable table : tables.values()) {
@@ -364,6 +365,28 @@ public abstract class DdlWriter implements Syntax {
         blueprint.notes.add(
             "%s is %s, but holds a longer value. It becomes text."
                 .formatted(table.nameOf(bounded.get(i)), bounded.get(i).source.type));
+      }
+    }
+  }
+
+  private void checkPadding(PlannedTable table) {
+    List<PlannedColumn> fixed =
+        table.columns().stream()
+            .filter(column -> column.source.padded && !knowsTypeOf(column.field))
+            .toList();
+    List<Boolean> shorter =
+        origin()
+            .anyRow(
+                table.source(),
+                fixed.stream()
+                    .map(column -> Sql.quote(column.source.name) + " LIKE '% '")
+                    .toList());
+    for (int i = 0; i < fixed.size(); i++) {
+      if (shorter.get(i)) {
+        fixed.get(i).hasBlanks = true;
+        blueprint.notes.add(
+            "%s is %s, and its shorter values keep the blanks that fill them. The destination counts those when it compares."
+                .formatted(table.nameOf(fixed.get(i)), fixed.get(i).source.type));
       }
     }
   }

@@ -58,7 +58,7 @@ final class ExpressionWriter {
       case COLUMN ->
           table
               .column(tree.text())
-              .map(column -> new Value(column.sql(), column.sort))
+              .map(column -> new Value(column.sql(), column.hasBlanks ? Sort.OTHER : column.sort))
               .orElseGet(this::fail);
       case LOGIC ->
           truth(

@@ -21,6 +21,9 @@ public final class PlannedColumn {
   /** Whether the user has given it another type. */
   public boolean cast;
 
+  /** Whether it has trailing blanks that count here, but did not at the source. */
+  boolean hasBlanks;
+
   /** As the destination's DDL spells these. An empty one is absent. */
   public String type = "";
 

@@ -41,6 +41,9 @@ public final class ColumnSchema {
   /** The length that its type declares, where the source does not enforce that; else 0. */
   public int longest;
 
+  /** Whether its values travel with trailing blanks that the source's expressions ignore. */
+  public boolean padded;
+
   public String byDefault = "";
   public String generated = "";
   public String collation = "";

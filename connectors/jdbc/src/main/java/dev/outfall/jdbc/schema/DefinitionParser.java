@@ -135,7 +135,7 @@ public final class DefinitionParser {
       plain &= !name.isEmpty() && !item.hasMore();
       columns.add(name);
     }
-    if (sql.take("USING")) {
+    while (sql.take("USING") || sql.take("COMMENT")) {
       sql.next();
     }
     return new Index(

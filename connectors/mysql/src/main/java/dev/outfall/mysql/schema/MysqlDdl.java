@@ -119,7 +119,10 @@ final class MysqlDdl extends DdlWriter {
 
   @Override
   protected boolean cannotComputeFrom(PlannedColumn column) {
-    return column.identity || super.cannotComputeFrom(column);
+    // MariaDB stores nothing that depends on how a session pads char.
+    return column.identity
+        || (session.mariadb() && requireNonNull(declared.get(column)).is(Kind.CHAR))
+        || super.cannotComputeFrom(column);
   }
 
   @Override
@@ -284,6 +287,11 @@ final class MysqlDdl extends DdlWriter {
     String sql = column.sql() + " " + column.type;
     if (!column.generated.isEmpty()) {
       sql += " GENERATED ALWAYS AS (" + column.generated + ") STORED";
+      if (!column.source.nullable && session.mariadb()) {
+        blueprint.leave("constraint of " + table.nameOf(column), "NOT NULL", NO_COUNTERPART);
+      } else if (!column.source.nullable) {
+        sql += " NOT NULL";
+      }
     } else {
       sql += column.source.nullable && !table.primaryKey().contains(column) ? " NULL" : " NOT NULL";
       boolean plain =
@@ -305,7 +313,13 @@ final class MysqlDdl extends DdlWriter {
           column.source.comment,
           "the column's comment says that it is in UTC");
     }
-    return sql + comment(table.nameOf(column), inUtc ? StoredTable.UTC : column.source.comment);
+    boolean json =
+        !type.is(Kind.JSON)
+            && knowsTypeOf(column.field)
+            && column.source.meaning.filter(meant -> meant.type() == ColumnType.JSON).isPresent();
+    return sql
+        + comment(table.nameOf(column), inUtc ? StoredTable.UTC : column.source.comment)
+        + (json ? " CHECK (json_valid(" + column.sql() + "))" : "");
   }
 
   private String comment(String on, String text) {

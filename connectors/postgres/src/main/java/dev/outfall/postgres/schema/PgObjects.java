@@ -121,10 +121,19 @@ final class PgObjects {
     selected.add(table);
   }
 
-  Optional<PgSequence> sequenceOf(long table, String column) {
+  /** Finds the one that a column owns, or else one that nothing but its default draws from. */
+  Optional<PgSequence> sequenceOf(long table, String column, String byDefault) {
+    String users =
+        "SELECT count(*) = 1 FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = ?::regclass";
     return sequences.stream()
         .filter(each -> each.table() == table && each.column().equals(column))
-        .findFirst();
+        .findFirst()
+        .or(
+            () ->
+                sequences.stream()
+                    .filter(each -> each.table() == 0 && each.call().equals(byDefault))
+                    .filter(each -> session.test(users, each.name()))
+                    .findFirst());
   }
 
   /** Says that other dialects get this sequence as their column's numbering. */

@@ -151,7 +151,7 @@ final class PgSchemaReader {
     }
     String clause = "";
     String expression = details.get(0);
-    Optional<PgSequence> sequence = objects.sequenceOf(oid, column.name);
+    Optional<PgSequence> sequence = objects.sequenceOf(oid, column.name, expression);
     if (!details.get(2).isBlank()) {
       clause =
           " GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s)"
@@ -195,6 +195,7 @@ final class PgSchemaReader {
             .map(found -> Integer.valueOf(found.group()))
             .toList();
     if (type.base().startsWith("character(")) {
+      column.padded = true;
       column.field = FieldNote.MAX_LENGTH.on(column.field, column.digits.get(0).toString());
     }
     if (PgTypes.counterpart(type.base()).isEmpty()) {
