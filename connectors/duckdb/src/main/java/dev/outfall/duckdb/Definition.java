@@ -30,6 +30,8 @@ record Definition(List<String> parts) {
       start = opens && depth == 0 ? token.end() : start;
       depth += opens ? 1 : closes ? -1 : 0;
     }
+    // A key that points at its own table is printed as nothing.
+    parts.removeIf(String::isEmpty);
     return new Definition(parts);
   }
 

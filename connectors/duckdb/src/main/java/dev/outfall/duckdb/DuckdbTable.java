@@ -88,7 +88,8 @@ record DuckdbTable(
         case "PRIMARY KEY", "UNIQUE" -> uniques.add(Set.copyOf(each.columns));
         case "CHECK" -> checks.put(each.text, each.columns);
         // The catalog prints the parent's name without its quotes.
-        case "FOREIGN KEY" -> statement = statement.replace(", " + each.text, "");
+        case "FOREIGN KEY" ->
+            statement = each.text.isEmpty() ? statement : statement.replace(", " + each.text, "");
         default -> {}
       }
     }

@@ -1,5 +1,6 @@
 package dev.outfall.duckdb;
 
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import dev.outfall.jdbc.Session;
@@ -108,6 +109,21 @@ final class Rebuild {
     indexes.forEach(index -> session.execute("DROP INDEX " + index.get(0)));
     remake(List.of(table), (name, definition) -> definition);
     wanted.renames(table).forEach(session::execute);
+    BiFunction<String, List<String>, List<String>> renamed =
+        (owner, names) ->
+            names.stream()
+                .map(name -> owner.equals(table) ? wanted.renamed().getOrDefault(name, name) : name)
+                .toList();
+    for (ForeignKey key : List.copyOf(suspended)) {
+      suspended.remove(key);
+      suspended.add(
+          new ForeignKey(
+              key.child(),
+              renamed.apply(key.child(), key.columns()),
+              key.parent(),
+              renamed.apply(key.parent(), key.parentColumns())));
+    }
+    all = null;
     indexes.forEach(index -> session.execute(Definition.renamedIn(index.get(1), wanted.renamed())));
   }
 
@@ -115,7 +131,7 @@ final class Rebuild {
   void remake(List<String> tables, BiFunction<String, Definition, Definition> change) {
     Deque<String> drops = new ArrayDeque<>();
     List<String> makes = new ArrayList<>();
-    List<String> fills = new ArrayList<>();
+    List<Runnable> fills = new ArrayList<>();
     for (String name : tables) {
       DuckdbTable table = DuckdbTable.describe(session, name);
       Definition definition = change.apply(name, Definition.of(table.statement()));
@@ -127,9 +143,34 @@ final class Rebuild {
       drops.push("DROP TABLE " + name);
       makes.add("CREATE TABLE %s (%s)".formatted(name, String.join(", ", definition.parts())));
       makes.addAll(session.query(COMMENTS, row -> row.getString(1), name));
-      fills.add("INSERT INTO %s (%s) FROM %s; DROP TABLE %3$s".formatted(name, columns, aside));
+      boolean keyed = definition.parts().stream().anyMatch(part -> part.startsWith("FOREIGN KEY"));
+      fills.add(() -> fill(name, columns, aside, keyed));
     }
-    Stream.of(drops, makes, fills).flatMap(Collection::stream).forEach(session::execute);
+    Stream.of(drops, makes).flatMap(Collection::stream).forEach(session::execute);
+    fills.forEach(Runnable::run);
+  }
+
+  /** A statement's rows cannot point at each other, so those of a tree go in level by level. */
+  private void fill(String table, String columns, String aside, boolean keyed) {
+    String ready =
+        suspended.stream()
+            .filter(key -> keyed && key.child().equals(table) && key.parent().equals(table))
+            .map(
+                key ->
+                    "(NOT (%s) OR EXISTS (FROM %s p WHERE %s))"
+                        .formatted(
+                            Sql.allSet("c", key.columns()),
+                            table,
+                            Sql.equal("p", key.parentColumns(), "c", key.columns())))
+            .collect(joining(" AND "));
+    String move = "INSERT INTO " + table + " (" + columns + ") FROM " + aside;
+    for (boolean more = !ready.isEmpty(); more; ) {
+      String rows = " FROM " + aside + " c WHERE " + ready;
+      session.execute("CREATE TEMP TABLE " + aside + "_level AS" + rows);
+      more = session.update("DELETE" + rows) > 0;
+      session.execute(move + "_level; DROP TABLE " + aside + "_level");
+    }
+    session.execute(move + "; DROP TABLE " + aside);
   }
 
   private static final String COMMENTS =

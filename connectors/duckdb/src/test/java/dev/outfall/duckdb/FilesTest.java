@@ -6,11 +6,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.Resource;
+import dev.outfall.api.sink.SinkContext;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.Rows;
 import dev.outfall.engine.Run;
 import dev.outfall.fixtures.DuckDb;
+import dev.outfall.fixtures.ManualContext;
 import dev.outfall.fixtures.MemorySink;
 import dev.outfall.fixtures.Programs;
 import dev.outfall.fixtures.Waiting;
@@ -110,6 +112,17 @@ class FilesTest extends DuckdbCase {
     run.stop();
     assertThat(run.await().error()).isEmpty();
     assertThat(sql("from t order by id")).isEqualTo("1\n2\n3");
+  }
+
+  @Test
+  void rowsAreCountedAfterTheFileWasLetGo() {
+    sql("create table t as select 1 id");
+    try (ManualContext context = new ManualContext(SinkContext.Role.BOTH);
+        DuckdbSink sink = new DuckdbSink(new DuckdbFile(file(), Duration.ofMinutes(1)))) {
+      assertThat(sink.open(context)).isEmpty();
+      Waiting.until(() -> whenFree(file(), "from t").equals("1"));
+      assertThat(sink.countRows(T.name(), 10)).hasValue(1);
+    }
   }
 
   @Test

@@ -155,6 +155,20 @@ class TablesTest extends DuckdbCase {
   }
 
   @Test
+  void aTableThatPointsAtItselfTakesATreeInAnyOrder() {
+    sql(in(), "create table t as from (values (1, 2), (2, 3), (3, null)) v (id, up)");
+    sql("create table t (id int primary key, up int references t (id), check (id > 0))");
+    copy().run();
+    sql(in(), "update t set up = 3 where id = 1");
+    copy().write(WriteMode.UPSERT).key("id").run();
+    assertThat(sql("from t order by id")).isEqualTo("1|3\n2|3\n3|NULL");
+    assertThatThrownBy(() -> sql("insert into t values (4, 9)"))
+        .hasMessageContaining("foreign key");
+    sql(in(), "delete from t where id = 3");
+    assertThatThrownBy(copy().write(WriteMode.REPLACE)::run).hasMessageContaining("foreign key");
+  }
+
+  @Test
   void keysThatACollationTakesForEqualStayApart() {
     sql(in(), "create table t as select 'A' k, 2 v");
     sql(

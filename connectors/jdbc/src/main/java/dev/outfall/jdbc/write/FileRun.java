@@ -91,6 +91,9 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
   @Override
   public final synchronized OptionalLong countRows(TableName name, long most) {
     try {
+      if (!locked) {
+        resume();
+      }
       return tables().countRows(name, most);
     } finally {
       rest();
