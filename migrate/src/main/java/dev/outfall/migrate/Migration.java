@@ -114,6 +114,10 @@ public final class Migration {
           }
           if (!schemaOnly && !site.has(Mark.LOADED)) {
             load();
+            // Copied sequences must not stand behind rows that came after the plan was made.
+            if (blueprint.alike) {
+              site.requireSame(plan(false));
+            }
           }
           observer.step("Building keys, indexes and constraints.");
 

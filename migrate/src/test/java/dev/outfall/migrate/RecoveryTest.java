@@ -151,6 +151,24 @@ class RecoveryTest {
   }
 
   @Test
+  void aSequenceIsNotBehindARowThatCameAfterThePlan() {
+    Store from = Kind.POSTGRESQL.create(folder);
+    Store to = Kind.POSTGRESQL.create(folder);
+    from.sql("create table t (id serial primary key)");
+    Migration.Observer lateWriter =
+        new Migration.Observer() {
+          @Override
+          public void step(String sentence) {
+            if (sentence.startsWith("Copying")) {
+              from.sql("insert into t default values");
+            }
+          }
+        };
+    assertThat(new Migration(from.to(to), lateWriter).run(false).ready()).isTrue();
+    assertThat(to.sql("insert into t default values returning id")).isEqualTo("2");
+  }
+
+  @Test
   void aSourceWithoutALogIsRefusedBeforeAnyTableIsMade() {
     Store to = Kind.SQLITE.create(folder);
     assertThat(

@@ -126,6 +126,18 @@ class TypesTest {
   }
 
   @Test
+  void theSettingsOfADatabaseAreListedWithoutAnApplicationsOwnValues() {
+    Store from = Kind.POSTGRESQL.create(folder);
+    from.sql(
+        """
+        create table t (id int); select current_database() as db \\gset
+        alter database :db set timezone = 'Asia/Tokyo'; alter database :db set app.secret = 'hidden'""");
+    assertThat(Store.migration(from.to(Kind.POSTGRESQL.create(folder))).plan().leftBehind)
+        .extracting(LeftBehind::text)
+        .contains("TimeZone=Asia/Tokyo, app.secret");
+  }
+
+  @Test
   void namesAndCastsReachKeysIndexesAndExpressions() {
     Store from = Kind.SQLITE.create(folder);
     Store to = Kind.POSTGRESQL.create(folder);

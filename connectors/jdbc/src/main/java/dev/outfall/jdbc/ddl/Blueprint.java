@@ -18,6 +18,9 @@ public final class Blueprint {
   /** The settings that the statements need, for a person who runs them. */
   public String preamble = "";
 
+  /** Whether its statements are the source's own. */
+  public boolean alike;
+
   public final List<TableName> tables = new ArrayList<>();
   public final Set<LeftBehind> leftBehind = new LinkedHashSet<>();
 

@@ -98,6 +98,7 @@ public abstract class DdlWriter implements Syntax {
     refuseClashes();
     constraints = new ConstraintWriter(from, this, blueprint, tables);
     boolean alike = from.schema().dialect().equals(dialect()) && own.equals(shaped);
+    blueprint.alike = alike;
     if (alike) {
       tables.values().forEach(this::copy);
     } else {

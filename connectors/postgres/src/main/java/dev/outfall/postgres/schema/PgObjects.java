@@ -73,6 +73,9 @@ final class PgObjects {
           WHERE grantee <> relowner AND relname !~ '^_outfall' GROUP BY 1, 2, 3) AS grants GROUP BY root, name
       UNION ALL SELECT 0, 'rights on schema ' || nspname, array_to_string(nspacl, ', '), '', 0 FROM pg_namespace n WHERE nspacl IS NOT NULL AND %4$s
       UNION ALL SELECT 0, 'default rights of ' || defaclrole::regrole, array_to_string(defaclacl, ', '), '', 0 FROM pg_default_acl
+      UNION ALL SELECT 0, 'settings of the database' || CASE WHEN setrole <> 0 THEN ' for ' || setrole::regrole ELSE '' END,
+        (SELECT string_agg(CASE WHEN s ~ '^[^=]*\\.' THEN split_part(s, '=', 1) ELSE s END, ', ') FROM unnest(setconfig) s), '', 0
+        FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase AND datname = current_database()
       UNION ALL SELECT 0, 'large objects', count(*) || ' objects', '', 0 FROM pg_largeobject_metadata HAVING count(*) > 0
       UNION ALL SELECT 0, o.type || ' ' || o.identity, pg_describe_object(class, id, 0), '', 0 FROM (
           SELECT 'pg_class'::regclass::oid, ftrelid FROM pg_foreign_table
