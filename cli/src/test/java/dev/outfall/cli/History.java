@@ -70,7 +70,7 @@ abstract class History {
                         any(NAMES),
                         type(),
                         any("", "default " + value(), "not null default " + value())));
-        case 11 -> run(alter + " drop column " + any(NAMES));
+        case 11 -> drop(table, any(NAMES));
         case 12, 13 ->
             run(
                 "%s rename column %s to %s"
@@ -133,6 +133,15 @@ abstract class History {
 
   private String someIds() {
     return "% 3 = " + random.nextInt(3);
+  }
+
+  /** A table that loses its key is rightly refused, so those columns stay. */
+  private void drop(String table, String column) {
+    String sql =
+        "select column_name from information_schema.key_column_usage where table_schema = %s and table_name = '%s'";
+    if (source.apply(sql.formatted(schema(), table)).lines().noneMatch(column::equals)) {
+      run("alter table " + table + " drop column " + column);
+    }
   }
 
   private void insert(String table) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.jdbc.FormerHolders;
 import dev.outfall.jdbc.Session;
 import java.util.Optional;
 import java.util.Set;
@@ -26,6 +27,16 @@ public record NamedLock(String name) {
               ErrorCode.LOCK_TIMEOUT, "another run of Outfall has not let go in time")
           .hint("Stop it if it has stalled, or raise the option lock-timeout.");
     }
+  }
+
+  /** Takes it, also from a session of this process whose end the server has not heard of. */
+  public void takeBack(MysqlSession session) {
+    FormerHolders.closed(name)
+        .filter(
+            id -> session.first("SELECT IS_USED_LOCK(?)", name).equals(Optional.of(id.toString())))
+        .ifPresent(id -> kill(session, id));
+    take(session);
+    FormerHolders.note(name, session, MysqlWitness.idOf(session));
   }
 
   /** Ends the session that holds it, and returns once the server has settled that one's work. */

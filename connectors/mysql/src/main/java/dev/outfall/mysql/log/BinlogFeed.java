@@ -59,7 +59,7 @@ public final class BinlogFeed extends LogFeed<BinlogPoint, MysqlFingerprint, Cat
     binlog = new Binlog(server, session);
     readiness().ofServer(binlog(), server.database());
     binlog().created(binlog().status().file());
-    lock.take(session);
+    lock.takeBack(session);
   }
 
   @Override

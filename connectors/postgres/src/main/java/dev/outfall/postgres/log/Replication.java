@@ -4,6 +4,7 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.source.Resume;
+import dev.outfall.jdbc.FormerHolders;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.log.Logs;
 import dev.outfall.postgres.client.Locks;
@@ -24,6 +25,12 @@ final class Replication {
         round(extract(epoch FROM now() - xact_start)))
       FROM pg_stat_activity WHERE backend_xid IS NOT NULL ORDER BY xact_start LIMIT 1""";
 
+  private static final String END_HOLDER =
+      """
+      SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+      WHERE pid = %s AND locktype = 'advisory' AND classid = %s AND objid = %s AND granted
+        AND usename = session_user""";
+
   private final Server server;
   private final PgSession session;
 
@@ -34,7 +41,15 @@ final class Replication {
     this.server = server;
     session = connect(server);
     session.setForSession();
+    FormerHolders.closed(slot)
+        .ifPresent(
+            pid ->
+                session.execute(
+                    END_HOLDER.formatted(
+                        pid, Locks.ADVISORY_CLASS + 1, Integer.toUnsignedLong(slot.hashCode()))));
     claim(session, "pg_advisory_lock", slot);
+    FormerHolders.note(
+        slot, session, Long.parseLong(session.first("SELECT pg_backend_pid()").orElseThrow()));
   }
 
   /** Waits until no run uses the slot. It leaves nothing behind in a pooled connection. */
