@@ -36,6 +36,7 @@ class ApplicationTest {
             what ->
                 !what.startsWith("collations of ")
                     && !what.startsWith("routine ")
+                    && !what.equals("clause of customers.id")
                     && !what.matches("view .*open_orders"))
         .singleElement()
         .asString()

@@ -58,6 +58,11 @@ public abstract class DdlWriter implements Syntax {
 
   protected abstract String analyze(String table);
 
+  /** Returns what {@link DatabaseSchema#collation} would be here. */
+  protected String collation() {
+    return "";
+  }
+
   /** Returns a table's name as the destination compares it. */
   protected String fold(String name) {
     return name;
@@ -103,6 +108,12 @@ public abstract class DdlWriter implements Syntax {
       tables.values().forEach(this::copy);
     } else {
       translate();
+    }
+    if (!from.schema().collation().isEmpty() && !from.schema().collation().equals(collation())) {
+      blueprint.leave(
+          "collation of the database",
+          from.schema().collation(),
+          "the destination has another, so text may sort in another way");
     }
     for (OwnObject object : from.schema().objects()) {
       if (alike && object.phase().isPresent()) {

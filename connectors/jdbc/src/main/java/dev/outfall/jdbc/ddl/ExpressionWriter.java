@@ -190,8 +190,8 @@ final class ExpressionWriter {
     try {
       return switch (sort) {
         case BOOLEAN ->
-            number.matches("[01]")
-                ? new Value(number.equals("1") ? "TRUE" : "FALSE", sort)
+            number.matches("[01tf]")
+                ? new Value(number.matches("[1t]") ? "TRUE" : "FALSE", sort)
                 : fail();
         case INTEGER, DECIMAL, FLOAT -> {
           BigDecimal value = new BigDecimal(number);

@@ -8,10 +8,15 @@ import java.util.Optional;
  * The structure of some tables, and all else that their database holds.
  *
  * @param dialect equal for two databases that understand each other's own definitions
+ * @param collation that of columns which name none; empty if it goes by bytes, or if all name one
  * @param functions how its expressions are read
  */
 public record DatabaseSchema(
-    String dialect, Functions functions, List<TableSchema> tables, List<OwnObject> objects) {
+    String dialect,
+    String collation,
+    Functions functions,
+    List<TableSchema> tables,
+    List<OwnObject> objects) {
 
   /** Finds a table by the parts of its name in a REFERENCES clause. */
   public Optional<TableSchema> table(List<String> parts) {

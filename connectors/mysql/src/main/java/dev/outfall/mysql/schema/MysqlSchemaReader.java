@@ -79,7 +79,7 @@ final class MysqlSchemaReader {
     List<TableSchema> tables = resources.stream().map(this::table).toList();
     objects.addAll(new MysqlObjects(session).all(resources));
     DatabaseSchema schema =
-        new DatabaseSchema(MysqlDdl.dialect(session), FUNCTIONS, tables, objects);
+        new DatabaseSchema(MysqlDdl.dialect(session), "", FUNCTIONS, tables, objects);
     narrowReferences(schema);
     return schema;
   }

@@ -26,7 +26,10 @@ import org.apache.arrow.vector.types.pojo.Field;
 final class PgDdl extends DdlWriter {
   private final String defaultSchema;
 
-  PgDdl(String defaultSchema) {
+  private final String collation;
+
+  PgDdl(String defaultSchema, String collation) {
+    this.collation = collation;
     this.defaultSchema = defaultSchema;
   }
 
@@ -52,6 +55,11 @@ final class PgDdl extends DdlWriter {
   @Override
   protected String dialect() {
     return dialect(defaultSchema);
+  }
+
+  @Override
+  protected String collation() {
+    return collation;
   }
 
   @Override

@@ -35,7 +35,7 @@ public record PgDialect(Server server) implements Dialect {
 
   @Override
   public DdlWriter writer(Session session) {
-    return new PgDdl(defaultSchema(session));
+    return new PgDdl(defaultSchema(session), collation(session));
   }
 
   @Override
@@ -63,6 +63,13 @@ public record PgDialect(Server server) implements Dialect {
           AND coalesce(pg_partition_root(relation), relation) = ANY (?::text[]::regclass[])""";
     return ((PgSession) session)
         .test(sql, (Object) tables.stream().map(Listed::sql).toArray(String[]::new));
+  }
+
+  /** Newer servers may sort by another locale than the system's. */
+  static String collation(Session session) {
+    String sql =
+        "SELECT coalesce(to_jsonb(d) ->> 'datlocale', to_jsonb(d) ->> 'daticulocale', datcollate::text) FROM pg_database d WHERE datname = current_database()";
+    return session.first(sql).filter(name -> !name.matches("C|POSIX|C\\..*")).orElse("");
   }
 
   private static String defaultSchema(Session session) {

@@ -59,6 +59,12 @@ final class PgObjects {
         FROM pg_type t WHERE typdefaultbin IS NOT NULL AND %2$s
       UNION ALL SELECT 0, 'constraint of domain ' || contypid::regtype, format('ALTER DOMAIN %%s ADD CONSTRAINT %%I %%s', contypid::regtype, conname, pg_get_constraintdef(oid)), 'DEPENDENTS', 99
         FROM pg_constraint WHERE contypid <> 0 AND NOT convalidated
+      UNION ALL SELECT root, 'replica identity of ' || name, format('ALTER TABLE %%s REPLICA IDENTITY %%s', name, CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING'
+          ELSE (SELECT format('USING INDEX %%I', i.relname) FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = r.oid AND indisreplident) END), 'DEPENDENTS', 102
+        FROM r WHERE relkind IN ('r', 'p') AND relreplident <> 'd'
+      UNION ALL SELECT 0, 'publication ' || pubname, format('CREATE PUBLICATION %%I%%s', pubname,
+          (SELECT ' FOR TABLE ' || string_agg(format('%%I.%%I', schemaname, tablename), ', ') FROM pg_publication_tables t WHERE t.pubname = p.pubname)), '', 0
+        FROM pg_publication p WHERE pubname !~ '^_?outfall'
       UNION ALL SELECT stxrelid, 'statistics ' || stxname, pg_get_statisticsobjdef(oid), 'DEPENDENTS', 99 FROM pg_statistic_ext
       UNION ALL SELECT 0, 'routine ' || oid::regprocedure, CASE WHEN prokind = 'a' THEN 'CREATE AGGREGATE ' || oid::regprocedure ELSE pg_get_functiondef(oid) END, '', 0
         FROM pg_proc p WHERE %3$s AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'i')

@@ -89,7 +89,12 @@ final class PgSchemaReader {
 
   DatabaseSchema read() {
     List<TableSchema> tables = resources.stream().map(this::table).toList();
-    return new DatabaseSchema(PgDdl.dialect("public"), FUNCTIONS, tables, objects.all(tables));
+    return new DatabaseSchema(
+        PgDdl.dialect("public"),
+        PgDialect.collation(session),
+        FUNCTIONS,
+        tables,
+        objects.all(tables));
   }
 
   private TableSchema table(Resource resource) {
@@ -176,6 +181,9 @@ final class PgSchemaReader {
       column.identity = OptionalLong.of(sequence.orElseThrow().next());
       column.byDefault = "";
       objects.numbersAColumn(sequence.orElseThrow());
+      if (attribute.alwaysIdentity()) {
+        column.particulars.add("GENERATED ALWAYS");
+      }
     } else if (!details.get(2).isBlank()) {
       column.particulars.add(clause.strip());
     }

@@ -2,6 +2,7 @@ package dev.outfall.sqlite.schema;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.outfall.api.FieldNote;
 import dev.outfall.api.TableName;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.ddl.Clause;
@@ -94,6 +95,20 @@ final class SqliteDdl extends DdlWriter {
               + column.type
               + value
               + (column.source.nullable ? "" : " NOT NULL"));
+      // SQLite enforces no declared length.
+      FieldNote.MAX_LENGTH
+          .of(column.field)
+          .filter(length -> !knowsTypeOf(column.field))
+          .ifPresent(
+              length ->
+                  parts.set(
+                      parts.size() - 1,
+                      parts.get(parts.size() - 1)
+                          + " CHECK (length("
+                          + column.sql()
+                          + ") <= "
+                          + Integer.parseInt(length)
+                          + ")"));
       if (column.identity) {
         position(table.name().toString(), column.source.identity.orElseThrow() - 1)
             .forEach(

@@ -82,7 +82,8 @@ record SqliteSchemaReader(Database database) {
             view -> {
               throw TableSchema.notATable(view.name());
             });
-    return new DatabaseSchema(SqliteDdl.DIALECT, FUNCTIONS, List.copyOf(tables.values()), objects);
+    return new DatabaseSchema(
+        SqliteDdl.DIALECT, "", FUNCTIONS, List.copyOf(tables.values()), objects);
   }
 
   private void describe(TableSchema table, String statement, List<OwnObject> objects) {
