@@ -218,7 +218,7 @@ class PositionsTest extends SourcesCase {
   }
 
   @Test
-  void aFreshCopyWidensOneColumnThoughAnotherHasNarrowed() {
+  void aFreshCopyFollowsAWiderColumnAndANarrowerOne() {
     create(
         Read.POSTGRESQL_CDC,
         "create table t (id int primary key, a int, b bigint); insert into t values (1, 1, 1)");
@@ -232,7 +232,7 @@ class PositionsTest extends SourcesCase {
 
     capture.get().run();
 
-    assertThat(copy.sql("select a, b, pg_typeof(b), c from t")).isEqualTo("5000000000|1|bigint|x");
+    assertThat(copy.sql("select a, b, pg_typeof(b), c from t")).isEqualTo("5000000000|1|integer|x");
   }
 
   /** The copy has no key, so that a row which came twice would show. */

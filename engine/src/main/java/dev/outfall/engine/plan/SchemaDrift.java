@@ -1,10 +1,10 @@
 package dev.outfall.engine.plan;
 
 import dev.outfall.api.Address;
-import dev.outfall.api.ColumnType;
 import dev.outfall.api.FieldNote;
 import dev.outfall.api.Resource;
 import dev.outfall.api.Widening;
+import dev.outfall.api.internal.TypeNames;
 import dev.outfall.api.sink.SchemaChange;
 import dev.outfall.api.source.Resume;
 import dev.outfall.engine.checkpoint.Positions;
@@ -17,7 +17,6 @@ import dev.outfall.engine.value.Fields;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -190,7 +189,7 @@ public final class SchemaDrift {
   }
 
   private static String shown(Field field) {
-    return FieldNote.anyType(field).orElse(ColumnType.of(field).name().toLowerCase(Locale.ROOT));
+    return FieldNote.anyType(field).orElse(TypeNames.of(field));
   }
 
   private static boolean isPostgres(Destination destination) {
