@@ -60,7 +60,8 @@ public final class MysqlCopy {
         Stream.concat(pgloader(folder).stream(), Stream.of(source.address(), to.url())).toList();
     Usage usage = time(name, to.url(), peer);
     check(name, to.sql(sumsInPostgres(source.name())));
-    new PostgresServer.Database(server, "postgres").sql("DROP DATABASE " + to.name());
+    new PostgresServer.Database(server, "postgres")
+        .sql("DROP DATABASE " + to.name() + " WITH (FORCE)");
     return usage;
   }
 
@@ -79,7 +80,10 @@ public final class MysqlCopy {
   /** Takes the schema in which a peer may have put the tables. */
   static String sumsInPostgres(String schema) {
     String hash = "('x' || left(md5(%s), 8))::bit(32)::bigint";
-    return sums(hash, column -> column + "::text", "'public', '" + schema + "'");
+    return "SET search_path = public, "
+        + schema
+        + ";\n"
+        + sums(hash, column -> column + "::text", "'public', '" + schema + "'");
   }
 
   private Usage once(String name, MysqlServer server) {
