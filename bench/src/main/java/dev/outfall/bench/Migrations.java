@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -32,8 +33,6 @@ public final class Migrations {
       """
       SELECT count(*) FROM pg_constraint WHERE contype = 'f' AND convalidated;
       SELECT count(*) FROM pg_index WHERE indrelid >= 16384 AND indrelid::regclass::text !~ '^(_outfall|pg_toast)'""";
-  private static final Pattern VERIFYING =
-      Pattern.compile("(?s)\"verify\".*?\"seconds\" ?: ?([0-9.]+)");
 
   private final String launcher;
   private final PostgresServer to;
@@ -102,16 +101,22 @@ public final class Migrations {
     }
     new PostgresServer.Database(to, "postgres")
         .sql("DROP DATABASE " + copy.name() + " WITH (FORCE)");
-    double verifying =
-        ours
-            ? Double.parseDouble(
-                VERIFYING
-                    .matcher(Programs.run("cat", report))
-                    .results()
-                    .findFirst()
-                    .orElseThrow()
-                    .group(1))
-            : 0;
+    if (!ours) {
+      return usage;
+    }
+    double verifying = seconds(report, "verify");
+    System.out.printf(
+        Locale.ROOT,
+        "Of %.1f s, copying rows took %.1f s and verifying %.1f s%n",
+        usage.seconds(),
+        seconds(report, "rows"),
+        verifying);
     return new Usage(usage.seconds() - verifying, usage.cpuSeconds(), usage.peakMebibytes());
+  }
+
+  private static double seconds(String report, String part) {
+    Pattern first = Pattern.compile("(?s)\"" + part + "\".*?\"seconds\" ?: ?([0-9.]+)");
+    return Double.parseDouble(
+        first.matcher(Programs.run("cat", report)).results().findFirst().orElseThrow().group(1));
   }
 }
