@@ -56,17 +56,11 @@ final class Builder {
                 step ->
                     step.phase() == Phase.POSITIONS || !done.contains(Journal.digest(step.sql())))
             .toList();
-    // The first three need no other table, so no table waits for another between them.
     Map<Phase, List<Step>> stages =
         steps.stream()
             .collect(
                 Collectors.groupingBy(
-                    step ->
-                        step.phase() == Phase.INDEXES || step.phase() == Phase.STATISTICS
-                            ? Phase.CONSTRAINTS
-                            : step.phase(),
-                    TreeMap::new,
-                    Collectors.toList()));
+                    step -> step.phase().stage(), TreeMap::new, Collectors.toList()));
     for (Map.Entry<Phase, List<Step>> stage : stages.entrySet()) {
       if (!broken.isEmpty()) {
         break;

@@ -50,7 +50,13 @@ final class Journal {
   }
 
   boolean has(Session session, Mark mark) {
-    return read(session).containsKey(mark.name());
+    return dialect.find(session, TABLE).isPresent()
+        && session
+            .first(
+                "SELECT entry FROM " + TABLE + " WHERE migration = ? AND entry = ?",
+                migration,
+                mark.name())
+            .isPresent();
   }
 
   void create(Session session) {

@@ -30,7 +30,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.TreeSet;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
@@ -39,7 +38,6 @@ import java.util.function.Supplier;
 
 /** Builds a source's tables at a destination, fills them, and proves the copy. It is used once. */
 public final class Migration {
-  private static final Duration GLANCE = Duration.ofMillis(500);
   private static final Duration QUIET = Duration.ofSeconds(2);
 
   /** Shows a migration to its user. */
@@ -258,71 +256,7 @@ public final class Migration {
       build(phase -> !phase.precedesRows() && !phase.hindersFollowing());
     }
     settings.follow = true;
-    while (awaitsTurn()) {
-      observer.step(
-          "Following the source. To switch, stop its application and run outfall cutover.");
-      if (!followUntilPaused()) {
-        return false;
-      }
-    }
-    return true;
-  }
-
-  /** Waits while a cutover is under way, and says whether that has given up. */
-  private boolean awaitsTurn() {
-    if (site.has(Mark.PAUSE)) {
-      observer.step(
-          "A cutover has begun, so the follower stands still. If that was killed, run it again.");
-    }
-    while (site.has(Mark.PAUSE)) {
-      if (site.has(Mark.DONE)) {
-        return false;
-      }
-      LockSupport.parkNanos(GLANCE.toNanos());
-    }
-    return true;
-  }
-
-  /** Returns false if the user has stopped it. */
-  private boolean followUntilPaused() {
-    AtomicBoolean paused = new AtomicBoolean();
-    Supplier<Run> start =
-        () -> {
-          Run run = pipeline.start();
-          Thread lookout =
-              new Thread(
-                  () -> {
-                    while (!run.awaitFor(GLANCE)) {
-                      if (isPausedAsFarAsKnown()) {
-                        paused.set(true);
-                        run.stop();
-                      }
-                    }
-                  },
-                  "outfall-cutover");
-          lookout.setDaemon(true);
-          lookout.start();
-          return run;
-        };
-    try {
-      copy(start, true);
-    } catch (OutfallException e) {
-      // A cutover's own run may have taken over first.
-      if (e.code() != ErrorCode.FENCED || !(paused.get() || site.has(Mark.PAUSE))) {
-        throw e;
-      }
-      return true;
-    }
-    return paused.get();
-  }
-
-  /** The follower itself tries again, or stops, when the destination is away. */
-  private boolean isPausedAsFarAsKnown() {
-    try {
-      return site.has(Mark.PAUSE);
-    } catch (OutfallException e) {
-      return false;
-    }
+    return new Follower(pipeline, site, observer, start -> copy(start, true)).run();
   }
 
   /** The application may have gone on at the source since a cutover was killed. */
@@ -342,7 +276,7 @@ public final class Migration {
     site.mark(Mark.PAUSE);
     try {
       observer.step("Applying the last changes.");
-      LockSupport.parkNanos(2 * GLANCE.toNanos());
+      LockSupport.parkNanos(2 * Follower.GLANCE.toNanos());
       copy(pipeline::start, false);
       LockSupport.parkNanos(QUIET.toNanos());
       requireQuiet();

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.arrow.vector.types.pojo.Field;
 
 /**
  * A CREATE TABLE statement as DuckDB's catalog prints it, cut into its columns and constraints.
@@ -68,6 +69,12 @@ record Definition(List<String> parts) {
                 ? part.length() - part.replaceFirst("(\"[^\"]*\")++", "").length()
                 : 0);
     parts.set(column, part.substring(0, at + 1) + to + part.substring(at + 1 + from.length()));
+  }
+
+  /** Adds columns that take NULL after so many others. */
+  void add(int after, List<Field> fields) {
+    parts.addAll(
+        after, fields.stream().map(f -> Sql.quote(f.getName()) + " " + Types.declare(f)).toList());
   }
 
   void relax(int column) {

@@ -44,16 +44,10 @@ final class DuckdbSource implements SourceDatabase<ListedTable> {
   @Override
   public List<SqlTable> snapshot(List<ListedTable> tables, SourceContext context, boolean polls) {
     String catalog = Sql.quote(session().first("SELECT current_database()").orElseThrow());
-    String sql =
-        "SELECT constraint_column_names FROM duckdb_constraints() WHERE constraint_type = 'PRIMARY KEY' AND %s AND %s = ?"
-            .formatted(DuckdbTable.HERE, DuckdbTable.NAME);
     List<SqlTable> found = new ArrayList<>();
     for (ListedTable table : tables) {
       String name = DuckdbTable.sql(table.name());
-      List<String> key =
-          session().query(sql, row -> DuckdbTable.names(row, 1), name).stream()
-              .findFirst()
-              .orElse(List.of());
+      List<String> key = DuckdbTable.primaryKey(session(), name);
       found.add(describe(table.name(), catalog + "." + name, key, !table.byDefault()));
     }
     return found;

@@ -112,6 +112,12 @@ record DuckdbTable(
     return new DuckdbTable(table, statement, columns, uniques, checks);
   }
 
+  static List<String> primaryKey(Session session, String table) {
+    String sql =
+        "SELECT unnest(constraint_column_names) FROM duckdb_constraints() WHERE constraint_type = 'PRIMARY KEY' AND %s AND %s = ?";
+    return session.query(sql.formatted(HERE, NAME), row -> row.getString(1), table);
+  }
+
   static List<String> names(ResultSet row, int column) throws SQLException {
     return Stream.of((Object[]) row.getArray(column).getArray()).map(String::valueOf).toList();
   }

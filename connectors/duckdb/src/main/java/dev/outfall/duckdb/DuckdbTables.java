@@ -83,12 +83,7 @@ final class DuckdbTables extends Tables<Attribute, DuckdbTable> {
               }
             });
     wanted.relaxed().forEach(column -> next.relax(columns.indexOf(column)));
-    next.parts()
-        .addAll(
-            columns.size(),
-            wanted.added().stream()
-                .map(f -> Sql.quote(f.getName()) + " " + Types.declare(f))
-                .toList());
+    next.add(columns.size(), wanted.added());
     if (next.equals(Definition.of(table.statement()))) {
       return false;
     }
@@ -100,10 +95,7 @@ final class DuckdbTables extends Tables<Attribute, DuckdbTable> {
 
   @Override
   protected List<String> primaryKey(DuckdbTable table) {
-    String sql =
-        "SELECT unnest(constraint_column_names) FROM duckdb_constraints() WHERE constraint_type = 'PRIMARY KEY' AND %s AND %s = ?";
-    return session.query(
-        sql.formatted(DuckdbTable.HERE, DuckdbTable.NAME), row -> row.getString(1), table.sql());
+    return DuckdbTable.primaryKey(session, table.sql());
   }
 
   @Override
@@ -122,12 +114,7 @@ final class DuckdbTables extends Tables<Attribute, DuckdbTable> {
         next.retype(now.columns().indexOf(column), column.type(), Types.declare(field));
       }
       wanted.key().ifPresent(next::rekey);
-      next.parts()
-          .addAll(
-              now.columns().size(),
-              wanted.lackedByKey(now, resource).stream()
-                  .map(f -> Sql.quote(f.getName()) + " " + Types.declare(f))
-                  .toList());
+      next.add(now.columns().size(), wanted.lackedByKey(now, resource));
       session.execute("DELETE FROM " + table.sql());
       rebuild.remake(List.of(table.sql()), (name, own) -> next);
     }

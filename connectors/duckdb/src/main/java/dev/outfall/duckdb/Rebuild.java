@@ -27,6 +27,29 @@ import org.jspecify.annotations.Nullable;
  * transaction has already deleted. So the keys among a run's tables come off until it has written.
  */
 final class Rebuild {
+  private static final String KEYS =
+      "SELECT %s, constraint_column_names, %s || '.' || %s, referenced_column_names FROM duckdb_constraints() c WHERE constraint_type = 'FOREIGN KEY' AND %s"
+          .formatted(
+              DuckdbTable.NAME,
+              DuckdbTable.quoted("schema_name"),
+              DuckdbTable.quoted(
+                  "(SELECT t.table_name FROM duckdb_tables() t WHERE t.schema_oid = c.schema_oid AND lower(t.table_name) = lower(referenced_table))"),
+              DuckdbTable.HERE);
+  private static final String COMMENTS =
+      """
+      SELECT sql || coalesce('''' || replace(comment, '''', '''''') || '''', '') FROM (
+        SELECT 1 AS step, database_name, schema_name, table_name, sql, NULL AS comment FROM duckdb_indexes()
+        UNION ALL SELECT 2, database_name, schema_name, table_name, 'COMMENT ON TABLE ' || %1$s || ' IS ', comment FROM duckdb_tables()
+        UNION ALL SELECT 2, database_name, schema_name, table_name, 'COMMENT ON COLUMN ' || %1$s || '.' || %2$s || ' IS ', comment FROM duckdb_columns()
+        UNION ALL SELECT 2, database_name, schema_name, table_name, 'COMMENT ON INDEX ' || %3$s || '.' || %4$s || ' IS ', comment FROM duckdb_indexes())
+      WHERE %5$s AND %1$s = ? AND (step = 1 OR comment IS NOT NULL) ORDER BY step"""
+          .formatted(
+              DuckdbTable.NAME,
+              DuckdbTable.quoted("column_name"),
+              DuckdbTable.quoted("schema_name"),
+              DuckdbTable.quoted("index_name"),
+              DuckdbTable.HERE);
+
   private final Session session;
   // The keys that this transaction has taken off.
   final Set<ForeignKey> suspended = new LinkedHashSet<>();
@@ -38,20 +61,11 @@ final class Rebuild {
 
   /** Returns the foreign keys that are in force. */
   List<ForeignKey> keys() {
-    String sql =
-        "SELECT %s, constraint_column_names, %s || '.' || %s, referenced_column_names FROM duckdb_constraints() WHERE constraint_type = 'FOREIGN KEY' AND %s"
-            .formatted(
-                DuckdbTable.NAME,
-                DuckdbTable.quoted("schema_name"),
-                DuckdbTable.quoted(
-                    "(SELECT t.table_name FROM duckdb_tables() t WHERE t.schema_oid = c.schema_oid AND lower(t.table_name) = lower(referenced_table))"),
-                DuckdbTable.HERE)
-            .replace("duckdb_constraints()", "duckdb_constraints() c");
     all =
         all != null
             ? all
             : session.query(
-                sql,
+                KEYS,
                 row ->
                     new ForeignKey(
                         row.getString(1),
@@ -172,21 +186,6 @@ final class Rebuild {
     }
     session.execute(move + "; DROP TABLE " + aside);
   }
-
-  private static final String COMMENTS =
-      """
-      SELECT sql || coalesce('''' || replace(comment, '''', '''''') || '''', '') FROM (
-        SELECT 1 AS step, database_name, schema_name, table_name, sql, NULL AS comment FROM duckdb_indexes()
-        UNION ALL SELECT 2, database_name, schema_name, table_name, 'COMMENT ON TABLE ' || %1$s || ' IS ', comment FROM duckdb_tables()
-        UNION ALL SELECT 2, database_name, schema_name, table_name, 'COMMENT ON COLUMN ' || %1$s || '.' || %2$s || ' IS ', comment FROM duckdb_columns()
-        UNION ALL SELECT 2, database_name, schema_name, table_name, 'COMMENT ON INDEX ' || %3$s || '.' || %4$s || ' IS ', comment FROM duckdb_indexes())
-      WHERE %5$s AND %1$s = ? AND (step = 1 OR comment IS NOT NULL) ORDER BY step"""
-          .formatted(
-              DuckdbTable.NAME,
-              DuckdbTable.quoted("column_name"),
-              DuckdbTable.quoted("schema_name"),
-              DuckdbTable.quoted("index_name"),
-              DuckdbTable.HERE);
 
   /** Returns some tables and all that keys tie to them. DuckDB's keys can form no ring. */
   private static List<String> parentsFirst(Set<String> some, Collection<ForeignKey> keys) {

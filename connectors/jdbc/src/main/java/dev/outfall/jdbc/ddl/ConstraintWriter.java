@@ -43,7 +43,7 @@ final class ConstraintWriter {
   /** Returns a constraint for another dialect, or lists it as left behind. */
   Optional<Clause> translate(PlannedTable table, Constraint constraint) {
     Optional<Clause> found = Optional.empty();
-    String reason = "the destination has no counterpart for it";
+    String reason = DdlWriter.NO_COUNTERPART;
     if (constraint instanceof Constraint.Check check) {
       found =
           ExpressionWriter.write(
@@ -83,8 +83,9 @@ final class ConstraintWriter {
                   items,
                   offender(table, index)));
     } else if (constraint instanceof Constraint.Reference key) {
-      reason = obstacle(table, key).orElse(reason);
-      if (obstacle(table, key).isEmpty()) {
+      Optional<String> obstacle = obstacle(table, key);
+      reason = obstacle.orElse(reason);
+      if (obstacle.isEmpty()) {
         String sql =
             "FOREIGN KEY (%s) REFERENCES %s (%s)"
                 .formatted(

@@ -3,7 +3,6 @@ package dev.outfall.jdbc.ddl;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
@@ -257,9 +256,7 @@ public abstract class DdlWriter implements Syntax {
 
   private void translate() {
     ConstraintWriter writer = requireNonNull(constraints);
-    tables.values().forEach(this::applyMeanings);
-    tables.values().forEach(this::checkLengths);
-    tables.values().forEach(this::checkPadding);
+    new ValueSurvey(origin(), blueprint.notes, this::knowsTypeOf).apply(tables.values());
     // Each round carries a type one key further.
     for (int round = 0; round < 4; round++) {
       for (PlannedTable table : tables.values()) {
@@ -315,91 +312,6 @@ public abstract class DdlWriter implements Syntax {
         }
       }
       write(table, clauses);
-    }
-  }
-
-  /** Gives columns the types that applications take them for, where their values fit. */
-  private void applyMeanings(PlannedTable table) {
-    List<PlannedColumn> meant =
-        table.columns().stream()
-            .filter(
-                column ->
-                    column.source.meaning.isPresent() && !column.cast && !knowsTypeOf(column.field))
-            .toList();
-    List<Boolean> misfits =
-        origin()
-            .anyRow(
-                table.source(),
-                meant.stream()
-                    .map(column -> column.source.meaning.orElseThrow().misfit())
-                    .toList());
-    for (int i = 0; i < meant.size(); i++) {
-      PlannedColumn column = meant.get(i);
-      ColumnSchema.Meaning meaning = column.source.meaning.orElseThrow();
-      if (misfits.get(i)) {
-        blueprint.notes.add(
-            "%s is %s, but holds a value that does not fit %s. It becomes %s."
-                .formatted(
-                    table.nameOf(column),
-                    column.source.type,
-                    meaning.labels().isEmpty() ? TypeNames.of(meaning.type()) : "an enum",
-                    TypeNames.of(column.field)));
-        column.sort = meaning.type() == ColumnType.TIME ? Sort.OTHER : column.sort;
-      } else {
-        column.retype(meaning.type());
-        column.labels = meaning.labels();
-        column.sort = meaning.labels().isEmpty() ? column.sort : Sort.LABEL;
-      }
-    }
-  }
-
-  private void checkLengths(PlannedTable table) {
-    List<PlannedColumn> bounded =
-        table.columns().stream()
-            .filter(
-                column -> column.source.longest > 0 && !column.cast && !knowsTypeOf(column.field))
-            .toList();
-    List<Boolean> longer =
-        origin()
-            .anyRow(
-                table.source(),
-                bounded.stream()
-                    .map(
-                        column ->
-                            "length("
-                                + Sql.quote(column.source.name)
-                                + ") > "
-                                + column.source.longest)
-                    .toList());
-    for (int i = 0; i < bounded.size(); i++) {
-      if (longer.get(i)) {
-        bounded.get(i).retype(ColumnType.TEXT);
-        blueprint.notes.add(
-            "%s is %s, but holds a longer value. It becomes text."
-                .formatted(table.nameOf(bounded.get(i)), bounded.get(i).source.type));
-      }
-    }
-  }
-
-  private void checkPadding(PlannedTable table) {
-    List<PlannedColumn> fixed =
-        table.columns().stream()
-            .filter(column -> column.source.padded && !knowsTypeOf(column.field))
-            .toList();
-    List<Boolean> shorter =
-        origin()
-            .anyRow(
-                table.source(),
-                fixed.stream()
-                    .map(column -> Sql.quote(column.source.name) + " LIKE '% '")
-                    .toList());
-    for (int i = 0; i < fixed.size(); i++) {
-      if (shorter.get(i)) {
-        fixed.get(i).hasBlanks = true;
-        blueprint.notes.add(
-            "%s is %s, and its shorter values keep the blanks that fill them. The destination counts those when it compares."
-                .formatted(table.nameOf(fixed.get(i)), fixed.get(i).source.type));
-      }
     }
   }
 

@@ -28,8 +28,13 @@ public enum Phase {
     return !precedesRows() && this != INDEXES && this != STATISTICS;
   }
 
+  /** Returns the phase with which it runs. These need no other table, so none waits for another. */
+  public Phase stage() {
+    return this == INDEXES || this == STATISTICS ? CONSTRAINTS : this;
+  }
+
   /** Whether the steps of different tables may run side by side. */
   public boolean isParallel() {
-    return this == CONSTRAINTS || this == INDEXES || this == STATISTICS || this == VALIDATION;
+    return stage() == CONSTRAINTS || this == VALIDATION;
   }
 }

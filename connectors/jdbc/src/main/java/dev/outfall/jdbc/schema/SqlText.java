@@ -55,7 +55,16 @@ public final class SqlText {
 
   /** Returns its tokens with names in standard quotes, so that no one needs to know its dialect. */
   public String standard() {
-    return sql.isEmpty() ? "" : between(0, tokens.size());
+    StringBuilder text = new StringBuilder();
+    for (int i = 0; i < tokens.size(); i++) {
+      String token = tokens.get(i).group();
+      text.append(i > 0 && tokens.get(i - 1).end() < tokens.get(i).start() ? " " : "");
+      text.append(
+          token.length() > 1 && "`[".indexOf(token.charAt(0)) >= 0
+              ? Sql.quote(unquote(token))
+              : token);
+    }
+    return text.toString();
   }
 
   public boolean hasMore() {
@@ -153,18 +162,5 @@ public final class SqlText {
     String quote = token.substring(0, 1);
     String inner = token.substring(1, token.length() - 1);
     return quote.equals("[") ? inner : inner.replace(quote + quote, quote);
-  }
-
-  private String between(int first, int last) {
-    StringBuilder text = new StringBuilder();
-    for (int i = first; i < last; i++) {
-      String token = tokens.get(i).group();
-      text.append(i > first && tokens.get(i - 1).end() < tokens.get(i).start() ? " " : "");
-      text.append(
-          token.length() > 1 && "`[".indexOf(token.charAt(0)) >= 0
-              ? Sql.quote(unquote(token))
-              : token);
-    }
-    return text.toString();
   }
 }

@@ -30,6 +30,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -38,8 +39,9 @@ import org.jspecify.annotations.Nullable;
  * read is one transaction. Otherwise each epoch is, and no lock is held between them.
  */
 public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced> {
-  private final Session session;
   private static final int MOST_TRIALS = 20;
+
+  private final Session session;
 
   private final SinkContext context;
   // The changes to tables that no commit holds. Each transaction begins by making them.
@@ -78,26 +80,12 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
 
   @Override
   public final synchronized TableLookup.Entry lookUp(TableName name) {
-    try {
-      if (!locked) {
-        resume();
-      }
-      return tables().lookUp(name);
-    } finally {
-      rest();
-    }
+    return look(tables -> tables.lookUp(name));
   }
 
   @Override
   public final synchronized OptionalLong countRows(TableName name, long most) {
-    try {
-      if (!locked) {
-        resume();
-      }
-      return tables().countRows(name, most);
-    } finally {
-      rest();
-    }
+    return look(tables -> tables.countRows(name, most));
   }
 
   @Override
@@ -274,6 +262,18 @@ public abstract class FileRun implements SqlRun, CommitStore<CommitStore.Fenced>
     tables().ended();
     locked = false;
     writing = false;
+  }
+
+  /** Reads the catalog, within the transaction or between two. */
+  private <V> V look(Function<Tables<?, ?>, V> question) {
+    try {
+      if (!locked) {
+        resume();
+      }
+      return question.apply(tables());
+    } finally {
+      rest();
+    }
   }
 
   private Tables<?, ?> tables() {
