@@ -544,6 +544,7 @@
               <AWS_SECRET_ACCESS_KEY>outfall-test-secret</AWS_SECRET_ACCESS_KEY>
               <NO_GCE_CHECK>true</NO_GCE_CHECK>
               <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+              <XDG_STATE_HOME>${project.build.directory}/state</XDG_STATE_HOME>
             </environmentVariables>
             <excludedEnvironmentVariables>AWS_SESSION_TOKEN,AWS_PROFILE,AWS_REGION</excludedEnvironmentVariables>
             <systemPropertyVariables>

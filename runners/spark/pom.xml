@@ -12,7 +12,7 @@
   <description>Any Outfall sink on Apache Spark</description>
 
   <properties>
-    <test.opens>--add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/sun.util.calendar=ALL-UNNAMED</test.opens>
+    <test.opens>--add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/sun.util.calendar=ALL-UNNAMED</test.opens>
   </properties>
 
   <dependencies>

@@ -206,8 +206,12 @@ public final class Column implements AutoCloseable {
     };
   }
 
-  /** Returns the first row from this one on that holds a {@link Special}, or else the size. */
-  public int nextSpecial(int from) {
+  /** Returns the rows that hold a {@link Special}, in order. */
+  public IntStream specialRows() {
+    return IntStream.iterate(nextSpecial(0), row -> row < size, row -> nextSpecial(row + 1));
+  }
+
+  private int nextSpecial(int from) {
     int row = Special.occursIn(type) ? from : size;
     // Most rows are passed over by one comparison.
     if (type == ColumnType.DATE) {

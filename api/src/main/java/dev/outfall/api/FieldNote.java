@@ -21,6 +21,12 @@ public record FieldNote(String key) {
    */
   public static final FieldNote CAPACITY = new FieldNote("outfall.capacity");
 
+  /**
+   * On a column whose type hides another, as a domain does: the type beneath it, as the same system
+   * declares that.
+   */
+  public static final FieldNote BASE_TYPE = new FieldNote("outfall.base-type");
+
   /** On a destination's column of numbers that stores any number as it is, whatever its type. */
   public static final FieldNote ANY_NUMBER = new FieldNote("outfall.any-number");
 
@@ -52,6 +58,14 @@ public record FieldNote(String key) {
   /** The column's type as the given system declares it, so that a like system can keep it. */
   public static FieldNote typeIn(String system) {
     return new FieldNote(system + ".type");
+  }
+
+  /**
+   * On a column that holds the values of the given one, as a record's key may. A run that hides
+   * only the given one is refused.
+   */
+  public static FieldNote repeats(String column) {
+    return new FieldNote("outfall.repeats." + column);
   }
 
   /** Returns the column's type as its own system declares it, whichever that is. */

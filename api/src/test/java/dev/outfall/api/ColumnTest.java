@@ -80,7 +80,7 @@ class ColumnTest {
         builder.putLong(5);
       }
       try (Column column = builder.finish()) {
-        assertThat(Stream.of(0, 1, 2, 5).map(column::nextSpecial)).containsExactly(1, 1, 4, 6);
+        assertThat(column.specialRows()).containsExactly(1, 4);
       }
     }
   }

@@ -14,12 +14,14 @@ import dev.outfall.api.sink.Located;
 import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.Receipt;
 import dev.outfall.api.sink.RestorableBuffer;
+import dev.outfall.api.sink.RowCounter;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.WritePolicy;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.random.RandomGenerator;
@@ -29,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * A sink for a service that takes batched requests. {@code apply} returns once its entries are
  * buffered, and {@code prepare} once all are acknowledged. Delivery is at least once.
  */
-public final class AsyncSink implements Sink, RestorableBuffer, IdleRelease, Located {
+public final class AsyncSink implements Sink, RestorableBuffer, IdleRelease, Located, RowCounter {
   private final Service service;
   private final Settings settings;
   private final RandomGenerator random;
@@ -57,6 +59,7 @@ public final class AsyncSink implements Sink, RestorableBuffer, IdleRelease, Loc
             Capabilities.Durability.AFTER_PREPARE,
             own.features(),
             own.preferredBatchRows(),
+            own.preferredBatchBytes(),
             settings.batchAge.or(own::preferredBatchAge))
         .with(Capabilities.Feature.MANY_WRITERS);
   }
@@ -76,6 +79,11 @@ public final class AsyncSink implements Sink, RestorableBuffer, IdleRelease, Loc
       service.open(context);
     }
     return Optional.empty();
+  }
+
+  @Override
+  public OptionalLong countRows(TableName name, long most) {
+    return service.countRows(name, most);
   }
 
   @Override

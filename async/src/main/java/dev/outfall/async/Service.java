@@ -5,6 +5,7 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Located;
+import dev.outfall.api.sink.RowCounter;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
@@ -14,7 +15,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** What is particular to one destination. {@link AsyncSink} does the rest. */
-public interface Service extends AutoCloseable {
+public interface Service extends RowCounter, AutoCloseable {
   /** Turns the rows of one resource into entries. Several threads may use one at once. */
   @FunctionalInterface
   interface Encoder {

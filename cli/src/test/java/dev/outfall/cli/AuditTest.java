@@ -197,6 +197,20 @@ class AuditTest extends SourcesCase {
   }
 
   @Test
+  void unlessItsCopyHasAColumnOfItsOwn() {
+    create(
+        Read.POSTGRESQL_CDC,
+        "create table t as select generate_series(1, 9) v; alter table t replica identity full");
+    pipeline(Read.POSTGRESQL_CDC).run();
+    to.sql("alter table t add note; update t set note = 'mine'; delete from t where v = 1");
+
+    Run run = follow(pipeline(Read.POSTGRESQL_CDC).audit(Duration.ofMillis(100)));
+
+    awaitWhile(run, () -> warnings.toString().contains("still differ"));
+    assertThat(to.sql("select count(note) from t")).isEqualTo("8");
+  }
+
+  @Test
   void anAuditGoesOnFromItsPlaceAndRefusesToEmptyATable() {
     create(Read.POSTGRESQL_POLL, TABLES + "; drop table u");
     intoPostgres();

@@ -294,6 +294,21 @@ class GuardsTest extends SourcesCase {
   }
 
   @Test
+  void aColumnInAnotherCaseIsNeitherShownNorDroppedUnasked() {
+    create(
+        Read.POSTGRESQL_CDC,
+        """
+        create table t (id int primary key, pw text, "Pw" text);
+        insert into t values (1, 'hush1', 'open')""");
+    Supplier<Pipeline> full = () -> Pipeline.from(from.address()).to(to.address()).exclude("pw");
+
+    assertThatThrownBy(full.get()::run).hasMessageContaining("only in case");
+    full.get().rename("Pw", "other").run();
+
+    assertThat(to.sql("select * from t")).isEqualTo("1|open");
+  }
+
+  @Test
   void aFullReadNoticesARenameByTheTableThatItReplaces() {
     create(Read.SQLITE_POLL, TABLES);
     Supplier<Pipeline> full =

@@ -69,14 +69,15 @@ class IncrementalTest extends CommandCase {
   void resetMakesTheNextRunCopyTheChosenTablesAfresh() throws Exception {
     sql("in.db", "CREATE TABLE u (seq INTEGER PRIMARY KEY); INSERT INTO u VALUES (1)");
     succeed("run" + PIPELINE);
-    sql("out.db", "DELETE FROM t; DELETE FROM u");
+    sql("out.db", "DELETE FROM t WHERE id = 1; DELETE FROM u");
 
     assertThat(succeed("reset" + PIPELINE + " --table u")).contains("checkpoint of u.");
     succeed("run" + PIPELINE);
-    assertThat(sql("out.db", "SELECT count(*) FROM t; SELECT count(*) FROM u")).isEqualTo("0\n1");
+    assertThat(sql("out.db", "SELECT count(*) FROM t; SELECT count(*) FROM u")).isEqualTo("1\n1");
 
     assertThat(json(succeed("reset" + PIPELINE + " --all --json"), "tables"))
         .isEqualTo("[\"t\",\"u\"]");
+    sql("out.db", "DELETE FROM t");
     succeed("run" + PIPELINE);
     assertThat(sql("out.db", "SELECT count(*) FROM t")).isEqualTo("2");
   }

@@ -19,8 +19,10 @@ import java.util.Locale;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Damage to a copy, which {@code verify --repair} lists and mends. */
@@ -119,6 +121,10 @@ class RepairTest extends CommandCase {
         .contains("Replaced t", "No difference");
     assertThat(sql("to.db", "select group_concat(v) from (select v from t order by v)"))
         .isEqualTo("1,1,2,3,4");
+
+    sql("to.db", "alter table t add note default 'mine'; delete from t where v = 2");
+    assertThat(outfall("verify", "sqlite:from.db", "sqlite:to.db", "--repair").err())
+        .contains("would lose the values of \"note\"");
   }
 
   @Test
@@ -134,6 +140,52 @@ class RepairTest extends CommandCase {
     assertThat(sql("to.db", "select count(*), min(v) from t")).isEqualTo("200|v1");
     outfall("verify", from.address(), "sqlite:to.db", "--repair", "--max-deleted", "75");
     assertThat(sql("to.db", ALL)).isEqualTo(from.sql(ALL));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"append", "upsert"})
+  void theRowsOfAnotherFullReadStayUnlessTheyAreToGo(String mode) throws Exception {
+    Database from = source();
+    Database to = destination("sqlite");
+    Database other = otherSource();
+    outfall("run", from.address(), to.address());
+    outfall("run", other.address(), to.address(), "--write", mode);
+    to.sql("update t set v = 'wrong' where id = 5");
+
+    assertThat(outfall("verify", from.address(), to.address(), "--repair").err())
+        .contains("more than one pipeline", "1 of its 201 rows", "--write upsert");
+    outfall("run", from.address(), to.address(), "--write", "upsert");
+    assertThat(outfall("verify", from.address(), to.address(), "--repair").err())
+        .contains("--max-deleted 1.");
+    assertThat(to.sql("select group_concat(v) from t where id in (5, 900)")).isEqualTo("v5,other");
+
+    outfall("verify", from.address(), to.address(), "--repair", "--max-deleted", "1");
+    assertThat(to.sql(ALL)).isEqualTo(from.sql(ALL));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aTableThatWasDroppedOrReplacedHasOneSourceAgain(boolean dropped) throws Exception {
+    Database from = source();
+    Database to = destination("sqlite");
+    outfall("run", from.address(), to.address());
+    outfall("run", otherSource().address(), to.address(), "--write", "append");
+    if (dropped) {
+      to.sql("drop table t");
+    }
+    outfall("run", from.address(), to.address(), "--write", dropped ? "append" : "replace");
+    to.sql(DAMAGE);
+
+    assertThat(outfall("verify", from.address(), to.address(), "--repair").out())
+        .contains("1 deleted");
+    assertThat(to.sql(ALL)).isEqualTo(from.sql(ALL));
+  }
+
+  private Database otherSource() {
+    Database other = Database.sqlite(folder.resolve("other.db"));
+    other.sql(
+        "create table t (id int primary key, v varchar(20), n int); insert into t values (900, 'other', 0)");
+    return other;
   }
 
   @Test
@@ -279,7 +331,7 @@ class RepairTest extends CommandCase {
     outfall(("run" + pipeline + " --soft-delete").split(" "));
 
     for (String command : List.of("verify --repair", "resync --table t")) {
-      assertThat(outfall((command + pipeline).split(" ")).err()).contains("Pass the --soft-delete");
+      assertThat(outfall((command + pipeline).split(" ")).err()).contains("--soft-delete");
     }
     assertThat(sql("to.db", "select count(*), count(_deleted_at) from t")).isEqualTo("200|1");
   }
@@ -302,17 +354,107 @@ class RepairTest extends CommandCase {
     }
     assertThat(outfall("verify", from, "sqlite:to.db", "--repair", "--limit", "190").err())
         .contains("--limit may choose other rows");
+    assertThat(outfall("verify", from, "sqlite:to.db", "--repair").err())
+        .contains("its last run had --after");
+    Pipeline follower = shaped("state", "").read(ReadMode.INCREMENTAL).cursor("id").follow();
+    assertThatThrownBy(follower.set("audit", "1h").set("after", blank)::start)
+        .hasMessageContaining("would undo");
     assertThat(sql("to.db", "select count(v) from t")).isEqualTo("0");
-    assertThat(
-            outfall(
-                    "verify",
-                    from,
-                    "sqlite:to.db",
-                    "--repair",
-                    "--after",
-                    "-- for reports\nCREATE INDEX i ON t (v); analyze;")
-                .out())
+
+    String harmless = "-- for reports\nCREATE INDEX i ON t (v); analyze;";
+    outfall("run", from, "sqlite:to.db", "--write", "replace", "--after", harmless);
+    sql("to.db", blank);
+    assertThat(outfall("verify", from, "sqlite:to.db", "--repair", "--after", harmless).out())
         .contains("200 updated");
+  }
+
+  private Pipeline shaped(String state, String flag) {
+    Pipeline pipeline =
+        Pipeline.from("sqlite:" + folder.resolve("from.db"))
+            .to("sqlite:" + folder.resolve("to.db"))
+            .state(folder.resolve(state))
+            .maskKey("k");
+    return switch (flag) {
+      case "--mask v" -> pipeline.mask("v");
+      case "--mask rare" -> pipeline.mask("rare=null");
+      case "--exclude v" -> pipeline.exclude("v");
+      case "--select id" -> pipeline.select("id", "n");
+      case "--rename v" -> pipeline.rename("v", "w");
+      case "--cast n" -> pipeline.cast("n", "text");
+      case "--add v" -> pipeline.add("v", "if(id = 9, 'hidden', v)");
+      case "--where" -> pipeline.where("rare is null");
+      case "--limit" -> pipeline.limit(199);
+      case "--deleted-column rare" -> pipeline.deletedColumn("rare");
+      default -> pipeline;
+    };
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "--mask v, '200 of the 200 values of \"v\"'",
+    "--mask rare, '1 of the 1 values of \"rare\"'",
+    "--exclude v, '\"v\"'",
+    "--select id, nothing records",
+    "--rename v, '\"v\"'",
+    "--where, '\"rare\"'",
+    "--cast n,",
+    "--add v,",
+    "--limit,"
+  })
+  void aRepairOfAFullReadBringsNothingThatTheRunKeptBack(String flag, @Nullable String evidence) {
+    source().sql("alter table t add rare text; update t set rare = 'secret' where id = 7");
+    shaped("state", flag).run();
+    sql("to.db", "delete from t where id = 3");
+    String before = sql("to.db", ALL);
+
+    assertThatThrownBy(shaped("state", "")::repair).hasMessageContaining("last run had " + flag);
+    if (evidence != null) {
+      assertThatThrownBy(shaped("elsewhere", "")::repair).hasMessageContaining(evidence);
+      assertThat(sql("to.db", ALL)).isEqualTo(before);
+      assertThat(shaped("elsewhere", flag).repair().after().isSame()).isTrue();
+    }
+  }
+
+  @Test
+  void aMaskedTableWithoutAKeyIsNotReplacedUnderAnotherSecretOrNone() {
+    sql("from.db", "create table t (v); insert into t values ('a'), ('b')");
+    shaped("state", "--mask v").run();
+
+    assertThatThrownBy(shaped("state", "--mask v").maskKey("other")::repair)
+        .hasMessageContaining("another OUTFALL_MASK_KEY");
+    assertThatThrownBy(shaped("elsewhere", "").maxDeleted(100)::repair)
+        .hasMessageContaining("2 of the 2 values");
+    assertThat(sql("to.db", "select min(length(v)) from t")).isEqualTo("64");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"--rename v", "--cast n", "--deleted-column rare"})
+  void aCheckpointHoldsARepairAndAResyncToTheFlagsOfItsRun(String flag) {
+    source().sql("alter table t add rare text; update t set rare = 'secret' where id = 7");
+    Function<String, Pipeline> polled =
+        flags -> shaped("state", flags).read(ReadMode.INCREMENTAL).cursor("id");
+    polled.apply(flag).run();
+    sql("to.db", "delete from t where id = 3");
+
+    assertThatThrownBy(polled.apply("")::repair).hasMessageContaining("last run had " + flag);
+    assertThatThrownBy(polled.apply("").table("t")::resyncTables).hasMessageContaining(flag);
+    assertThat(polled.apply(flag).repair().tables())
+        .extracting(Repair.Table::inserted, Repair.Table::updated)
+        .containsExactly(tuple(1L, 0L));
+  }
+
+  @Test
+  void aResyncOfOneTableShowsNoHiddenColumnOfAnother() {
+    source().sql("create table u (id int primary key); insert into u values (1)");
+    Function<String, Pipeline> polled =
+        flags -> shaped("state", flags).read(ReadMode.INCREMENTAL).cursor("id");
+    polled.apply("--exclude v").run();
+    sql("from.db", "insert into t values (201, 'secret', 0)");
+
+    assertThatThrownBy(polled.apply("").table("u")::resyncTables)
+        .hasMessageContaining("hides the column \"v\"");
+    polled.apply("--exclude v").table("u").resyncTables();
+    assertThat(sql("to.db", "select * from t where id = 201")).isEqualTo("201|0");
   }
 
   @Test

@@ -4,10 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.outfall.api.TableName;
+import dev.outfall.api.sink.DestinationResolver;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.Report;
+import dev.outfall.engine.Rows;
+import dev.outfall.engine.cluster.ClusterSink;
 import dev.outfall.fixtures.DuckDb;
 import dev.outfall.fixtures.User;
 import java.io.IOException;
@@ -16,6 +19,7 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -265,5 +269,21 @@ class TransformsTest extends CommandCase {
                 "SELECT name FROM sqlite_schema WHERE name GLOB 't?'; SELECT id, n FROM t1"))
         .isEqualTo("t1\n5|4");
     pipeline.reset(true);
+  }
+
+  @Test
+  void aClusterRefusesAKeyThatItWouldComputeAfterTheShuffle() {
+    record Member(String email) {}
+    Map<String, String> options =
+        Map.of(
+            "to", "postgresql://127.0.0.1:1/none", "write", "upsert", "add", "email=lower(email)");
+
+    assertThatThrownBy(
+            () ->
+                ClusterSink.of(
+                    options,
+                    Rows.converter("users", Member.class, "email"),
+                    new DestinationResolver.Fixed<>(TableName.of("users"))))
+        .hasMessageContaining("Compute the key in the job");
   }
 }

@@ -451,7 +451,9 @@ public final class Pipeline {
     return set("batch-rows", Integer.toString(rows));
   }
 
-  /** Sets the size at which a batch ends: at most 256 MiB, by default 8 MiB. */
+  /**
+   * Sets the size at which a batch ends: at most 256 MiB, by default the sink's choice or 8 MiB.
+   */
   public Pipeline batchBytes(long bytes) {
     settings.batchBytes(bytes);
     return this;

@@ -80,9 +80,18 @@ class BatchingTest {
     assertThat(sink.batchSizes()).map(String::valueOf).containsExactly(sizes.split(" "));
   }
 
-  @Test
-  void theMemoryCeilingHoldsUnderAnyRowLimit() {
-    MemorySink sink = new MemorySink();
+  @ParameterizedTest
+  @CsvSource({"0,8 2", "3,3 3 3 1", "9,9 1"})
+  void theMemoryCeilingHoldsUnderAnyRowLimit(long preferredMib, String sizes) {
+    MemorySink sink =
+        new MemorySink() {
+          @Override
+          public Capabilities capabilities() {
+            return preferredMib == 0
+                ? super.capabilities()
+                : super.capabilities().preferringBatchesOf(1, preferredMib << 20);
+          }
+        };
     Source blobs =
         Rows.of(
             Resource.of("t", ColumnType.BINARY.field("b", false)),
@@ -93,7 +102,7 @@ class BatchingTest {
         .batchRows(1_000)
         .flushInterval(Duration.ofDays(1))
         .run();
-    assertThat(sink.batchSizes()).containsExactly(8, 2);
+    assertThat(sink.batchSizes()).map(String::valueOf).containsExactly(sizes.split(" "));
   }
 
   @Test

@@ -14,8 +14,10 @@ import dev.outfall.api.sink.Progress;
 import dev.outfall.engine.checkpoint.Load;
 import dev.outfall.engine.checkpoint.Position;
 import dev.outfall.engine.checkpoint.Positions;
+import dev.outfall.engine.checkpoint.Shapes;
 import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.cluster.ClusterCommitter;
+import dev.outfall.engine.job.Shape;
 import dev.outfall.engine.transform.GuardedColumns;
 import dev.outfall.engine.value.Mask;
 import dev.outfall.engine.write.EmptyReplaceCheck;
@@ -93,6 +95,16 @@ class StoredFormatsTest {
   }
 
   @Test
+  void aShapeHasItsFlags() {
+    Shape shape = new Shape(Map.of("--mask email", "f00d"));
+
+    assertThat(Shapes.read(Sample.state("shape-1")))
+        .isEqualTo(new Shapes.Note("0a1b", shape, false));
+    assertThat(Shapes.read(Sample.state("shape-2")))
+        .isEqualTo(new Shapes.Note("0a1b", shape, true));
+  }
+
+  @Test
   void aRunGoesOnFromItsLocalState() throws IOException {
     MemorySink sink = new MemorySink();
     count(6, Sample.copy("state-1", folder)).to(sink).run();
@@ -116,6 +128,7 @@ class StoredFormatsTest {
         new ClusterCommitter.Parts(
             List.of(Optional.empty(), Optional.of(INNER)),
             Optional.of(new VersionedBytes(1, new byte[] {9})),
+            List.of(),
             List.of());
     assertThat(ClusterCommitter.Parts.of(Sample.state("committable-1"))).isEqualTo(parts);
     assertThat(ClusterCommitter.Parts.of(Sample.state("committable-2")))
@@ -126,7 +139,12 @@ class StoredFormatsTest {
                 List.of(
                     List.of(
                         new EmptyReplaceCheck.Total(
-                            TableName.of("s"), TableName.of("t"), 3, 2, "bad")))));
+                            TableName.of("s"), TableName.of("t"), 3, 2, "bad"))),
+                List.of()));
+    assertThat(ClusterCommitter.Parts.of(Sample.state("committable-3")))
+        .isEqualTo(
+            new ClusterCommitter.Parts(
+                List.of(Optional.empty()), Optional.empty(), List.of(), List.of("t k", "5")));
   }
 
   private static Pipeline count(int count, Path state) {

@@ -101,6 +101,37 @@ class TypesTest {
   }
 
   @Test
+  void whatOnlyMysqlTakesForEqualOrNumbersByGroupIsListed() {
+    Store from = Kind.MARIADB.create(folder);
+    from.sql(
+        """
+        create table t (e enum('new', 'old'), code varchar(5) collate utf8mb4_bin, j json,
+          by_case int as (if(e = 'NEW', 1, 0)), by_place int as (if(e = 1, 1, 0)), exact int as (if(e = 'new', 1, 0)),
+          constraint by_number check (code <> 0));
+        create table line (head int, n int auto_increment, primary key (head, n)) engine = Aria""");
+
+    assertThat(Store.left(Store.migrate(from.to(Kind.POSTGRESQL.create(folder)))))
+        .containsExactlyInAnyOrder(
+            "formula of t.by_case",
+            "formula of t.by_place",
+            "check by_number of t",
+            "collations of t",
+            "clause of line.n");
+  }
+
+  @Test
+  void aNumberIsTheDefaultOfTextOnlyIfItIsStoredAsWritten() {
+    Store from = Kind.SQLITE.create(folder);
+    Store to = Kind.POSTGRESQL.create(folder);
+    from.sql(
+        "create table t (a text default 007, b text default 1.50, c text default -7, d text default '007')");
+
+    assertThat(Store.left(Store.migrate(from.to(to))))
+        .containsExactlyInAnyOrder("default of t.a", "default of t.b");
+    assertThat(to.sql("insert into t default values; select c, d from t")).isEqualTo("-7|007");
+  }
+
+  @Test
   void aSequenceThatOneColumnDrawsFromNumbersIt() {
     Store from = Kind.POSTGRESQL.create(folder);
     Store to = Kind.SQLITE.create(folder);
@@ -219,6 +250,8 @@ class TypesTest {
         alter table animals replica identity full; create index lowered on animals (lower(name)) include (p);
         create view z as select * from events; create view a with (security_barrier) as select id from z;
         create materialized view totals as select count(*) from a; create index on totals (count);
+        alter view z alter n set default 3; create table pairs of pair with (toast.autovacuum_enabled = off); create index by_a on pairs (a);
+        alter table pairs cluster on by_a, alter a set statistics 500, alter a set (n_distinct = 5), alter b set storage external, alter b set compression pglz;
         comment on view a is 'it''s'; comment on index lowered is 'i'; comment on constraint events_pkey on events is 'c'; comment on column events.n is 'n'; comment on table events is 't';
         insert into events values (default, '2020-01-01'), (default, '2025-01-01'); insert into animals values ('cat', (1, 'x')); insert into dogs values ('rex');
         grant select on all tables in schema "odd one" to reader; grant select on all sequences in schema "odd one" to reader"""
@@ -227,6 +260,12 @@ class TypesTest {
 
     assertThat(Store.left(report)).isEmpty();
     assertThat(dump(to)).isEqualTo(dump(from));
+
+    from.sql(
+        "create domain slug as text collate \"C\"; create type named as (s text collate \"C\")");
+    assertThat(Store.migration(from.to(Kind.POSTGRESQL.create(folder))).plan().leftBehind)
+        .extracting(LeftBehind::what)
+        .contains("collation of attribute public.named.s", "collation of domain public.slug");
   }
 
   @ParameterizedTest

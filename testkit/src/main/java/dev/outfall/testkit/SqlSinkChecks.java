@@ -6,10 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.outfall.api.ColumnType;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.WriteMode;
+import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
@@ -40,6 +42,7 @@ final class SqlSinkChecks {
     list.addCheckpointed("foreign keys hold for an epoch as a whole", SqlSinkChecks::anyOrder);
     list.add("a row that breaks a constraint is a bad row", SqlSinkChecks::badRows);
     list.add("defaults fill absent columns, and never a NULL", SqlSinkChecks::defaults);
+    list.add("a version in a column of text goes by its value", SqlSinkChecks::versionInText);
   }
 
   private static void unprepared(Trial trial) {
@@ -139,6 +142,25 @@ final class SqlSinkChecks {
         """);
     trial.writeValues(ITEMS.holding(Row.FIELDS.get(3)), List.of(Arrays.asList(1L, null)));
     trial.expect(ITEMS, row(1, null).in("south").at(7));
+  }
+
+  private static void versionInText(Trial trial) {
+    trial.execute(
+        """
+        CREATE TABLE items (id BIGINT PRIMARY KEY, region VARCHAR(20), version VARCHAR(20), note VARCHAR(20));
+        INSERT INTO items VALUES (1, 'north', '9', 'old'), (2, 'north', '10', 'old'), (3, 'north', '-2', 'old');
+        """);
+    Table items = ITEMS.ruledBy("version");
+    trial.seed(items, row(1, "new").at(10), row(2, "new").at(9), row(3, "new").at(-1));
+    trial.expect(items, row(1, "new").at(10), row(2, "old").at(10), row(3, "new").at(-1));
+
+    trial.writeValues(
+        items.holding(ColumnType.NUMBER.field("version", true), Row.FIELDS.get(3)),
+        List.of(
+            List.of(1L, new BigDecimal("9.75"), "lower"),
+            List.of(2L, new BigDecimal("100"), "higher"),
+            List.of(3L, new BigDecimal("-1.5"), "lower")));
+    trial.expect(items, row(1, "new").at(10), row(2, "higher").at(100), row(3, "new").at(-1));
   }
 
   private static OutfallException refused(Trial trial, Consumer<Attempt> work) {

@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -17,6 +18,7 @@ import java.util.TreeSet;
  * What a configured sink really does. What it cannot do is refused before the first row is read.
  *
  * @param preferredBatchRows the batch size for runs that set none
+ * @param preferredBatchBytes the size at which such a batch ends sooner, if not the usual one
  * @param preferredBatchAge how long a row may wait for its batch to fill, if less than the run
  *     allows
  */
@@ -25,6 +27,7 @@ public record Capabilities(
     Durability durability,
     Set<Feature> features,
     OptionalInt preferredBatchRows,
+    OptionalLong preferredBatchBytes,
     Optional<Duration> preferredBatchAge) {
 
   /** When a write lasts. A checkpoint never passes that boundary. */
@@ -110,6 +113,10 @@ public record Capabilities(
     if (modes.isEmpty() || preferredBatchRows.orElse(1) < 1) {
       throw new IllegalArgumentException("A sink needs a mode, and batches of one row or more");
     }
+    long bytes = preferredBatchBytes.orElse(1);
+    if (bytes < 1 || bytes > 256L << 20) {
+      throw new IllegalArgumentException("A batch can have 1 byte to 256 MiB");
+    }
     modes = Collections.unmodifiableSet(new TreeSet<>(modes));
     features = Collections.unmodifiableSet(new TreeSet<>(features));
   }
@@ -119,7 +126,7 @@ public record Capabilities(
       Durability durability,
       Set<Feature> features,
       OptionalInt preferredBatchRows) {
-    this(modes, durability, features, preferredBatchRows, Optional.empty());
+    this(modes, durability, features, preferredBatchRows, OptionalLong.empty(), Optional.empty());
   }
 
   public static Capabilities of(Durability durability, WriteMode... modes) {
@@ -129,11 +136,24 @@ public record Capabilities(
   public Capabilities with(Feature... more) {
     Set<Feature> all = new HashSet<>(features);
     all.addAll(List.of(more));
-    return new Capabilities(modes, durability, all, preferredBatchRows, preferredBatchAge);
+    return new Capabilities(
+        modes, durability, all, preferredBatchRows, preferredBatchBytes, preferredBatchAge);
   }
 
   public Capabilities preferringBatchesOf(int rows) {
-    return new Capabilities(modes, durability, features, OptionalInt.of(rows), preferredBatchAge);
+    return new Capabilities(
+        modes, durability, features, OptionalInt.of(rows), preferredBatchBytes, preferredBatchAge);
+  }
+
+  /** Asks for batches of so many rows, which end sooner at so many bytes. */
+  public Capabilities preferringBatchesOf(int rows, long bytes) {
+    return new Capabilities(
+        modes,
+        durability,
+        features,
+        OptionalInt.of(rows),
+        OptionalLong.of(bytes),
+        preferredBatchAge);
   }
 
   public boolean has(Feature feature) {

@@ -63,6 +63,14 @@ public interface SinkContext {
     return 1;
   }
 
+  /**
+   * Whether this writer gets its rows in the order in which they happened. After Spark's shuffle
+   * they are only sorted by key.
+   */
+  default boolean rowsAreOrdered() {
+    return true;
+  }
+
   /** Returns how often this writer has been started before. */
   int attempt();
 

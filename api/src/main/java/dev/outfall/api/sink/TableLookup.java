@@ -2,11 +2,10 @@ package dev.outfall.api.sink;
 
 import dev.outfall.api.TableName;
 import java.util.List;
-import java.util.OptionalLong;
 import org.apache.arrow.vector.types.pojo.Field;
 
 /** An ability: telling the engine, after {@code open}, what a name means in the destination. */
-public interface TableLookup {
+public interface TableLookup extends RowCounter {
   /**
    * One table of the destination.
    *
@@ -18,12 +17,4 @@ public interface TableLookup {
 
   /** Refuses a name that the destination cannot hold with the code {@code BAD_ROW}. */
   Entry lookUp(TableName name);
-
-  /**
-   * Counts a table's rows between two epochs, if that is cheap. It may stop at the most. It may
-   * count too many, but never too few. A table that does not exist has none.
-   */
-  default OptionalLong countRows(TableName name, long most) {
-    return OptionalLong.empty();
-  }
 }

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Batches that one statement reads where they lie. It calls their columns c0, c1 and so on. */
 final class ArrowRows extends ArrowReader {
-  static final String VIEW = "temp." + StagedRows.SCRATCH + "arrow";
+  static final String VIEW = "temp.main." + StagedRows.SCRATCH + "arrow";
 
   private final Queue<List<Column>> batches = new ArrayDeque<>();
   private Schema schema = new Schema(List.of());
@@ -100,12 +100,8 @@ final class ArrowRows extends ArrowReader {
   }
 
   private static boolean hasNegativeInfinity(Column column) {
-    for (int row = column.nextSpecial(0); row < column.size(); row = column.nextSpecial(row + 1)) {
-      if (column.special(row) == Special.NEGATIVE_INFINITY) {
-        return true;
-      }
-    }
-    return column.children().stream().anyMatch(ArrowRows::hasNegativeInfinity);
+    return column.specialRows().anyMatch(row -> column.special(row) == Special.NEGATIVE_INFINITY)
+        || column.children().stream().anyMatch(ArrowRows::hasNegativeInfinity);
   }
 
   Column build(Field field, int size, ObjIntConsumer<ColumnBuilder> value) {

@@ -34,8 +34,10 @@ final class DuckdbSink extends SqlSink implements SqlScripts {
 
   @Override
   public Capabilities capabilities() {
-    // A third of a row group, which leaves DuckDB less to merge.
-    return STANDARD.with(Feature.NESTED_TYPES, Feature.NUMBERS_AS_TEXT).preferringBatchesOf(40_960);
+    // A whole row group. DuckDB would copy smaller batches together.
+    return STANDARD
+        .with(Feature.NESTED_TYPES, Feature.NUMBERS_AS_TEXT)
+        .preferringBatchesOf(122_880, 32 << 20);
   }
 
   @Override

@@ -2,6 +2,8 @@ package dev.outfall.duckdb;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Preview;
@@ -69,6 +71,13 @@ record DuckdbTable(
 
   static Optional<DuckdbTable> find(Session session, TableName name) {
     Sql.requireTableName(name.name());
+    if (Sql.fold(sql(name))
+        .matches("(?s)\"(temp|memory|system|information_schema|pg_catalog|_outfall)\"\\..*")) {
+      throw new OutfallException(
+              ErrorCode.BAD_ROW,
+              "the schema " + name.schema() + " has a name that DuckDB uses itself")
+          .hint("Choose another with --into.");
+    }
     String sql = "SELECT " + NAME + " FROM duckdb_tables() WHERE " + HERE;
     return session.strings(sql).stream()
         .filter(each -> Sql.fold(each).equals(Sql.fold(sql(name))))

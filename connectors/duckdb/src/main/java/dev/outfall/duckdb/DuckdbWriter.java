@@ -11,6 +11,7 @@ import dev.outfall.api.Special;
 import dev.outfall.api.internal.Nesting;
 import dev.outfall.duckdb.DuckdbTable.Attribute;
 import dev.outfall.jdbc.Session;
+import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.ForeignKey;
 import dev.outfall.jdbc.write.BatchRows;
 import dev.outfall.jdbc.write.References;
@@ -37,7 +38,7 @@ import org.jspecify.annotations.Nullable;
  * Writes batches to one table. Any error ends DuckDB's transaction, so bad rows are found first.
  */
 final class DuckdbWriter extends TableWriter<Attribute, DuckdbTable> {
-  private static final String STAGED = "temp." + StagedRows.SCRATCH;
+  private static final String STAGED = "temp.main." + StagedRows.SCRATCH;
 
   private final BufferAllocator allocator;
   private final Appends appends;
@@ -196,16 +197,25 @@ final class DuckdbWriter extends TableWriter<Attribute, DuckdbTable> {
 
   @Override
   protected String wins(Target.Pair<Attribute> version, String sent, String stored) {
-    boolean text = version.column().type().equals("VARCHAR");
-    if (text && ColumnType.of(version.field()) != ColumnType.TEXT) {
-      throw new OutfallException(
-              ErrorCode.UNSUPPORTED,
-              "the version " + version.sql() + " is text there, in which 10 is below 9")
-          .hint("Give it another type with --cast, and write to a new table.");
+    return "(%s IS NULL OR %s >= %s)"
+        .formatted(stored, comparable(version, sent), comparable(version, stored));
+  }
+
+  /**
+   * Text goes by its bytes, as it does when the engine collapses a batch, and the rest by value.
+   */
+  private String comparable(Target.Pair<Attribute> version, String value) {
+    if (!version.column().type().equals("VARCHAR")) {
+      return value;
     }
-    // Text goes by its bytes, as it does when the engine collapses a batch.
-    return "(%2$s IS NULL OR %1$s >= %2$s)"
-        .formatted(text ? exact(version, sent) : sent, text ? exact(version, stored) : stored);
+    return switch (ColumnType.of(version.field())) {
+      case TEXT -> exact(version, value);
+      // Zeros make the digits a whole number, as no decimal holds them all.
+      case NUMBER ->
+          "if(%1$s ~ '-?\\d+(\\.\\d{1,99})?' IS FALSE, error('the version ' || %1$s || ' has no plain digits'), split_part(%1$s, '.', 1) || rpad(split_part(%1$s, '.', 2), 99, '0'))::BIGNUM"
+              .formatted(value);
+      default -> value + "::" + Types.plain(version.field());
+    };
   }
 
   @Override
@@ -223,40 +233,33 @@ final class DuckdbWriter extends TableWriter<Attribute, DuckdbTable> {
   private void rejectUnfit(BatchRows<Attribute> rows) {
     for (Target.Pair<Attribute> pair : target.pairs()) {
       Column values = rows.batch.columns().get(pair.index());
-      if (values.type().isNested()) {
-        Nesting.check(
-            values,
-            DuckdbWriter::findUnfit,
-            (reason, row) -> {
-              if (rows.isLive(row)) {
-                rows.reject(row, reason);
-              }
-            });
-      }
-      boolean nulls = values.hasNulls() && !pair.column().nullable();
-      for (int row = 0;
-          (nulls || values.type() == ColumnType.DECIMAL) && row < values.size();
-          row++) {
-        boolean isNull = values.isNull(row);
-        if ((isNull ? nulls && !rows.deletes(row) : values.special(row) == Special.NAN)
-            && rows.isLive(row)
-            && !rows.lacks(pair, row)) {
-          rows.reject(row, "column " + pair.sql() + " cannot hold " + (isNull ? "NULL" : "NaN"));
-        }
+      Nesting.check(
+          values,
+          DuckdbWriter::findUnfit,
+          (reason, row) -> {
+            if (rows.isLive(row) && !rows.lacks(pair, row)) {
+              rows.reject(row, reason);
+            }
+          });
+      if (values.hasNulls() && !pair.column().nullable()) {
+        rows.live(0, values.size())
+            .filter(row -> values.isNull(row) && !rows.deletes(row) && !rows.lacks(pair, row))
+            .forEach(row -> rows.reject(row, "column " + pair.sql() + " cannot hold NULL"));
       }
     }
   }
 
-  /** Finds what DuckDB cannot hold within a nested value. */
   private static void findUnfit(Column values, ObjIntConsumer<String> reject) {
-    boolean map = values.type() == ColumnType.MAP;
-    for (int row = 0; (map || values.type() == ColumnType.DECIMAL) && row < values.size(); row++) {
-      if (!values.isNull(row)
-          && (map ? repeatsAKey(values, row) : values.special(row) == Special.NAN)) {
-        reject.accept(
-            "column \"%s\" cannot hold %s".formatted(values.name(), map ? "a key twice" : "NaN"),
-            row);
-      }
+    String reason = "column " + Sql.quote(values.name()) + " cannot hold ";
+    if (values.type() == ColumnType.MAP) {
+      IntStream.range(0, values.size())
+          .filter(row -> !values.isNull(row) && repeatsAKey(values, row))
+          .forEach(row -> reject.accept(reason + "a key twice", row));
+    } else if (values.type() == ColumnType.DECIMAL) {
+      values
+          .specialRows()
+          .filter(row -> values.special(row) == Special.NAN)
+          .forEach(row -> reject.accept(reason + "NaN", row));
     }
   }
 

@@ -162,7 +162,7 @@ final class Rebuild {
               .filter(SqlText::hasMore)
               .map(SqlText::text)
               .toList();
-      String aside = "temp." + StagedRows.SCRATCH + drops.size();
+      String aside = "temp.main." + StagedRows.SCRATCH + drops.size();
       String columns =
           Sql.list(
               table.columns().stream().filter(c -> !c.generated()).map(SinkColumn::name).toList());

@@ -187,7 +187,7 @@ final class Types {
 
   /** Returns a value in another type, or NULL. Only the user can say how text spells bytes. */
   static String cast(String value, String from, String to) {
-    return "TRY_CAST(%s AS %s)"
+    return "TRY(TRY_CAST(%s AS %s))"
         .formatted(from.equals("BLOB") == to.equals("BLOB") ? value : "NULL", to);
   }
 

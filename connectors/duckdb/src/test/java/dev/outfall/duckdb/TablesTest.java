@@ -73,6 +73,7 @@ class TablesTest extends DuckdbCase {
         "hugeint | 1 | 1.5",
         "decimal(4,1) | 1.5 | 1.55",
         "timestamp_s | timestamp '2024-01-01 00:00:01' | timestamp '2024-01-01 00:00:01.5'",
+        "timestamp_ns | timestamp '2024-01-01' | timestamp '2400-01-01'",
         "enum('a') | 'a' | 'A'",
         "int[] | '[1, 2]' | '[1.5]'",
         "varchar | null | 'a'::blob",
@@ -84,6 +85,15 @@ class TablesTest extends DuckdbCase {
     assertThatThrownBy(copy()::run).hasMessageContainingAll("row 2", "\"v\"");
     copy().skipBadRows().run();
     assertThat(sql("select id from t")).isEqualTo("1");
+  }
+
+  @Test
+  void aSchemaThatIsNamedAsOneOfDuckdbsCatalogsIsRefusedAndInNobodysWay() {
+    sql(in(), "create schema \"Temp\"; create table db.\"Temp\".t as select 1 id");
+    sql("create schema \"temp\"");
+    assertThatThrownBy(copy()::run).hasMessageContainingAll("DuckDB uses itself", "--into");
+    copy().into("t").key("id").write(WriteMode.UPSERT).run();
+    assertThat(sql("from t")).isEqualTo("1");
   }
 
   @Test

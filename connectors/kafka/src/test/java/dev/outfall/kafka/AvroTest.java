@@ -196,10 +196,10 @@ class AvroTest extends TopicCase {
             quoted("1|{'x':1,'y':7}|1970-01-02|none"), quoted("2|{'x':2,'y':3}|1970-01-03|"));
 
     // A run that sees only a producer of the older schema.
-    target.sql("DELETE FROM t");
+    target.sql("DELETE FROM t WHERE id = 1");
     KAFKA.send(List.of(new ProducerRecord<>(topic, first)));
     reading.get().run();
-    assertThat(rows("SELECT note FROM t")).containsExactly("none");
+    assertThat(rows("SELECT note FROM t WHERE id = 1")).containsExactly("none");
   }
 
   private byte[] sendAvro(String fields, String json) throws IOException {

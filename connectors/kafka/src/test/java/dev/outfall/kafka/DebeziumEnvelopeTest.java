@@ -66,6 +66,19 @@ class DebeziumEnvelopeTest extends TopicCase {
   }
 
   @Test
+  void aMadeUpValueDoesNotFilterADeleteOutOfAHistory() {
+    KAFKA.create(topic, 1);
+    change(0, 1, "c", null, "{'id':1,'v':'kept'}");
+    change(0, 1, "d", "{'id':1,'v':''}", null);
+    change(0, 2, "c", null, "{'id':2,'v':'kept'}");
+    change(0, 2, "d", "{'id':2,'v':'its default'}", null);
+    read(ReadMode.CDC, "format=debezium").write(WriteMode.APPEND).where("v = 'kept'").run();
+
+    assertThat(rows("SELECT _op, id, v FROM t ORDER BY _position"))
+        .containsExactly("insert|1|kept", "delete|1|", "insert|2|kept", "delete|2|");
+  }
+
+  @Test
   void repeatedChangesLeaveTheSameRowsAndAPlaceholderIsNeverStored() {
     KAFKA.create(topic, 1);
     for (int i = 0; i < 5; i++) {

@@ -304,6 +304,66 @@ class KafkaSourceTest extends TopicCase {
   }
 
   @Test
+  void whatARecordsKeyCannotFindAgainIsRefused() {
+    KAFKA.create(topic, 1);
+    send("{'id':1}", "{'id':1,'c':'a'}");
+    send("{'id':1}", null);
+
+    assertThatThrownBy(read(ReadMode.CDC).into("t_{c}")::run)
+        .hasMessageContaining("could be in two tables");
+    assertThatThrownBy(read(ReadMode.CDC).key("id", "c")::run)
+        .hasMessageContaining("tombstone whose key lacks \"c\"");
+  }
+
+  @Test
+  void aKeyThatRepeatsAMaskedValueMustBeMaskedToo() {
+    KAFKA.create(topic, 1);
+    send("user:ada@a.org", "{'email':'ada@a.org'}");
+    send("user:bob@a.org", "{'email':'bob@a.org'}");
+    send("user:bob@a.org", null);
+
+    assertThatThrownBy(read(ReadMode.CDC).maskKey("k").mask("email")::run)
+        .hasMessageContaining("Add --mask _key");
+    read(ReadMode.CDC).maskKey("k").mask("email", "_key").run();
+
+    assertThat(rows("SELECT length(email), length(_key) FROM t")).containsExactly("64|64");
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"FULL", "INCREMENTAL", "CDC"})
+  void metadataThatRepeatsAHiddenValueMustBeMaskedToo(ReadMode mode) {
+    KAFKA.create(topic, 1);
+    ProducerRecord<byte[], byte[]> record =
+        new ProducerRecord<>(
+            topic,
+            quoted("{'email':'ada@a.org'}").getBytes(UTF_8),
+            quoted("{'email':'ada@a.org','phone':'555 0100','n':7}").getBytes(UTF_8));
+    record.headers().add("from", "tel:555 0100".getBytes(UTF_8));
+    KAFKA.send(List.of(record));
+    Pipeline load = read(mode, "metadata=key,headers").maskKey("k").mask("email").exclude("phone");
+
+    assertThatThrownBy(load::run).hasMessageContainingAll("\"email\"", "Add --mask _key");
+    assertThatThrownBy(load.mask("_key")::run)
+        .hasMessageContainingAll("\"phone\"", "Add --mask _headers");
+    load.mask("_headers").run();
+
+    assertThat(rows("SELECT length(email), length(_key), length(_headers), n FROM t"))
+        .containsExactly("64|64|64|7");
+  }
+
+  @Test
+  void aKeyThatOnlyHappensToHoldAHiddenValueArrivesOnRequest() {
+    KAFKA.create(topic, 1);
+    send("order-1", "{'id':'a','count':1}");
+    Pipeline load = read(ReadMode.INCREMENTAL, "metadata=key").exclude("count");
+
+    assertThatThrownBy(load::run).hasMessageContaining("--rename _key=_key");
+    load.set("rename", "_key=_key").run();
+
+    assertThat(rows("TABLE t")).containsExactly("a|order-1");
+  }
+
+  @Test
   void rowsThatAnEmptyTopicCannotReplaceAfterAResetAreRefused() throws Exception {
     KAFKA.create(topic, 1);
     send("a", "{'n':1}");

@@ -11,6 +11,7 @@ import dev.outfall.fixtures.User;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -124,6 +125,64 @@ class CaptureTest extends SourceCase {
     from.sql("delete from t where id = 9; insert into t (id) values (10)");
     assertThat(capture().run().rowsRead()).isEqualTo(2);
     assertSame("select id from t order by id");
+  }
+
+  @Test
+  void valuesThatAnAlterRoundsOrCutsAreCopiedAfresh() {
+    List<List<String>> changes =
+        List.of(
+            List.of("double", "1.256", "modify c double(5,1), algorithm = copy"),
+            List.of("decimal(5,0)", "-1", "modify c decimal(6,0) unsigned"),
+            List.of("text", "repeat('x', 300)", "modify c text(10)"),
+            List.of("enum('long')", "1", "modify c varchar(2)"),
+            List.of("text", "'ā'", "modify c text charset latin1; alter table t4 modify c text"),
+            List.of("int", "1", "drop c, add c int default 1 default 2"),
+            List.of("int", "1", "drop c, add c int not null null"));
+    StringBuilder alters = new StringBuilder("set sql_mode = '';");
+    StringBuilder rows = new StringBuilder();
+    for (int i = 0; i < changes.size(); i++) {
+      List<String> change = changes.get(i);
+      from.sql(
+          "create table t%1$d (id int primary key, c %2$s); insert into t%1$d values (1, %3$s)"
+              .formatted(i, change.get(0), change.get(1)));
+      alters.append("alter table t%d %s;".formatted(i, change.get(2)));
+      rows.append("select c from t%d;".formatted(i));
+    }
+
+    afterSnapshot(this::capture, alters.toString());
+
+    assertSame(rows.toString());
+  }
+
+  @Test
+  void earlierRowsGetTheDefaultThatTheServerGivesThem() {
+    from.sql(TABLE + "create table u like t; insert into u select * from t");
+
+    afterSnapshot(
+        this::capture,
+        """
+        alter table t add w int%s alter w set default 5;
+        set sql_mode = '%s'; alter table u add w varchar(5) default ''"""
+            .formatted(mysql() ? "; alter table t" : ",", mysql() ? "" : "EMPTY_STRING_IS_NULL"));
+
+    assertSame(ROWS + "; select * from u order by id");
+  }
+
+  @Test
+  void rowsThatShareTheKeyWhileItsIndexIsGoneAreNotLost() {
+    from.sql(
+        """
+        create table t (id int primary key, k int not null, unique i (k)); insert into t values (1, 1);
+        create table u like t; insert into u values (1, 1)""");
+
+    afterSnapshot(
+        () -> capture().key("k"),
+        """
+        drop index i on t; insert into t values (2, 1); delete from t where id = 2;
+        alter table u drop key i; insert into u values (2, 1); delete from u where id = 2;
+        create unique index i on t (k); create unique index i on u (k)""");
+
+    assertSame("select * from t; select * from u");
   }
 
   @Test

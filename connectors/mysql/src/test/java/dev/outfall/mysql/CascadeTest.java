@@ -82,6 +82,30 @@ class CascadeTest {
   }
 
   @Test
+  void settingNullLeavesTheTimeOfTheLastUpdate() {
+    String stamped = "alter table c add at datetime default '2020-01-01' on update now()";
+    from.sql(stamped);
+    to.sql("create table c (id int primary key, b int);" + stamped);
+    capture().run();
+    from.sql("delete from b where id = 1");
+
+    capture().run();
+
+    assertSame("select * from c order by 1");
+  }
+
+  @Test
+  void aColumnThatIsComputedFromTheKeyFollowsIt() {
+    from.sql("alter table c add twice int as (b * 2) virtual");
+    capture().run();
+    from.sql("delete from b where id = 1");
+
+    capture().run();
+
+    assertSame("select * from c order by 1");
+  }
+
+  @Test
   void aKeyThatCameLaterDoesNotActOnEarlierDeletes() {
     from.sql("create table d (id int primary key, a int); insert into d values (1, 1)");
     capture().run();

@@ -206,6 +206,34 @@ class ReadingTest extends SourceCase {
   }
 
   @Test
+  void anEnumIsNoVersionInAQueryUnlessItIsCastToText() {
+    from.sql(
+        "create table t (id int, c enum('low', 'high')); insert into t values (1, 'high'), (1, 'low')");
+    Pipeline upsert =
+        copy()
+            .query("select * from t")
+            .into("t")
+            .write(WriteMode.UPSERT)
+            .key("id")
+            .versionColumn("c");
+
+    assertThatThrownBy(upsert::run).hasMessageContainingAll("type enum", "--cast c=text");
+    upsert.set("cast", "c=text").run();
+    assertThat(copied("select c from t")).isEqualTo("low");
+  }
+
+  @Test
+  void anEnumIsNoVersionEvenIfTheCatalogCannotSpellIt() {
+    from.sql(
+        "create table t (id int primary key, c enum('yes', 'why?')); insert into t values (1, 2)");
+    Pipeline upsert = copy().write(WriteMode.UPSERT).versionColumn("c");
+
+    assertThatThrownBy(upsert::run).hasMessageContainingAll("type enum", "--cast c=text");
+    upsert.set("cast", "c=text").run();
+    assertThat(copied("select c from t")).isEqualTo("why?");
+  }
+
+  @Test
   void aRowThatCommitsLateStillArrives() {
     from.sql("create table t (id int auto_increment primary key)");
     Supplier<Pipeline> poll =
@@ -218,6 +246,47 @@ class ReadingTest extends SourceCase {
       late.execute("commit");
     }
     assertThat(poll.get().run().rowsWritten()).isEqualTo(1);
+    assertSame("select * from t order by id");
+  }
+
+  @Test
+  void aLateRowArrivesThoughTheServersListOfTransactionsIsOld() {
+    from.sql("create table t (id int auto_increment primary key)");
+    Supplier<Pipeline> poll =
+        () ->
+            copy()
+                .read(ReadMode.INCREMENTAL)
+                .cursor("id")
+                .sourceOption("late-rows", "1")
+                .write(WriteMode.APPEND);
+    AtomicBoolean done = new AtomicBoolean();
+    try (MysqlSession late = bystander();
+        MysqlSession monitor = bystander()) {
+      // While it is read all the time, the server does not make it anew.
+      Runnable look = () -> monitor.count("information_schema.innodb_trx");
+      look.run();
+      CompletableFuture<Void> looking =
+          CompletableFuture.runAsync(
+              () -> {
+                while (!done.get()) {
+                  look.run();
+                }
+              });
+      try {
+        late.execute("begin");
+        late.execute("insert into t values ()");
+        from.sql("insert into t values (), (), (), (), (), ()");
+        poll.get().run();
+      } finally {
+        done.set(true);
+        looking.join();
+      }
+      from.sql("insert into t values (), (), ()");
+      poll.get().run();
+      late.execute("commit");
+    }
+    poll.get().run();
+
     assertSame("select * from t order by id");
   }
 }

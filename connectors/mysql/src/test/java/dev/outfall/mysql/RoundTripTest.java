@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.Pipeline;
 import dev.outfall.engine.ReadMode;
 import dev.outfall.engine.Verification;
@@ -137,6 +138,10 @@ class RoundTripTest {
     capture().run();
     assertSame(rows);
 
+    from.sql("alter table t modify s varchar(3); update t set s = 'new' where id = 1");
+    capture().run();
+    assertSame(rows);
+
     from.sql("alter table t modify q enum('why?', '😁'); insert into t (id, q) values (3, 2)");
     capture().run();
     assertSame(rows);
@@ -183,6 +188,56 @@ class RoundTripTest {
     copy().sourceOption("as-text", "d").run();
     assertSame("select d from t");
     assertThat(copy().sourceOption("as-text", "d").verify().isSame()).isTrue();
+  }
+
+  @Test
+  void aDoubleWithPlacesTakesWhatItsTwinHolds() {
+    connect(Flavour.MARIADB, Flavour.MYSQL);
+    from.sql("create table t (d double(10,2)); insert into t values (1.14), (-0.1)");
+    to.sql("create table t (d double(10,2))");
+
+    copy().run();
+
+    assertSame("select cast(d as double) from t order by 1");
+  }
+
+  @Test
+  void verifyTellsDoublesApartThatMysqlPrintsAlike() {
+    connect(Flavour.MYSQL, Flavour.MYSQL);
+    String table = "create table t (id int primary key, d double); insert into t values (1, %s)";
+    from.sql(table.formatted("-1.2345678901234568e-300"));
+    to.sql(table.formatted("-1.2345678901234571e-300"));
+
+    assertThat(copy().verify().changed()).isEqualTo(1);
+  }
+
+  @Test
+  void verifyTellsValuesApartThatAreLargerThanAPacket() {
+    connect(Flavour.MARIADB, Flavour.MARIADB);
+    String table =
+        "create table t (id int primary key, b longblob); insert into t values (1, repeat('%s', 1100000))";
+    from.sql(table.formatted("a"));
+    to.sql(table.formatted("b"));
+
+    to.sql("set global max_allowed_packet = 1048576");
+    try {
+      assertThat(copy().verify().changed()).isEqualTo(1);
+    } finally {
+      to.sql("set global max_allowed_packet = default");
+    }
+  }
+
+  @Test
+  void twoSpellingsOfAUuidDoNotBecomeOneKey() {
+    connect(Flavour.MARIADB, Flavour.MARIADB);
+    from.sql(
+        """
+        create table t (id varchar(36) collate utf8mb4_bin primary key);
+        insert into t values ('123e4567-e89b-12d3-a456-426655440000'), ('123E4567-E89B-12D3-A456-426655440000')""");
+    to.sql("create table t (id uuid primary key)");
+
+    assertThatThrownBy(copy().write(WriteMode.UPSERT).batchRows(1)::run)
+        .hasMessageContaining("123E4567");
   }
 
   private void connect(Flavour source, Flavour destination) {

@@ -95,7 +95,7 @@ class SinkValuesTest extends SinkCase {
                     "1.5",
                     row(new BigDecimal("1.55"), new BigDecimal("1000"), Special.NAN)),
                 of("float", ColumnType.FLOAT64, 0.5, "0.5", 0.1, 1e300, Double.POSITIVE_INFINITY),
-                of("double(6,2)", ColumnType.FLOAT64, 1.25, "1.25", 1.255),
+                of("double(6,2)", ColumnType.FLOAT64, 1.25, "1.25", 1.255, 1.14),
                 of("double", ColumnType.INT64, 5L, "5", (1L << 53) + 1),
                 of("char(3)", ColumnType.TEXT, " a", " a", "a ", "abcd"),
                 of("varchar(3)", ColumnType.TEXT, "a  ", "a  ", "abc ", "abcd"),

@@ -61,6 +61,8 @@ class CaptureDdlTest extends WithCapture {
         "alter table t add c int default 5; alter table t alter c drop default; vacuum full t",
         "alter table t drop v; alter table t add v text default 'other'",
         "alter table t alter id type bigint; insert into t values (9000000000, 'b')",
+        "alter table t replica identity full, drop constraint t_pkey; insert into t values (1, 'b');"
+            + " delete from t where v = 'b'; alter table t add primary key (id)",
       })
   void aTableWhoseNewValuesWereNotLoggedIsCopiedAfresh(String ddl) {
     to.sql("create table t (id int primary key, v text); alter table t owner to writer");
@@ -137,6 +139,7 @@ class CaptureDdlTest extends WithCapture {
     for (String ddl :
         List.of(
             "vacuum full t",
+            "reindex table concurrently t",
             "alter table t alter v set default 'x'",
             "alter type mood add value 'new'")) {
       assertThat(afterSnapshot(this::capture, ddl).warnings()).isEmpty();

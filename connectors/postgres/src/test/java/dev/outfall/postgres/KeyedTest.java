@@ -7,6 +7,7 @@ import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.Pipeline;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The modes that write by key. */
@@ -66,14 +67,45 @@ class KeyedTest extends WithDatabases {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"interval '9 days'", "pg_lsn '0/9'", "'low'::level"})
+  @ValueSource(
+      strings = {
+        "interval '9 days'",
+        "pg_lsn '0/9'",
+        "'low'::level",
+        "'9 days'::span",
+        "int4range(1, 9)",
+        "array[1, 9]",
+        "(1, 9)::pair",
+        "jsonb '9'"
+      })
   void aVersionWithAnOrderOfItsOwnIsRefusedUntilItIsCast(String value) {
-    from.sql("create type level as enum ('low', 'high')");
+    from.sql(
+        "create type level as enum ('low', 'high'); create domain span as interval; create type pair as (a int, b int)");
     Pipeline upsert = write(WriteMode.UPSERT, "id, n", "(1, " + value + ")").versionColumn("n");
 
     assertThatThrownBy(upsert::run).hasMessageContainingAll("does not sort", "--cast n=text");
     upsert.cast("n", "text").run();
     assertThat(to.sql("select count(n) from t")).isEqualTo("1");
+  }
+
+  @Test
+  void aDomainOverTextIsAVersionAtBothEnds() {
+    from.sql("create domain tag as varchar(9); create domain release as tag");
+    write(WriteMode.UPSERT, "id, n", "(1, 'b'::release)").versionColumn("n").run();
+    write(WriteMode.UPSERT, "id, n", "(1, 'a'::release)").versionColumn("n").run();
+
+    assertThat(held()).isEqualTo("(1,b)");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"interval, text '9 days'", "jsonb, 9"})
+  void aVersionIsRefusedWhereItsColumnSortsOtherwise(String type, String value) {
+    to.sql("create table t (id int primary key, n " + type + ")");
+    Pipeline upsert = write(WriteMode.UPSERT, "id, n", "(1, " + value + ")").versionColumn("n");
+
+    assertThatThrownBy(upsert::run).hasMessageContainingAll("sorts otherwise", "--into");
+    upsert.into("fresh").run();
+    assertThat(to.sql("select n from fresh")).startsWith("9");
   }
 
   @Test

@@ -62,6 +62,28 @@ class ManyWritersTest extends WithDatabases {
   }
 
   @Test
+  void aCommitWithTwoSpellingsOfAKeyGoesOnOnceTheLoserIsDeleted() {
+    to.sql("create extension citext; create table t (k citext primary key)");
+    Resource table = Resource.of("t", ColumnType.TEXT.field("k", false)).withKey(List.of("k"));
+    List<VersionedBytes> prepared = new ArrayList<>();
+    for (String key : List.of("ab", "AB")) {
+      ManualContext context = new ManualContext(SinkContext.Role.WRITER).numbered(prepared.size());
+      try (Steps writer = new Steps(to.url(), context)) {
+        writer.write(table, WritePolicy.of(WriteMode.UPSERT, table.key()), List.of(List.of(key)));
+        prepared.addAll(writer.prepare());
+      }
+    }
+    String loser = to.sql("select relname from pg_class where relname ~ '^_outfall_part.*_1$'");
+
+    assertThatThrownBy(() -> commit(to.url(), prepared))
+        .hasMessageContainingAll("(AB) and (ab) are one key", loser);
+    to.sql("delete from " + loser + " where k = 'AB'");
+    commit(to.url(), prepared);
+
+    assertThat(to.sql("table t")).isEqualTo("ab");
+  }
+
+  @Test
   void preparedRowsOfAMissingSchemaOutliveACrashOfTheServer() {
     try (PostgresServer server =
         PostgresServer.start("synchronous_commit = off", "wal_writer_delay = 10s", "fsync = off")) {

@@ -17,19 +17,19 @@ import java.util.Optional;
 import java.util.function.UnaryOperator;
 
 /** Takes one instance of the sink through its steps by hand. */
-final class Steps implements AutoCloseable {
+public final class Steps implements AutoCloseable {
   private static final Epoch EPOCH = new Epoch("manual", "lineage", 0);
 
   final PostgresSink sink;
   final ManualContext context;
 
-  Steps(String address, ManualContext context) {
+  public Steps(String address, ManualContext context) {
     this.context = context;
     sink = new PostgresSink(WithDatabases.server(address), UnaryOperator.identity());
     sink.open(context);
   }
 
-  void write(Resource resource, WritePolicy policy, List<? extends List<?>> rows) {
+  public void write(Resource resource, WritePolicy policy, List<? extends List<?>> rows) {
     sink.lookUp(resource.name());
     sink.ensureSchema(resource, policy);
     Batch batch = context.batch(resource, rows, null);
@@ -40,11 +40,11 @@ final class Steps implements AutoCloseable {
     }
   }
 
-  List<VersionedBytes> prepare() {
+  public List<VersionedBytes> prepare() {
     return sink.prepare(EPOCH).stream().toList();
   }
 
-  void commit(List<VersionedBytes> prepared) {
+  public void commit(List<VersionedBytes> prepared) {
     CommitOutcome outcome =
         sink.commit(
             new Commit(

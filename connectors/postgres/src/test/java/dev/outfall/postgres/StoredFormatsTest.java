@@ -69,7 +69,7 @@ class StoredFormatsTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {1, 2})
+  @ValueSource(ints = {1, 2, 3})
   void aLogPositionHasItsPointAndItsTable(int version) {
     WalPoint.Commit last =
         version == 1
@@ -83,7 +83,8 @@ class StoredFormatsTest {
             Map.of(16_384L, 16_387L),
             Map.of(16_500L, -5L),
             812,
-            PgFingerprint.Archive.KEPT);
+            PgFingerprint.Archive.KEPT,
+            version > 2 ? List.of(16_388L, 16_389L) : List.of());
 
     assertThat(
             PgFingerprint.read(

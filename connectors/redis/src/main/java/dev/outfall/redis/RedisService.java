@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
 import dev.outfall.api.internal.Daemons;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.SinkContext;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -28,6 +30,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Sends each request as one pipeline, on connections that it has to itself meanwhile. */
@@ -143,6 +146,22 @@ final class RedisService implements Service {
     } catch (OutfallException e) {
       // All rows are acknowledged, and the next look counts for this one.
       drop(session);
+    }
+  }
+
+  /** Counts all keys, since only a scan could tell those of one table. */
+  @Override
+  public OptionalLong countRows(TableName name, long most) {
+    Session session = take();
+    try {
+      AtomicLong keys = new AtomicLong();
+      session.onEachPrimary(primary -> keys.addAndGet(primary.dbSize()));
+      giveBack(session);
+      return OptionalLong.of(keys.get());
+    } catch (OutfallException e) {
+      // The user may lack the right, and the next write reports an outage.
+      drop(session);
+      return OptionalLong.empty();
     }
   }
 

@@ -11,6 +11,8 @@ import dev.outfall.engine.Verification;
 import dev.outfall.engine.checkpoint.CheckpointStore;
 import dev.outfall.engine.checkpoint.OwnershipCheck;
 import dev.outfall.engine.checkpoint.Positions;
+import dev.outfall.engine.checkpoint.Shapes;
+import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.error.Outcome;
 import dev.outfall.engine.job.Destination;
@@ -18,6 +20,7 @@ import dev.outfall.engine.job.Job;
 import dev.outfall.engine.job.WriteSpec;
 import dev.outfall.engine.report.RunState;
 import dev.outfall.engine.run.Attempt;
+import dev.outfall.engine.run.DestinationCheckpoint;
 import dev.outfall.engine.run.TableQueue;
 import dev.outfall.engine.verify.Comparer;
 import dev.outfall.engine.verify.DifferenceFile;
@@ -25,6 +28,7 @@ import dev.outfall.engine.verify.Findings;
 import dev.outfall.engine.verify.Inspection;
 import dev.outfall.engine.verify.LivePipeline;
 import dev.outfall.engine.verify.Mender;
+import dev.outfall.engine.verify.Resemblance;
 import dev.outfall.engine.verify.StoredPipeline;
 import dev.outfall.engine.verify.Verifier;
 import java.nio.file.Path;
@@ -36,6 +40,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -53,6 +58,9 @@ public final class Repairer {
   private final RunState state;
   private final Resync resync;
   private final List<Repair.Table> changes = new ArrayList<>();
+
+  // The tables of the current destination whose flags a record has shown to be those of their run.
+  private Set<TableName> proved = Set.of();
 
   public Repairer(Job job, Consumer<String> warnings, @Nullable BufferAllocator parent) {
     this.job = job;
@@ -87,6 +95,10 @@ public final class Repairer {
         break;
       }
       requireSafe(last, due, pipeline);
+      if (round == 0) {
+        requireSameShapes(comparer, due, pipeline);
+      }
+      due.forEach((table, found) -> requireDeletable(destination, table, found));
       List<TableName> afresh = new ArrayList<>();
       for (Map.Entry<TableName, Findings> own : due.entrySet()) {
         Findings found = own.getValue();
@@ -148,11 +160,10 @@ public final class Repairer {
       if (positions.allTables().isEmpty()) {
         throw Resync.noCheckpoint(job).during("repair");
       }
-      Resync.requireSameFlags(job, positions, state::warn);
-      List<TableName> waiting =
-          positions.allTables().stream()
-              .filter(table -> !positions.isWhole(table) && job.input().selection().covers(table))
-              .toList();
+      List<TableName> own =
+          positions.allTables().stream().filter(job.input().selection()::covers).toList();
+      proved = own.isEmpty() ? Set.of() : resync.requireSameFlags(destination, own);
+      List<TableName> waiting = own.stream().filter(table -> !positions.isWhole(table)).toList();
       if (!waiting.isEmpty()) {
         resync.await(job.destinations(), waiting);
       } else if (job.mode().seesEveryChange() && !resync.isLive()) {
@@ -196,6 +207,12 @@ public final class Repairer {
                     "it has no key, and a fresh copy could not tell which of its rows to remove")
                 .during("repair " + table)
                 .hint("Name the columns that identify a row with --key.");
+          } else if (!found.keyed && found.ownColumn.isPresent()) {
+            throw Errors.conflict(
+                    "it has no key, and a fresh copy would lose the values of \"%s\", which only the copy has"
+                        .formatted(found.ownColumn.get()))
+                .during("repair " + table)
+                .hint("Name the columns that identify a row with --key, or drop that column.");
           } else if (found.softDeleted && found.extra > 0) {
             throw Comparer.softDeleted(table);
           }
@@ -204,9 +221,29 @@ public final class Repairer {
                 .during("mend " + table)
                 .hint("Run the pipeline again, with --write replace.");
           }
-          job.scripts().requireUntouched(job.rules().of(table).destinationOf(table));
-          job.input().mending().requireDeletable(table, found.extra, found.storedRows);
+          job.scripts().requireUntouched(job.rules().of(table).destinationOf(table).toString());
         });
+  }
+
+  private void requireDeletable(Destination destination, TableName table, Findings found) {
+    Shapes shapes = new Shapes(job.output().id(), job.rules(), destination);
+    if (!job.mode().checkpointed()
+        && shapes.ofFullRead(table).filter(Shapes.Note::shared).isPresent()) {
+      job.input().mending().requireDeletableAmongOthers(table, found.extra, found.storedRows);
+    }
+    job.input().mending().requireDeletable(table, found.extra, found.storedRows);
+  }
+
+  /** Under other flags, what the run has hidden would look like damage. */
+  private void requireSameShapes(
+      Comparer comparer, Map<TableName, Findings> due, LivePipeline pipeline) {
+    if (!job.mode().checkpointed()) {
+      Destination destination = comparer.job().output().destination();
+      proved = new FlagCheck(job, state::warn).ofFullRead(destination, due.keySet());
+    }
+    Map<TableName, Findings> unproved = new LinkedHashMap<>(due);
+    unproved.keySet().removeAll(proved);
+    Resemblance.require(comparer, pipeline.committed(), unproved);
   }
 
   /** Another pipeline's run could write a newer row between this one's read and its commit. */
@@ -262,10 +299,22 @@ public final class Repairer {
                     .mend(
                         byKey,
                         checkpoints.whole(attempt.fanOut.first()),
-                        () -> checkpoints.commitState(unchanged -> {})));
+                        () -> checkpoints.commitState(stored -> forgetEmptied(stored, byKey))));
       }
     }
     return Optional.ofNullable(used.get());
+  }
+
+  /** A table that the repair itself empties must not stop the next poll. */
+  private static void forgetEmptied(DestinationCheckpoint stored, Map<TableName, Findings> mended) {
+    Map<String, String> rows = new TreeMap<>(stored.get(StateKey.ROWS));
+    mended.forEach(
+        (table, found) -> {
+          if (found.extra == found.storedRows && found.missing == 0) {
+            rows.remove(table.qualified());
+          }
+        });
+    stored.set(StateKey.ROWS, rows);
   }
 
   private void note(TableName table, Destination destination, Findings mended, boolean replaced) {

@@ -1,12 +1,10 @@
 package dev.outfall.engine.admin;
 
-import static dev.outfall.engine.error.FailureSignal.supplying;
-
+import dev.outfall.api.Checkpoint;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
-import dev.outfall.api.source.Source;
-import dev.outfall.api.source.SourceTable;
+import dev.outfall.api.sink.Progress;
 import dev.outfall.engine.checkpoint.CheckpointStore;
 import dev.outfall.engine.checkpoint.Position;
 import dev.outfall.engine.checkpoint.Positions;
@@ -14,13 +12,8 @@ import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.Destination;
 import dev.outfall.engine.job.Job;
 import dev.outfall.engine.job.ReadStrategy;
-import dev.outfall.engine.job.TransformSpec;
 import dev.outfall.engine.job.WriteSpec;
-import dev.outfall.engine.plan.Planner;
 import dev.outfall.engine.report.RunState;
-import dev.outfall.engine.transform.GuardedColumns;
-import dev.outfall.engine.transform.Transform;
-import dev.outfall.engine.value.ColumnNames;
 import dev.outfall.engine.verify.Comparer;
 import dev.outfall.engine.verify.Mender;
 import dev.outfall.engine.verify.StoredPipeline;
@@ -69,7 +62,7 @@ public final class Resync {
     }
     List<TableName> tables = job.input().selection().pick(positions.allTables(), List.of());
     for (TableName table : tables) {
-      job.scripts().requireUntouched(job.rules().of(table).destinationOf(table));
+      job.scripts().requireUntouched(job.rules().of(table).destinationOf(table).toString());
       Optional<Position> position = positions.find(table);
       if (position
           .flatMap(own -> job.askLog(feed -> feed.keepsArchive(table, own.source())))
@@ -83,7 +76,8 @@ public final class Resync {
       }
     }
     if (!isLive()) {
-      requireSameFlags(job.visiting(tables), positions, warnings);
+      // The run that makes the copies is one of all tables.
+      requireSameFlags(job.output().destination(), withCurrent(tables));
       requireSameDeletes(tables, positions);
     }
     copy(job.destinations(), tables);
@@ -111,29 +105,9 @@ public final class Resync {
         .hint("Pass the addresses and flags of its run, such as --read, --into and --name.");
   }
 
-  /** Refuses flags under which other rows or columns would arrive than the pipeline has let. */
-  static void requireSameFlags(Job job, Positions positions, Consumer<String> warnings) {
-    try (Source source = job.input().sources().next()) {
-      for (SourceTable table : job.inspect(source, 1, warnings)) {
-        TableName name = table.resource().name();
-        Transform now =
-            new Planner(job.rules(), job.output(), new RunState(job.output(), warnings))
-                .transformOf(table, TransformSpec.NONE);
-        Runnable check =
-            () -> {
-              positions.find(name).ifPresent(old -> old.refuseMisfit(name, now));
-              GuardedColumns old = positions.guardsOf(name);
-              for (String column : ColumnNames.of(table.resource())) {
-                if (old.of(column) != GuardedColumns.Guard.OPEN
-                    && now.guarded.of(column) == GuardedColumns.Guard.OPEN) {
-                  throw Errors.conflict("its pipeline hides the column \"" + column + "\"")
-                      .hint("Pass the --select, --exclude and --mask of its run.");
-                }
-              }
-            };
-        job.errors().write(name, supplying(check));
-      }
-    }
+  /** See {@link FlagCheck}. */
+  Set<TableName> requireSameFlags(Destination destination, Collection<TableName> tables) {
+    return new FlagCheck(job, warnings).ofCheckpoint(checkpoint(destination), tables);
   }
 
   /** The tables stay as they are until their fresh copies commit. */
@@ -163,8 +137,9 @@ public final class Resync {
 
   /** Runs the pipeline once, and says whether that was left to this process. */
   private boolean catchUp(Collection<TableName> more) {
-    Set<TableName> tables = new LinkedHashSet<>(more);
-    job.destinations().forEach(each -> tables.addAll(positions(each).tables()));
+    Set<TableName> tables = withCurrent(more);
+    // Also if a follower was to do the work, and has ended since.
+    requireSameFlags(job.output().destination(), tables);
     try {
       return Visit.runOnce(job, tables, warnings);
     } catch (OutfallException e) {
@@ -174,6 +149,12 @@ public final class Resync {
       }
       throw e;
     }
+  }
+
+  private Set<TableName> withCurrent(Collection<TableName> more) {
+    Set<TableName> tables = new LinkedHashSet<>(more);
+    job.destinations().forEach(each -> tables.addAll(positions(each).tables()));
+    return tables;
   }
 
   void await(List<Destination> destinations, List<TableName> tables) {
@@ -213,11 +194,15 @@ public final class Resync {
   }
 
   private Positions positions(Destination destination) {
+    return new Positions(checkpoint(destination));
+  }
+
+  private Checkpoint checkpoint(Destination destination) {
     CheckpointStore store = new CheckpointStore(job.output().id(), destination);
     return job.output()
         .backoff()
         .retry(
-            () -> Positions.of(store.peek()),
+            () -> store.peek().map(Progress::checkpoint).orElse(Checkpoint.START),
             error -> error.code() == ErrorCode.LOCK_TIMEOUT,
             (error, wait) -> state.pause(wait));
   }

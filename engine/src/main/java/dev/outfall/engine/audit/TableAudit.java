@@ -109,7 +109,9 @@ record TableAudit(Comparer comparer, TableName table, Follower follower, AuditLo
   }
 
   private boolean copyAfresh(Findings found) {
-    if (found.archive || (found.routed && !job().mode().seesEveryChange())) {
+    if (found.archive
+        || (found.routed && !job().mode().seesEveryChange())
+        || (!found.keyed && found.ownColumn.isPresent())) {
       throw unmended(found);
     } else if (!log.mayCopy(destination(), table, found.differences())) {
       // The last fresh copy has left the same, as it does with rows that have dead letters.

@@ -5,6 +5,7 @@ import dev.outfall.api.Column;
 import dev.outfall.api.ColumnBuilder;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.Operation;
+import dev.outfall.api.TableName;
 import dev.outfall.api.TableRef;
 import dev.outfall.api.sink.ElementContext;
 import java.time.Instant;
@@ -40,6 +41,13 @@ public final class ElementMetadata {
 
   public Optional<TableRef> destination() {
     return Optional.ofNullable(destination);
+  }
+
+  /** Returns the table that a row came with, if it did. */
+  public Optional<TableName> tableOf(int row) {
+    return destinations.isEmpty()
+        ? Optional.empty()
+        : Optional.of(destinations.get(row).tableName());
   }
 
   void label(int row) {

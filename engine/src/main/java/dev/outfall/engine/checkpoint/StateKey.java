@@ -43,10 +43,7 @@ public record StateKey<T>(
   /** The table of each column that was ever hidden, since an older copy of it may turn up later. */
   public static final StateKey<Map<String, String>> HIDDEN = map("_outfall_hidden");
 
-  /**
-   * How many rows each captured table holds at least, by its name, or by that and where it is
-   * routed.
-   */
+  /** How many rows each table holds at least, by its name, or by that and where it is routed. */
   public static final StateKey<Map<String, String>> ROWS = map("_outfall_rows");
 
   /** A hash of the type of each column that a captured table has lost, by the names of the two. */

@@ -3,6 +3,7 @@ package dev.outfall.engine.cluster;
 import dev.outfall.api.Stored;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.engine.batch.DeletedVersions;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.WriteSpec;
 import dev.outfall.engine.write.EmptyReplaceCheck;
@@ -28,25 +29,35 @@ public final class ClusterCommitter implements AutoCloseable {
    * What one writer prepared in each destination, and in that of the dead letters.
    *
    * @param replaced by destination; empty unless a replace may have rejected rows
+   * @param deleted the versions of the epoch's deletes, as words of {@link DeletedVersions}
    */
   public record Parts(
       List<Optional<VersionedBytes>> rows,
       Optional<VersionedBytes> letters,
-      List<List<Total>> replaced) {
-    private static final int VERSION = 2;
+      List<List<Total>> replaced,
+      List<String> deleted) {
+    private static final int VERSION = 3;
 
     Optional<VersionedBytes> toBytes() {
-      return rows.stream().allMatch(Optional::isEmpty) && letters.isEmpty() && replaced.isEmpty()
+      return rows.stream().allMatch(Optional::isEmpty) && letters.isEmpty() && version() == 1
           ? Optional.empty()
-          : Optional.of(VersionedBytes.write(replaced.isEmpty() ? 1 : VERSION, this::writeTo));
+          : Optional.of(VersionedBytes.write(version(), this::writeTo));
+    }
+
+    /** The first that can hold all this. */
+    private int version() {
+      return !deleted.isEmpty() ? VERSION : !replaced.isEmpty() ? 2 : 1;
     }
 
     private void writeTo(DataOutputStream out) throws IOException {
       Stored.writeList(out, rows, Parts::writePart);
       writePart(out, letters);
-      if (!replaced.isEmpty()) {
+      if (version() >= 2) {
         Stored.writeList(
             out, replaced, (to, totals) -> Stored.writeList(to, totals, (o, t) -> t.writeTo(o)));
+      }
+      if (version() >= 3) {
+        Stored.writeList(out, deleted, DataOutputStream::writeUTF);
       }
     }
 
@@ -59,7 +70,8 @@ public final class ClusterCommitter implements AutoCloseable {
                   readPart(in),
                   stored.version() == 1
                       ? List.of()
-                      : Stored.readList(in, from -> Stored.readList(from, Total::readFrom))));
+                      : Stored.readList(in, from -> Stored.readList(from, Total::readFrom)),
+                  stored.version() < 3 ? List.of() : Stored.readList(in, from -> from.readUTF())));
     }
 
     private static void writePart(DataOutputStream out, Optional<VersionedBytes> part)
@@ -72,17 +84,23 @@ public final class ClusterCommitter implements AutoCloseable {
     }
   }
 
-  ClusterCommitter(WriteSpec output, Consumer<String> warnings) {
+  ClusterCommitter(WriteSpec output, ColumnMasks masks, Consumer<String> warnings) {
     rows =
         output.inCommitOrder().stream()
-            .map(destination -> new SinkCommitter(output.only(destination), allocator, warnings))
+            .map(
+                destination ->
+                    new SinkCommitter(output.only(destination), masks, allocator, warnings))
             .toList();
-    letters = output.ofDeadLetters().map(spec -> new SinkCommitter(spec, allocator, warnings));
+    letters =
+        output
+            .ofDeadLetters()
+            .map(spec -> new SinkCommitter(spec, ColumnMasks.NONE, allocator, warnings));
   }
 
   /**
    * Takes the fence for a streaming job whose state reaches to this epoch. It refuses a destination
-   * that holds a later one, since the job would write those rows again.
+   * that holds a later one, since the job would write those rows again, or rows that it masked in
+   * another way.
    */
   public void resume(Epoch last) {
     rows.forEach(destination -> destination.resume(last));
@@ -113,13 +131,14 @@ public final class ClusterCommitter implements AutoCloseable {
                 "the job's state holds dead letters, and the option dead-letter is gone")
             .hint("Set it as it was.");
       }
-      letters.get().commit(epoch, rejected);
+      letters.get().commit(epoch, rejected, List.of());
     }
+    List<String> deleted = parts.stream().flatMap(part -> part.deleted().stream()).toList();
     boolean first = false;
     for (int i = 0; i < rows.size(); i++) {
       int place = i;
       Stream<VersionedBytes> own = parts.stream().flatMap(part -> part.rows().get(place).stream());
-      first |= rows.get(i).commit(epoch, own.toList());
+      first |= rows.get(i).commit(epoch, own.toList(), deleted);
     }
     return first;
   }

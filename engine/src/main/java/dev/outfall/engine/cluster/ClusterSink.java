@@ -1,8 +1,10 @@
 package dev.outfall.engine.cluster;
 
 import dev.outfall.api.Address;
+import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
 import dev.outfall.api.sink.Capabilities.Durability;
 import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.DestinationResolver;
@@ -15,9 +17,11 @@ import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.api.sink.TableLookup;
+import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.ReadMode;
+import dev.outfall.engine.batch.DeletedVersions;
 import dev.outfall.engine.embed.ElementTable;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.Connectors;
@@ -31,14 +35,18 @@ import dev.outfall.engine.plan.TableLocations;
 import dev.outfall.engine.plan.TablePlan;
 import dev.outfall.engine.plan.TableWrite;
 import dev.outfall.engine.report.RunState;
+import dev.outfall.engine.value.Mask;
 import dev.outfall.engine.write.SinkSlot;
 import java.io.Serializable;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A sink as a runner on a cluster drives it: many writers, and one committer. It is for those who
@@ -61,8 +69,13 @@ public final class ClusterSink<T> implements Serializable {
   private final boolean streaming;
   private final String name;
   private final WritePolicy policy;
+  private final ColumnMasks masks;
+  private final String secret;
   private final boolean waitsForCommit;
   private final boolean ordersByKey;
+  private final boolean holdsCheckpoint;
+  private final String[] inputKey;
+  private final @Nullable String inputVersion;
 
   private ClusterSink(
       SinkFactory factory,
@@ -82,6 +95,7 @@ public final class ClusterSink<T> implements Serializable {
     }
     Job job = job();
     name = job.name();
+    secret = secretOf(job);
     List<Sink> sinks =
         job.destinations().stream().map(destination -> destination.sinks().first).toList();
     try {
@@ -100,6 +114,19 @@ public final class ClusterSink<T> implements Serializable {
             .writing(Errors.usage("the option into is not set").hint("Name the table with it."));
       }
       policy = write.policy;
+      masks = ColumnMasks.of(write.to);
+      inputKey =
+          policy.key().stream()
+              .filter(unused -> policy.mode().needsKey())
+              .map(
+                  column ->
+                      inputOf(write, column)
+                          .orElseThrow(() -> job.errors().writing(computedKey(column))))
+              .toArray(String[]::new);
+      Stream.of(inputKey).forEach(column -> refuseParsedKey(write, column, job));
+      inputVersion = policy.versionColumn().flatMap(column -> inputOf(write, column)).orElse(null);
+      holdsCheckpoint =
+          job.destinations().stream().allMatch(each -> each.has(Feature.HOLDS_CHECKPOINT));
       waitsForCommit =
           sinks.stream()
                   .anyMatch(sink -> sink.capabilities().durability() == Durability.AFTER_COMMIT)
@@ -147,6 +174,16 @@ public final class ClusterSink<T> implements Serializable {
     return policy;
   }
 
+  /** Returns the key of a keyed mode by the converter's names, which a transform may change. */
+  public List<String> inputKey() {
+    return List.of(inputKey);
+  }
+
+  /** Returns the converter's name for the version column, unless an expression computes that. */
+  public Optional<String> inputVersion() {
+    return Optional.ofNullable(inputVersion);
+  }
+
   public ElementConverter<T> converter() {
     return converter;
   }
@@ -161,6 +198,16 @@ public final class ClusterSink<T> implements Serializable {
     return ordersByKey;
   }
 
+  /** Whether the result depends on the order of a key's rows. */
+  public boolean laterRowWins() {
+    return policy.mode().needsKey() && policy.mode() != WriteMode.DELETE;
+  }
+
+  /** Whether the job's checkpoint in the destination keeps the versions of its deletes. */
+  public boolean keepsDeletes() {
+    return streaming && holdsCheckpoint && DeletedVersions.matter(policy);
+  }
+
   /** Opens one of so many writers. Its first rows commit in this epoch or a later one. */
   public ClusterWriter<T> openWriter(
       int index, int writers, int attempt, Epoch first, Consumer<String> warnings) {
@@ -170,7 +217,7 @@ public final class ClusterSink<T> implements Serializable {
 
   /** Makes the committer, which opens the destination when it first needs to. */
   public ClusterCommitter committer(Consumer<String> warnings) {
-    return new ClusterCommitter(job().output(), warnings);
+    return new ClusterCommitter(job().output(), masks, warnings);
   }
 
   /** Returns the same sink under another name, to finish what a job prepared under that one. */
@@ -190,6 +237,18 @@ public final class ClusterSink<T> implements Serializable {
     return ClusterOptions.job(factory, options, streaming ? ReadMode.INCREMENTAL : ReadMode.FULL);
   }
 
+  /** Each machine takes the secret of the masks from its own environment. */
+  void requireSameSecret(Job job) {
+    if (!secret.equals(secretOf(job))) {
+      throw job.errors()
+          .writing(
+              Errors.usage(
+                      "a writer's machine has another %s than the one that planned the job"
+                          .formatted(Mask.VARIABLE))
+                  .hint("Set it to the same secret on every machine."));
+    }
+  }
+
   TablePlan plan(Job job, RunState state) {
     Planner planner = new Planner(job.rules(), job.output(), state);
     SourceTable table =
@@ -198,6 +257,47 @@ public final class ClusterSink<T> implements Serializable {
     TablePlan plan = planner.ofChanges(table);
     TableLocations.refuseReserved(plan.lead().to.name());
     return plan;
+  }
+
+  /** Returns what tells one secret from another without showing it. */
+  private static String secretOf(Job job) {
+    return job.rules().mask().flatMap(mask -> Mask.NOTE.of(mask.field("", true))).orElse("");
+  }
+
+  private static Optional<String> inputOf(TableWrite write, String column) {
+    return write.transform.projection.outputs.stream()
+        .filter(output -> output.field().getName().equals(column) && output.expression().isEmpty())
+        .map(output -> write.from.resource().fields().get(output.index()).getName())
+        .findFirst();
+  }
+
+  private static OutfallException computedKey(String column) {
+    return Errors.usage(
+            "the option add computes \""
+                + column
+                + "\", so the rows of one key could go to different writers")
+        .hint("Compute the key in the job, before the sink.");
+  }
+
+  /**
+   * Rows go to their writers by the text, though one value has many spellings. No job could cast a
+   * UUID sooner, so for that the writers take one spelling only.
+   */
+  private static void refuseParsedKey(TableWrite write, String column, Job job) {
+    Resource input = write.from.resource();
+    int index = input.indexOf(column);
+    if (ColumnType.of(input.fields().get(index)) == ColumnType.TEXT
+        && write.transform.projection.outputs.stream()
+            .filter(output -> output.index() == index)
+            .map(output -> ColumnType.of(output.field()))
+            .anyMatch(type -> type != ColumnType.TEXT && type != ColumnType.UUID)) {
+      throw job.errors()
+          .writing(
+              Errors.usage(
+                      "the key column \"%s\" is cast from text, so two spellings of one key could go to different writers"
+                          .formatted(column))
+                  .hint("Cast the key in the job, before the sink."));
+    }
   }
 
   private static void checkDeadLetters(WriteSpec output, Address address) {

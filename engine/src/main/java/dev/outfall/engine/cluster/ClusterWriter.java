@@ -6,13 +6,17 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.ElementContext;
 import dev.outfall.api.sink.Epoch;
+import dev.outfall.api.sink.Progress;
 import dev.outfall.api.sink.RestorableBuffer;
 import dev.outfall.engine.Report;
 import dev.outfall.engine.batch.BatchBuilder;
+import dev.outfall.engine.checkpoint.CheckpointStore;
+import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.deadletter.DeadLetterSink;
 import dev.outfall.engine.embed.ElementTable;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.error.FailureSignal;
+import dev.outfall.engine.job.Destination;
 import dev.outfall.engine.job.Job;
 import dev.outfall.engine.job.WriteSpec;
 import dev.outfall.engine.plan.TablePlan;
@@ -45,6 +49,7 @@ public final class ClusterWriter<T> implements AutoCloseable {
   private final FanOutDelivery delivery;
   private final BatchBuilder builder;
   private final Optional<DeadLetterSink> letters;
+  private Optional<RepeatedKeys> repeated = Optional.empty();
   private volatile long lastSendNanos;
 
   /**
@@ -63,10 +68,17 @@ public final class ClusterWriter<T> implements AutoCloseable {
   ClusterWriter(ClusterSink<T> sink, SinkSlot slot, Epoch first, Consumer<String> warnings) {
     this.sink = sink;
     Job job = sink.job();
+    sink.requireSameSecret(job);
     output = job.output();
     state = new RunState(output, warnings);
     plan = sink.plan(job, state);
+    if (sink.laterRowWins()) {
+      plan.writes().forEach(write -> write.transform.requireOneSpellingOfKey());
+    }
     fanOut = new FanOut(output, state, failure, allocator, slot);
+    // A job that starts afresh may count its versions anew, and a job may write several tables.
+    fanOut.deletedVersions.begin(
+        first.lineage().split("/", -1)[0] + plan.lead().to.name(), state::warn);
     delivery = new FanOutDelivery(fanOut);
     builder = fanOut.builder(plan, "writer " + slot.index(), this::send);
     Optional<WriteSpec> ofLetters = output.ofDeadLetters();
@@ -94,6 +106,33 @@ public final class ClusterWriter<T> implements AutoCloseable {
           Errors.conflict("the job's state holds rows that were buffered for another kind of sink")
               .hint("Restore it with that sink, and stop it with --drain."));
     }
+  }
+
+  /**
+   * Takes over the versions of a streaming job's deletes from its checkpoint, before the first
+   * element.
+   *
+   * @param awaited an epoch that the job's committer is sure to commit, and that must come first
+   */
+  public void restoreDeletes(Optional<Epoch> awaited) {
+    if (sink.keepsDeletes()) {
+      for (Destination destination : output.inCommitOrder()) {
+        CheckpointStore store = new CheckpointStore(output.id(), destination);
+        step(() -> fanOut.deletedVersions.add(StateKey.DELETED.in(await(store, awaited))));
+      }
+      fanOut.deletedVersions.takeNews();
+    }
+  }
+
+  /** Says that the deletes from here on take back the last row of a changelog. */
+  public void expectRetractions() {
+    fanOut.deletedVersions.expectRetractions();
+  }
+
+  /** Says, before the first element, that the rows of a key come together but in no order. */
+  public void expectShuffledKeys() {
+    repeated = Optional.of(new RepeatedKeys(sink, plan.lead()));
+    fanOut.all.forEach(session -> session.context.expectNoOrder());
   }
 
   /** Says that the rows from here on commit in this epoch or a later one. */
@@ -176,7 +215,32 @@ public final class ClusterWriter<T> implements AutoCloseable {
     }
   }
 
+  private Optional<Progress> await(CheckpointStore store, Optional<Epoch> awaited) {
+    for (long pause = 10; ; pause = Math.min(2 * pause, 1000)) {
+      Optional<Progress> stored = store.peek();
+      Map<String, Long> last = SinkCommitter.LINEAGES.in(stored);
+      if (awaited.stream()
+          .allMatch(epoch -> last.getOrDefault(epoch.lineage(), -1L) >= epoch.number())) {
+        return stored;
+      } else if (pause == 1000) {
+        state.warn("The writers wait until the job has committed what its restored state holds.");
+      }
+      try {
+        Thread.sleep(pause);
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+        throw Errors.typed(e);
+      }
+    }
+  }
+
   private void send(QueuedBatch entry) {
+    try {
+      repeated.ifPresent(keys -> keys.check(entry.batch()));
+    } catch (RuntimeException e) {
+      entry.discard();
+      throw e;
+    }
     long start = System.nanoTime();
     delivery.take(entry);
     lastSendNanos = System.nanoTime() - start;
@@ -192,6 +256,7 @@ public final class ClusterWriter<T> implements AutoCloseable {
   private Optional<VersionedBytes> endEpoch(
       Function<SinkSession, Optional<VersionedBytes>> prepare) {
     step(builder::finish);
+    repeated.ifPresent(keys -> step(keys::endKey));
     step(delivery::flush);
     fanOut.clock.renew();
     Map<SinkSession, Optional<VersionedBytes>> rows = get(() -> fanOut.prepare(prepare));
@@ -201,7 +266,8 @@ public final class ClusterWriter<T> implements AutoCloseable {
     return new ClusterCommitter.Parts(
             fanOut.all.stream().map(session -> requireNonNull(rows.get(session))).toList(),
             get(() -> letters.flatMap(DeadLetterSink::prepare)),
-            counts ? replaced : List.of())
+            counts ? replaced : List.of(),
+            sink.keepsDeletes() ? fanOut.deletedVersions.takeNews() : List.of())
         .toBytes();
   }
 

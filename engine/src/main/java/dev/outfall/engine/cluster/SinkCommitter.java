@@ -9,6 +9,7 @@ import dev.outfall.api.sink.Commit;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.source.Selection;
+import dev.outfall.engine.batch.DeletedVersions;
 import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.error.FailureSignal;
@@ -34,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  * has used its name still commits nothing twice.
  */
 final class SinkCommitter {
-  private static final StateKey<Map<String, Long>> LINEAGES =
+  static final StateKey<Map<String, Long>> LINEAGES =
       new StateKey<>(
           TableName.of("_outfall_lineages"),
           SinkCommitter::decode,
@@ -45,17 +46,22 @@ final class SinkCommitter {
   private static final int MOST_LINEAGES = 64;
 
   private final WriteSpec output;
+  private final ColumnMasks masks;
   private final BufferAllocator allocator;
   private final RunState state;
   // The oldest first.
   private Map<String, Long> lastEpochs = Map.of();
   private String lastLineage = "";
+  private List<String> lastDeleted = List.of();
+  private List<ColumnMasks.Written> lastMasks = List.of();
   private @Nullable SinkSession session;
   // The lost answer of an earlier try, which outranks a later outage.
   private @Nullable OutfallException doubt;
   private int attempts;
 
-  SinkCommitter(WriteSpec output, BufferAllocator allocator, Consumer<String> warnings) {
+  SinkCommitter(
+      WriteSpec output, ColumnMasks masks, BufferAllocator allocator, Consumer<String> warnings) {
+    this.masks = masks;
     this.output = output;
     this.allocator = allocator;
     state = new RunState(output, warnings);
@@ -66,6 +72,7 @@ final class SinkCommitter {
         retrying(
             () -> {
               open(last);
+              masks.refuseMisfit(last.lineage(), lastMasks);
               return lastEpochs.getOrDefault(last.lineage(), Long.MIN_VALUE);
             });
     if (stored > last.number()) {
@@ -78,9 +85,9 @@ final class SinkCommitter {
     }
   }
 
-  boolean commit(Epoch of, List<VersionedBytes> prepared) {
+  boolean commit(Epoch of, List<VersionedBytes> prepared, List<String> deleted) {
     Epoch epoch = new Epoch(output.id().name(), of.lineage(), of.number());
-    return retrying(() -> commitOnce(epoch, prepared));
+    return retrying(() -> commitOnce(epoch, prepared, deleted));
   }
 
   void abort(Epoch of) {
@@ -96,7 +103,7 @@ final class SinkCommitter {
     }
   }
 
-  private boolean commitOnce(Epoch epoch, List<VersionedBytes> prepared) {
+  private boolean commitOnce(Epoch epoch, List<VersionedBytes> prepared, List<String> deleted) {
     SinkSession opened = open(epoch);
     long last = lastEpochs.getOrDefault(epoch.lineage(), Long.MIN_VALUE);
     if (last >= epoch.number() && !lastLineage.equals(epoch.lineage())) {
@@ -110,7 +117,14 @@ final class SinkCommitter {
     while (next.size() > MOST_LINEAGES + ofThisBatch) {
       next.remove(next.keySet().iterator().next());
     }
-    Checkpoint checkpoint = LINEAGES.set(Checkpoint.START, next);
+    DeletedVersions versions = new DeletedVersions();
+    versions.begin("", state::warn);
+    versions.add(lastDeleted);
+    versions.add(deleted);
+    Checkpoint checkpoint =
+        StateKey.DELETED.set(LINEAGES.set(Checkpoint.START, next), versions.words());
+    checkpoint =
+        ColumnMasks.STORED.set(checkpoint, masks.after(lastMasks, epoch.lineage(), next.keySet()));
     Optional<Checkpoint> stored = output.mode().toStore(checkpoint);
     boolean first;
     try {
@@ -120,7 +134,10 @@ final class SinkCommitter {
           "A restored streaming job finds out. After a batch job, look before you append again.";
       throw opened.isInDoubt() ? SinkSession.unknownOutcome(e, hint) : e;
     }
-    remember(epoch, checkpoint);
+    // An epoch that comes again has stored nothing, and its deletes may be outdated by now.
+    if (last < epoch.number()) {
+      remember(epoch, checkpoint);
+    }
     return first;
   }
 
@@ -146,6 +163,8 @@ final class SinkCommitter {
     }
     lastLineage = epoch.lineage();
     lastEpochs = LINEAGES.in(checkpoint);
+    lastDeleted = StateKey.DELETED.in(checkpoint);
+    lastMasks = ColumnMasks.STORED.in(checkpoint);
   }
 
   private static Map<String, Long> decode(List<String> words) {

@@ -184,7 +184,7 @@ public final class Flags {
         .help("The most rows in a batch.")
         .count(1, Tuning.MAX_ROWS, (to, n) -> to.batchRows = n);
     declare(JOB, "batch-bytes")
-        .help("The size at which a batch ends. Default: 8MiB.")
+        .help("The size at which a batch ends. Default: 8MiB, or 32MiB for DuckDB.")
         .text("SIZE", (to, text) -> to.batchBytes(Option.size("--batch-bytes", "").parse(text)));
     declare(JOB, "flush-interval")
         .help(

@@ -38,9 +38,28 @@ public record Mending(Optional<Duration> audit, OptionalInt maxDeleted, boolean 
                   maxDeleted.orElse(DEFAULT_SHARE)))
           .during("mend " + table)
           .about(table)
-          .hint(
-              "Check that the source and the flags are the right ones. If those rows should go, pass --max-deleted %d."
-                  .formatted((rows * 100 + ofRows - 1) / ofRows));
+          .hint("Check that the source and the flags are the right ones. " + advice(rows, ofRows));
     }
+  }
+
+  /** Refuses to delete rows that may be another source's, unless the user has set a limit. */
+  public void requireDeletableAmongOthers(TableName table, long rows, long ofRows) {
+    if (rows > 0 && maxDeleted.isEmpty()) {
+      throw Errors.conflict(
+              String.format(
+                  Locale.ROOT,
+                  "more than one pipeline has loaded it, and that would delete %,d of its %,d rows",
+                  rows,
+                  ofRows))
+          .during("mend " + table)
+          .about(table)
+          .hint(
+              "To keep them, run this pipeline again with --write upsert. " + advice(rows, ofRows));
+    }
+  }
+
+  private static String advice(long rows, long ofRows) {
+    return "If those rows should go, pass --max-deleted %d."
+        .formatted((rows * 100 + ofRows - 1) / ofRows);
   }
 }

@@ -2,7 +2,6 @@ package dev.outfall.engine.job;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
-import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SqlScripts;
 import dev.outfall.engine.error.Errors;
@@ -43,18 +42,29 @@ public record Scripts(List<Script> before, List<Script> after) {
   }
 
   /** Refuses to mend a table that {@code after} may have changed, say to blank a value. */
-  public void requireUntouched(TableName written) {
+  public void requireUntouched(String written) {
     for (int i = 0; i < after.size(); i++) {
-      if (!Stream.of(after.get(i).sql().split(";"))
-          .allMatch(statement -> LEAVES_ROWS.matcher(statement).lookingAt())) {
+      if (mayChangeRows(after.get(i).sql())) {
         throw Errors.conflict(
                 "that would undo what the SQL of --after number %s may have done to its rows"
                     .formatted(i + 1))
             .during("mend " + written)
-            .hint(
-                "If that SQL leaves these rows alone, leave it out of this command. If it changes them, run the pipeline again.");
+            .hint("Copy the rows again instead, with a run that has that SQL and no --audit.");
       }
     }
+  }
+
+  public boolean mayChangeRows() {
+    return Stream.concat(before.stream(), after.stream()).anyMatch(each -> mayChangeRows(each.sql));
+  }
+
+  /** Returns the SQL of {@code after} that may change rows. */
+  List<String> changingRows() {
+    return after.stream().map(Script::sql).filter(sql -> mayChangeRows(sql)).toList();
+  }
+
+  private static boolean mayChangeRows(String sql) {
+    return !Stream.of(sql.split(";")).allMatch(each -> LEAVES_ROWS.matcher(each).lookingAt());
   }
 
   public void runBefore(Destination destination) {

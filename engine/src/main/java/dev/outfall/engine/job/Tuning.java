@@ -25,12 +25,15 @@ public record Tuning(
         Collections.min(
             sinks.stream().map(sink -> sink.preferredBatchRows().orElse(DEFAULT_ROWS)).toList());
     int rows = batchRows > 0 ? batchRows : batchBytes > 0 ? MAX_ROWS : preferred;
+    long bytes =
+        Collections.min(
+            sinks.stream().map(sink -> sink.preferredBatchBytes().orElse(BYTE_CEILING)).toList());
     Duration age =
         sinks.stream()
             .flatMap(sink -> sink.preferredBatchAge().stream())
             .reduce(
                 flushInterval.orElse(Duration.ofSeconds(1)),
                 BinaryOperator.minBy(Duration::compareTo));
-    return new BatchLimits(rows, batchBytes > 0 ? batchBytes : BYTE_CEILING, age);
+    return new BatchLimits(rows, batchBytes > 0 ? batchBytes : bytes, age);
   }
 }

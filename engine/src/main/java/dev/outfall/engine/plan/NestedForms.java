@@ -68,11 +68,11 @@ public final class NestedForms {
    * Returns the field that values are converted to, unless the sink takes them as they are.
    *
    * @param column the existing table's
-   * @param deciding whether it is part of the key, or the version
+   * @param inKey whether it is part of the key
    * @param widened whether the sink is making its column follow the source
    */
   static Optional<Field> of(
-      Field sent, Optional<Field> column, Capabilities sink, boolean deciding, boolean widened) {
+      Field sent, Optional<Field> column, Capabilities sink, boolean inKey, boolean widened) {
     boolean fixed = sink.has(Feature.FIXED_TYPES);
     boolean array = Nesting.elementOf(sent).isPresent();
     Field held = column.filter(own -> ColumnType.find(own).isPresent()).orElse(null);
@@ -123,7 +123,7 @@ public final class NestedForms {
     } else if (Fields.KEPT_FLAT.of(sent).isPresent() || (column.isPresent() && held == null)) {
       // In a column of no one type, nothing shows which form earlier rows have.
       return Optional.of(array ? asText(sent) : asJson(sent));
-    } else if (sink.has(Feature.NESTED_TYPES) && !deciding) {
+    } else if (sink.has(Feature.NESTED_TYPES) && !inKey) {
       return array ? Optional.of(asList(sent)) : Optional.empty();
     } else if (sink.has(Feature.NESTED_TYPES) && array && !fixed) {
       // A lake may report JSON as text. Later runs would then spell each key in another way.

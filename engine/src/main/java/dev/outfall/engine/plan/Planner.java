@@ -158,6 +158,7 @@ public record Planner(TableRules rules, WriteSpec output, RunState state) {
     TableName name = table instanceof ElementTable elements ? elements.fixed().orElse(own) : own;
     GuardedColumns guarded =
         GuardedColumns.of(own, ColumnNames.of(table.resource()), options.transforms());
+    guarded.refuseOpenCopies(table.resource(), options.transforms());
     return new Transform(rules, table.resource(), options, options.destinationOf(name), guarded);
   }
 

@@ -2,8 +2,6 @@ package dev.outfall.engine.plan;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.outfall.api.ColumnType;
-import dev.outfall.api.FieldNote;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.Capabilities;
 import dev.outfall.api.sink.Capabilities.Feature;
@@ -20,15 +18,9 @@ import dev.outfall.engine.transform.Projection;
 import dev.outfall.engine.transform.Transform;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Pattern;
-import org.apache.arrow.vector.types.pojo.Field;
 
 /** Chooses how one destination writes each table, and refuses what its sink has not declared. */
 public record PolicyPlanner(ReadStrategy read, Destination destination, WriteSpec.Routing routing) {
-  private static final Pattern OWN_ORDER =
-      Pattern.compile(
-          "(?is)(enum|set)\\(.*|interval\\b.*|time(\\(\\d\\))?( with time zone)?|pg_lsn|inet|cidr|money|[otx]id8?");
-
   /** Refuses at once what a sink has not declared. */
   public static void check(TableRules rules, WriteSpec output) {
     for (Destination destination : output.destinations()) {
@@ -75,7 +67,7 @@ public record PolicyPlanner(ReadStrategy read, Destination destination, WriteSpe
           .hint("Leave it out of --mask.");
     }
     if (versionAt >= 0) {
-      requireOrderOfBytes(transform.output.fields().get(versionAt));
+      VersionOrder.check(transform.output.fields().get(versionAt));
     }
     VersionRule version =
         versionColumn
@@ -85,24 +77,6 @@ public record PolicyPlanner(ReadStrategy read, Destination destination, WriteSpe
     read.validate(
         policy, transform.output, sink, routing.separate() ? List.of() : options.routingColumns());
     return policy;
-  }
-
-  /** Such a type travels as text, by whose bytes 9 days are more than 10 days. */
-  private static void requireOrderOfBytes(Field version) {
-    String type = FieldNote.anyType(version).orElse("text");
-    String asEnum = "CREATE TYPE " + type + " AS ENUM";
-    // In SQLite, the name of a type says nothing of its order.
-    if (ColumnType.of(version) == ColumnType.TEXT
-        && FieldNote.typeIn("sqlite").of(version).isEmpty()
-        && (OWN_ORDER.matcher(type).matches()
-            || version.getMetadata().values().stream().anyMatch(note -> note.contains(asEnum)))) {
-      throw Errors.usage(
-              "the version column \"%s\" is of the type %s, whose text does not sort as its values do"
-                  .formatted(version.getName(), type))
-          .hint(
-              "Name a column of numbers or times. To go by the text all the same, add --cast %s=text."
-                  .formatted(version.getName()));
-    }
   }
 
   private OutfallException lacks(String what) {

@@ -13,6 +13,8 @@ import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.Destination;
 import dev.outfall.engine.job.WriteSpec;
 import dev.outfall.engine.transform.ChangeHistory;
+import dev.outfall.engine.transform.GuardedColumns;
+import dev.outfall.engine.value.ColumnNames;
 import dev.outfall.engine.value.Fields;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -45,6 +47,22 @@ public final class SchemaDrift {
           Errors.conflict("its checkpoint is of --write " + mode)
               .hint("Pass that again, or choose another table with --into."),
           plan.name());
+    }
+  }
+
+  /** The log has no record of what the earlier rows hold in a column that was left out. */
+  public static void refuseUncovered(ErrorContext errors, Positions positions, TablePlan plan) {
+    TableWrite write = plan.lead();
+    if (write.history.isPresent() || positions.find(plan.name()).isEmpty()) {
+      return;
+    }
+    GuardedColumns before = positions.guardsOf(plan.name());
+    for (String column : ColumnNames.of(write.transform.source)) {
+      if (before.isLeftOut(column) && !write.transform.guarded.isLeftOut(column)) {
+        throw errors.writing(
+            Resume.misfit(plan.name(), "its earlier rows were written without \"" + column + "\""),
+            plan.name());
+      }
     }
   }
 

@@ -56,10 +56,11 @@ public record TableConversion(Map<String, ValueConversion> columns) {
       String name = field.getName();
       int index = existing.isEmpty() ? -1 : ColumnNames.findAsSink(names, name);
       Optional<Field> column = index < 0 ? Optional.empty() : Optional.of(existing.get(index));
+      if (column.isPresent() && write.policy.versionColumn().equals(Optional.of(name))) {
+        VersionOrder.check(field, column.get());
+      }
       if (Nesting.hasShape(field) || column.filter(Nesting::hasShape).isPresent()) {
-        boolean deciding =
-            write.to.key().contains(name) || write.policy.versionColumn().equals(Optional.of(name));
-        NestedForms.of(field, column, sink, deciding, widened.contains(name))
+        NestedForms.of(field, column, sink, write.to.key().contains(name), widened.contains(name))
             .map(
                 form ->
                     new ValueConversion(

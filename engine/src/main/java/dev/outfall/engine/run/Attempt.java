@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Checkpoint;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Capabilities.Durability;
 import dev.outfall.api.sink.Commit;
@@ -20,6 +21,7 @@ import dev.outfall.engine.deadletter.DeadLetterQueue;
 import dev.outfall.engine.error.FailureSignal;
 import dev.outfall.engine.error.Outcome;
 import dev.outfall.engine.job.Job;
+import dev.outfall.engine.job.Shape;
 import dev.outfall.engine.plan.Planner;
 import dev.outfall.engine.plan.TablePlan;
 import dev.outfall.engine.plan.TableWrite;
@@ -53,6 +55,10 @@ public final class Attempt {
   final Job job;
   final RunState state;
   final TableQueue tableQueue;
+
+  /** Those of the tables that were planned, unless this is a step of a repair or a resync. */
+  final Map<TableName, Shape> shapes = new HashMap<>();
+
   private final SinkSlot slot;
   private @Nullable DeadLetterQueue letters;
   private @Nullable Source source;
@@ -156,7 +162,11 @@ public final class Attempt {
   }
 
   List<TablePlan> plan(List<SourceTable> tables, Positions positions) {
-    return reading(() -> planner.plan(fanOut, tables, positions));
+    List<TablePlan> plans = reading(() -> planner.plan(fanOut, tables, positions));
+    if (!job.input().mending().visiting()) {
+      tables.forEach(own -> shapes.put(own.resource().name(), Shape.of(job, own.resource())));
+    }
+    return plans;
   }
 
   /** Tells the sinks of a table that is new or has changed, and says whether it was. */

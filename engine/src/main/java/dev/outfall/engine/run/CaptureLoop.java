@@ -75,6 +75,7 @@ final class CaptureLoop implements CheckpointCoordinator.ModeHooks {
       opener.refuseStaleRows(source.feed());
       List<TablePlan> plans = attempt.plan(source.tables(), checkpoints.positions());
       plans.forEach(plan -> SchemaDrift.refuseOtherMode(errors, checkpoints.positions(), plan));
+      plans.forEach(plan -> SchemaDrift.refuseUncovered(errors, checkpoints.positions(), plan));
       plans.forEach(this::adoptGuards);
       if (!state.stale.isEmpty()) {
         // Stored first, since their snapshot may replace the slot and then be cut off.

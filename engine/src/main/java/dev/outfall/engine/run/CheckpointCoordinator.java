@@ -7,14 +7,20 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Progress;
+import dev.outfall.api.source.Resume;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.checkpoint.CheckpointLookup;
 import dev.outfall.engine.checkpoint.OwnershipCheck;
+import dev.outfall.engine.checkpoint.Position;
 import dev.outfall.engine.checkpoint.Positions;
+import dev.outfall.engine.checkpoint.Shapes;
 import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.job.Destination;
+import dev.outfall.engine.job.Names;
+import dev.outfall.engine.job.Shape;
 import dev.outfall.engine.job.WriteSpec;
 import dev.outfall.engine.plan.TableWrite;
+import dev.outfall.engine.value.ColumnNames;
 import dev.outfall.engine.write.BadRow;
 import dev.outfall.engine.write.FanOut;
 import dev.outfall.engine.write.SinkSession;
@@ -176,6 +182,28 @@ public final class CheckpointCoordinator implements AutoCloseable {
             ownership.refuseOthersTables(attempt.job.rules(), of(session).allPipelines, tables));
   }
 
+  /** Refuses flags under which a table's new rows would not fit those behind its checkpoint. */
+  void checkShapes(List<SourceTable> tables) {
+    Map<String, Shape> shapes = of(fanOut.first()).get(Shapes.IN_CHECKPOINT);
+    for (SourceTable table : tables) {
+      TableName name = table.resource().name();
+      Shape was = shapes.get(name.qualified());
+      Position old = positions.find(name).orElse(null);
+      if (was != null && old != null) {
+        Names names = attempt.job.rules().of(name).transforms().names();
+        Optional<String> misfit =
+            was.misfit(
+                Shape.of(attempt.job, table.resource()),
+                ColumnNames.of(table.resource()),
+                column -> old.written().indexOf(names.of(column)) >= 0,
+                old.guarded()::isLeftOut);
+        if (misfit.isPresent()) {
+          throw output.errors().writing(Resume.misfit(name, misfit.get()), name);
+        }
+      }
+    }
+  }
+
   /** Whether another pipeline writes to where a table goes, as the destinations have it now. */
   boolean isShared(TableName table) {
     return anyOf(
@@ -233,6 +261,9 @@ public final class CheckpointCoordinator implements AutoCloseable {
             checkpoint.state = withShared(checkpoint.state);
             checkpoint.set(StateKey.DROPPED, now);
             checkpoint.set(StateKey.ROUND, round);
+            Map<String, Shape> shapes = checkpoint.get(Shapes.IN_CHECKPOINT);
+            attempt.shapes.forEach((table, shape) -> shapes.put(table.qualified(), shape));
+            checkpoint.set(Shapes.IN_CHECKPOINT, shapes);
           });
       stored = now;
     }

@@ -81,6 +81,7 @@ final class FeedOpener {
     checkpoints.checkOwnership(source.tables());
 
     guards.ofCatalog(source.tables(), positions);
+    checkpoints.checkShapes(source.tables());
     attempt.planner.requireUsed(source.tables());
     return source;
   }

@@ -48,12 +48,15 @@ final class FullLoop {
     }
     List<TablePlan> plans =
         attempt.plan(oneByOne ? tableQueue.next(found) : found, new Positions(Checkpoint.START));
+    ShapeNotes notes = new ShapeNotes(attempt, plans);
     attempt.openDeadLetters(DeadLetterQueue::openForOneCommit);
     plans.forEach(plan -> attempt.ensure(plan, List.of()));
     attempt.copy(plans, (plan, batch) -> true);
     // The source's locks and snapshot are of no more use, and could stand in the commit's way.
     attempt.closeSource();
+    notes.beforeCommit();
     attempt.commitAll();
+    notes.afterCommit();
     return oneByOne && tableQueue.advance() ? Outcome.RESTART : Outcome.DONE;
   }
 }

@@ -62,6 +62,7 @@ final class IncrementalLoop implements CheckpointCoordinator.ModeHooks {
   private final Set<TableName> uncovered = new HashSet<>();
   private final CheckpointCoordinator checkpoints;
   private final Auditing auditing;
+  private final EmptiedTables emptied;
   // Whether the epoch holds a fresh copy, which readers must see whole.
   private boolean replacing;
   private long epochRows;
@@ -79,6 +80,7 @@ final class IncrementalLoop implements CheckpointCoordinator.ModeHooks {
 
     state = attempt.state;
     checkpoints = new CheckpointCoordinator(attempt, this);
+    emptied = new EmptiedTables(attempt, checkpoints);
   }
 
   Outcome run() {
@@ -111,6 +113,7 @@ final class IncrementalLoop implements CheckpointCoordinator.ModeHooks {
   @Override
   public void beforeCommit(DestinationCheckpoint own) {
     own.set(StateKey.DELETED, attempt.fanOut.deletedVersions.words());
+    emptied.beforeCommit(own);
     auditing.beforeCommit(own);
   }
 
@@ -175,6 +178,7 @@ final class IncrementalLoop implements CheckpointCoordinator.ModeHooks {
       new ColumnGuard(rules, input.errors()).ofCatalog(tables, positions);
     }
     checkpoints.checkOwnership(tables);
+    checkpoints.checkShapes(tables);
     // A poll of files offers only the tables that have new ones.
     Set<TableName> offered = tables.stream().map(own -> own.resource().name()).collect(toSet());
     if (goal.isEmpty() && attempt.tableQueue.isWhole() && offered.containsAll(positions.tables())) {
@@ -206,6 +210,7 @@ final class IncrementalLoop implements CheckpointCoordinator.ModeHooks {
     // The reader is ahead of the commits, so all those of one poll share their time.
     attempt.fanOut.clock.renew();
     List<TablePlan> plans = attempt.plan(tables, checkpoints.positions());
+    emptied.refuse(plans, !polled);
     Outcome outcome = copy(plans, this::written);
     if (outcome != Outcome.DONE) {
       return outcome;
@@ -249,7 +254,7 @@ final class IncrementalLoop implements CheckpointCoordinator.ModeHooks {
     }
     polled = true;
     Outcome outcome = truncates.isEmpty() ? Outcome.DONE : attempt.copyUnlessStopped(truncates);
-    return outcome == Outcome.DONE ? attempt.copy(rows, listener) : outcome;
+    return outcome == Outcome.DONE ? attempt.copy(rows, emptied.noting(listener)) : outcome;
   }
 
   /**

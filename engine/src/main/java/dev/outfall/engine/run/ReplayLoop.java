@@ -4,11 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Epoch;
 import dev.outfall.api.source.Source;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.checkpoint.Positions;
+import dev.outfall.engine.checkpoint.Shapes;
 import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.deadletter.DeadLetter;
 import dev.outfall.engine.deadletter.DeadLetterReader;
@@ -17,6 +19,7 @@ import dev.outfall.engine.error.Outcome;
 import dev.outfall.engine.job.Destination;
 import dev.outfall.engine.job.Job;
 import dev.outfall.engine.job.ReadStrategy;
+import dev.outfall.engine.job.Shape;
 import dev.outfall.engine.job.WriteSpec;
 import dev.outfall.engine.plan.Planner;
 import dev.outfall.engine.plan.TablePlan;
@@ -30,6 +33,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -131,8 +135,12 @@ public record ReplayLoop(Job original, List<DeadLetter> letters, Attempt attempt
             .hint("Pass the flags of the run that wrote them.");
       }
       session.badRows.sendTo(bad -> requireNonNull(replays.get(bad.table())).rejected(bad));
-      List<TablePlan> writes =
-          attempt.reading(() -> replays.values().stream().map(TableReplay::plan).toList());
+      List<TablePlan> writes = new ArrayList<>();
+      for (SourceTable table : tables) {
+        TableReplay replay = requireNonNull(replays.get(table.resource().name().toString()));
+        boolean sameFlags = replay.asksSource() && holdToRun(table.resource(), checkpoint);
+        writes.add(attempt.reading(() -> replay.plan(sameFlags)));
+      }
       attempt.closeSource();
       writes.forEach(plan -> attempt.ensure(plan, List.of()));
       attempt.copy(writes, (plan, batch) -> true);
@@ -143,6 +151,19 @@ public record ReplayLoop(Job original, List<DeadLetter> letters, Attempt attempt
           });
       return Outcome.DONE;
     }
+  }
+
+  /** Refuses other flags than the run's, and says whether they are known to be the same. */
+  private boolean holdToRun(Resource table, DestinationCheckpoint checkpoint) {
+    Shape asked = Shape.of(original, table);
+    if (!original.mode().checkpointed()) {
+      return new Shapes(original.output().id(), original.rules(), original.output().destination())
+          .holdToFullRead(table.name(), asked);
+    }
+    Optional.ofNullable(checkpoint.get(Shapes.IN_CHECKPOINT).get(table.name().qualified()))
+        .ifPresent(was -> was.require(asked, table.name()));
+    // A position shows its masks, its filter and its columns itself.
+    return true;
   }
 
   /**

@@ -4,7 +4,7 @@ import dev.outfall.api.Batch;
 import dev.outfall.api.Changes;
 import dev.outfall.api.Operation;
 import dev.outfall.api.TableName;
-import dev.outfall.api.sink.TableLookup;
+import dev.outfall.api.sink.RowCounter;
 import dev.outfall.engine.checkpoint.Routes;
 import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.job.Destination;
@@ -25,8 +25,8 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Counts how many rows each destination must at least hold of a captured table, and so notices one
- * that someone else has emptied. A history may be drained, and is not counted.
+ * Counts how many rows each destination must at least hold of a table, and so notices one that
+ * someone else has emptied. A history may be drained, and is not counted.
  */
 final class RowCounts {
   private static final long PAUSE_NANOS = Duration.ofSeconds(5).toNanos();
@@ -94,7 +94,7 @@ final class RowCounts {
                     .merge(table, new Change(false, -rows), Change::then));
     Map<TableName, Change> changes = pending.remove(own.session.destination);
     Map<TableName, Map<TableName, Long>> byRoute = own.session.tables.routedRows.take();
-    if (!counts || !(own.session.sink instanceof TableLookup)) {
+    if (!counts || !(own.session.sink instanceof RowCounter)) {
       own.set(StateKey.ROWS, Map.of());
     } else if (changes != null) {
       SortedMap<String, String> all = new TreeMap<>(own.get(StateKey.ROWS));
@@ -128,13 +128,13 @@ final class RowCounts {
     Set<TableName> emptied = new LinkedHashSet<>();
     attempt.fanOut.inTurn(
         session -> {
-          if (session.sink instanceof TableLookup lookup) {
+          if (session.sink instanceof RowCounter counter) {
             List<Counted> tables = counted(checkpoints, session);
             Collections.rotate(tables, (int) -(next % Math.max(1, tables.size())));
             for (Counted table : all ? tables : tables.stream().limit(TABLES_PER_LOOK).toList()) {
               long least = Math.min(table.least, MOST_COUNTED);
               List<TableName> pair = List.of(table.source, table.there);
-              if (lookup.countRows(table.there, least).orElse(least) * 2 < least) {
+              if (counter.countRows(table.there, least).orElse(least) * 2 < least) {
                 // One that stays short after its fresh copy, as under a row policy, is left alone.
                 if (attempt.state.emptied.add(pair)) {
                   emptied.add(table.source);

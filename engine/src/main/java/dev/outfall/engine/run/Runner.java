@@ -59,6 +59,7 @@ public final class Runner {
       Job job, Consumer<String> warnings, @Nullable BufferAllocator parent) {
     if (job.input().mending().audit().isPresent()) {
       Mender.requireMendable(job, "audit");
+      job.scripts().requireUntouched(job.errors().sink());
     }
     AuditLog audit = new AuditLog();
     Function<Attempt, Outcome> loop =

@@ -111,11 +111,19 @@ final class TableReplay {
         .forEach(fixed -> conversions.add(TableConversion.of(write, fixed, Set.of())));
   }
 
-  /** Reads the source if need be, and returns the plan of what is to be written. */
-  TablePlan plan() {
-    boolean asksSource = byKey() && write.policy.versionColumn().isEmpty();
-    Map<String, Map<String, @Nullable Object>> present = asksSource ? presentRows() : Map.of();
-    Consumer<RowWriter> rows = out -> letters.forEach(each -> write(each, present, out));
+  boolean asksSource() {
+    return byKey() && write.policy.versionColumn().isEmpty();
+  }
+
+  /**
+   * Reads the source if need be, and returns the plan of what is to be written.
+   *
+   * @param sameFlags whether they are known to be the run's. Under others, a masked row would look
+   *     changed, and the source's own values would be written
+   */
+  TablePlan plan(boolean sameFlags) {
+    Map<String, Map<String, @Nullable Object>> present = asksSource() ? presentRows() : Map.of();
+    Consumer<RowWriter> rows = out -> letters.forEach(each -> write(each, present, sameFlags, out));
     PlainTable table = PlainTable.of(write.from.resource(), rows);
     return new TablePlan(List.of(write.withRows(table, write.policy, ChangeHistory.OF_CHANGES)));
   }
@@ -141,8 +149,10 @@ final class TableReplay {
   }
 
   private void write(
-      DeadLetter letter, Map<String, Map<String, @Nullable Object>> present, RowWriter out) {
-
+      DeadLetter letter,
+      Map<String, Map<String, @Nullable Object>> present,
+      boolean sameFlags,
+      RowWriter out) {
     Operation operation = letter.text("op").equals("delete") ? Operation.DELETE : Operation.INSERT;
     try {
       Map<String, @Nullable Object> row = rowOf(letter);
@@ -156,6 +166,16 @@ final class TableReplay {
         boolean unchanged =
             BadRow.digest(compared).equals(letter.text("digest"))
                 || BadRow.digest(converted(compared)).equals(letter.text("digest"));
+        boolean whole =
+            source.transform.projection.outputs.stream()
+                .allMatch(
+                    own ->
+                        own.expression().isPresent()
+                            || rowOf(letter).containsKey(own.field().getName()));
+        if (!sameFlags && !(unchanged && whole)) {
+          throw Errors.badRow(
+              "the source has another row, and nothing records the flags of the run: pass its --state, or run the pipeline again");
+        }
         Map<String, @Nullable Object> newest = new HashMap<>(now);
         newest.putAll(unchanged ? row : Map.of());
         row = newest;

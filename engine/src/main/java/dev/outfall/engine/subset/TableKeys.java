@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.outfall.api.Batch;
 import dev.outfall.api.ColumnType;
-import dev.outfall.api.FieldNote;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
@@ -15,6 +14,7 @@ import dev.outfall.engine.job.TableRules;
 import dev.outfall.engine.job.TransformSpec;
 import dev.outfall.engine.transform.CommitClock;
 import dev.outfall.engine.transform.Filter;
+import dev.outfall.engine.value.Fields;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -200,7 +200,7 @@ final class TableKeys implements AutoCloseable {
   private static boolean hasSpellings(Field field) {
     return Nesting.hasShape(field)
         || ColumnType.of(field) == ColumnType.JSON
-        || FieldNote.anyType(field).filter(type -> type.matches("interval.*|.*range")).isPresent();
+        || Fields.printedType(field).isPresent();
   }
 
   private Stream<List<String>> linked() {

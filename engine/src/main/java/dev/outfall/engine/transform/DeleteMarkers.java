@@ -10,7 +10,7 @@ import java.util.Set;
 import java.util.UUID;
 
 /** Turns the rows that {@code --deleted-column} marks into deletes. */
-final class DeleteMarkers {
+public final class DeleteMarkers {
   private static final Set<String> UNMARKED = Set.of("", "0", "f", "false", "n", "no");
 
   private DeleteMarkers() {}
@@ -20,13 +20,16 @@ final class DeleteMarkers {
     List<Operation> result = new ArrayList<>(marks.size());
     for (int row = 0; row < marks.size(); row++) {
 
-      result.add(
-          !marks.isNull(row) && isMarked(marks, row) ? Operation.DELETE : batch.operation(row));
+      result.add(isSet(marks, row) ? Operation.DELETE : batch.operation(row));
     }
     return result;
   }
 
-  private static boolean isMarked(Column marks, int row) {
+  /** Whether a value is more than NULL, false, zero or empty text. */
+  public static boolean isSet(Column marks, int row) {
+    if (marks.isNull(row)) {
+      return false;
+    }
     return switch (marks.type()) {
       case BOOLEAN -> marks.getBoolean(row);
       case INT16, INT32, INT64 -> marks.getLong(row) != 0;

@@ -1,7 +1,10 @@
 package dev.outfall.engine.transform;
 
+import dev.outfall.api.FieldNote;
+import dev.outfall.api.Resource;
 import dev.outfall.api.Stored;
 import dev.outfall.api.TableName;
+import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.job.Condition;
 import dev.outfall.engine.job.TransformSpec;
 import dev.outfall.engine.value.ColumnNames;
@@ -82,6 +85,40 @@ public record GuardedColumns(List<String> names, List<Guard> guards) {
     return written
         .flatMap(name -> ColumnNames.find(table, columns, name).stream().mapToObj(columns::get))
         .collect(Collectors.toCollection(TreeSet::new));
+  }
+
+  /**
+   * A name hides one column. But JSON's records may spell one field in two cases, and a record's
+   * key may repeat it.
+   */
+  public void refuseOpenCopies(Resource table, TransformSpec transforms) {
+    Set<String> renamed = among(table.name(), names, transforms.rename().keySet().stream());
+    for (int i = 0; i < names.size(); i++) {
+      if (guards.get(i) == Guard.OPEN) {
+        continue;
+      }
+      String hidden = names.get(i);
+      FieldNote repeats = FieldNote.repeats(hidden);
+      for (int j = 0; j < names.size(); j++) {
+        String other = names.get(j);
+        if (guards.get(j) != Guard.OPEN || renamed.contains(other)) {
+          continue;
+        }
+        boolean twin = guards.get(i).isNamed() && other.equalsIgnoreCase(hidden);
+        if (twin || repeats.of(table.fields().get(j)).isPresent()) {
+          String reason =
+              twin
+                  ? "the column \"%s\" differs from the hidden column \"%s\" only in case"
+                  : "the column \"%s\" holds the values of the hidden column \"%s\"";
+          throw Errors.conflict(reason.formatted(other, hidden))
+              .about(table.name())
+              .hint(
+                  "Add %s %s. If it holds other values, say so with --rename %2$s=%2$s."
+                      .formatted(
+                          !twin || of(hidden) == Guard.MASKED ? "--mask" : "--exclude", other));
+        }
+      }
+    }
   }
 
   public Guard of(String column) {

@@ -32,6 +32,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -78,6 +79,7 @@ public final class Transform {
   private final boolean plain;
   private final Supplier<Optional<Filter>> stable;
   private Optional<ChangeFilter> changeFilter;
+  private List<UuidKey> shuffledUuids = List.of();
   // The output's columns that say which row a delete is of, and where.
   private final BitSet deciding = new BitSet();
 
@@ -227,6 +229,10 @@ public final class Transform {
     IntStream.range(0, input.fields().size())
         .filter(this::isTested)
         .forEach(index -> needed.add(input.fields().get(index).getName()));
+    // Without its twin in another case, a column would answer to the flags that name the twin.
+    Set<String> anyCase = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    anyCase.addAll(needed);
+    ColumnNames.of(source).stream().filter(anyCase::contains).forEach(needed::add);
     // A row that is marked as deleted counts whatever the filter says of it.
     return table.narrowedTo(
         needed, filter.filter(own -> marker < 0).map(own -> own.bounds).orElse(List.of()));
@@ -280,6 +286,11 @@ public final class Transform {
     changeFilter =
         filter.map(
             test -> new ChangeFilter(test, stable.get(), ChangeFilter.Leaving.ALL, marker >= 0));
+  }
+
+  /** Says, before any batch, that rows come to their writers by the key as it is before a cast. */
+  public void requireOneSpellingOfKey() {
+    shuffledUuids = UuidKey.allOf(source, projection, output.key());
   }
 
   /** Whether rows keep their values, and no column must be checked for NULL anew. */
@@ -356,6 +367,7 @@ public final class Transform {
           made.set(i, ProjectedChanges.blank(made.get(i), blank, allocator)).close();
         }
       }
+      shuffledUuids.forEach(key -> key.check(batch, wanted, bad));
       for (Map.Entry<Integer, Supplier<OutfallException>> misfit : bad.entrySet()) {
         int row = misfit.getKey();
         dropped.set(row);

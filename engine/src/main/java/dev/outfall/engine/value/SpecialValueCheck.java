@@ -24,7 +24,7 @@ public final class SpecialValueCheck {
     if (!Special.occursIn(type) || (knowsOthers && (!ofDates || sink.has(Feature.ZERO_DATES)))) {
       return;
     }
-    for (int row = column.nextSpecial(0); row < column.size(); row = column.nextSpecial(row + 1)) {
+    for (int row : column.specialRows().toArray()) {
       Special special = column.special(row);
       if (!knowsOthers || special == Special.ZERO_DATE) {
         String remedy =

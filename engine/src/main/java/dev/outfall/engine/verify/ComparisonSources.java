@@ -227,7 +227,7 @@ final class ComparisonSources implements AutoCloseable {
   }
 
   /** Returns the columns of a destination's table that the pipeline does not write. */
-  private static List<String> unsent(Resource stored, TableWrite write) {
+  static List<String> unsent(Resource stored, TableWrite write) {
     List<String> names = ColumnNames.of(stored);
     List<Integer> sent =
         ColumnNames.of(write.to).stream().map(name -> ColumnNames.findAsSink(names, name)).toList();

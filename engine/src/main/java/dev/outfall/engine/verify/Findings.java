@@ -6,6 +6,7 @@ import dev.outfall.api.source.SourceTable;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** What is known of one table's differences. */
@@ -40,6 +41,9 @@ public final class Findings {
   /** Whether the destination has marks of soft deletes, which the job does not know of. */
   public boolean softDeleted;
 
+  /** A column that only the destination has, whose values a fresh copy would lose. */
+  public Optional<String> ownColumn = Optional.empty();
+
   long unreadable;
   long lagging;
 
@@ -69,6 +73,7 @@ public final class Findings {
     next.routed = routed;
     next.archive = archive;
     next.softDeleted = softDeleted;
+    next.ownColumn = ownColumn;
     next.unreadable = unreadable;
     next.archived = archived;
     next.restless = restless;

@@ -143,7 +143,12 @@ public final class Mender {
     // A replace cannot choose among the rows of one key, as a pipeline's own fresh copy does.
     boolean whole = job.mode().checkpointed() || !job.mode().isKeyed(options);
     return !found.keyed
-        || (!found.complete && whole && !found.routed && !found.archive && !options.softDelete());
+        || (!found.complete
+            && whole
+            && !found.routed
+            && !found.archive
+            && found.ownColumn.isEmpty()
+            && !options.softDelete());
   }
 
   private void write(Map<TableName, Findings> tables, Checkpoint committed) {

@@ -86,6 +86,10 @@ record TableComparison(
             && compared.write().to.indexOf(WritePolicy.DELETED_AT) < 0
             && stored.values().stream()
                 .anyMatch(table -> table.resource().indexOf(WritePolicy.DELETED_AT) >= 0);
+    found.ownColumn =
+        stored.values().stream()
+            .flatMap(table -> ComparisonSources.unsent(table.resource(), compared.write()).stream())
+            .findFirst();
     Optional<Narrowing.Sifted> sifted = new Narrowing(this).byServers();
     found.rows = sifted.map(Narrowing.Sifted::equalRows).orElse(0L);
     found.storedRows = found.rows;

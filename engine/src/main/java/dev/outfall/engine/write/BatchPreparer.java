@@ -3,17 +3,22 @@ package dev.outfall.engine.write;
 import dev.outfall.api.Batch;
 import dev.outfall.api.Operation;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
+import dev.outfall.engine.batch.DeletedVersions;
 import dev.outfall.engine.batch.ElementMetadata;
 import dev.outfall.engine.batch.OldRows;
 import dev.outfall.engine.batch.RowSubset;
 import dev.outfall.engine.error.ErrorContext;
+import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.plan.TablePlan;
 import dev.outfall.engine.plan.TableWrite;
+import dev.outfall.engine.plan.TemplateResolver;
 import dev.outfall.engine.transform.RowContext;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +34,8 @@ public final class BatchPreparer {
   private final TablePlan plan;
   private final TableWrite write;
   private final FanOut fanOut;
+  // Present if a template routes by more than the key, which is then unique only in each table.
+  private final Optional<TemplateResolver> routes;
   private final List<Rejected> bad = new ArrayList<>();
   private final Consumer<QueuedBatch> output;
 
@@ -41,6 +48,11 @@ public final class BatchPreparer {
     this.output = output;
     write = plan.lead();
     context = new RowContext(fanOut.clock);
+    routes =
+        Optional.of(write)
+            .filter(own -> DeletedVersions.matter(own.policy))
+            .flatMap(TableWrite::resolver)
+            .filter(resolver -> !resolver.reads().allMatch(this::isInKey));
   }
 
   /** Takes over a batch as the source filled it. */
@@ -83,15 +95,33 @@ public final class BatchPreparer {
   }
 
   private Batch withoutOutdated(Batch batch) {
-    BitSet outdated = fanOut.deletedVersions.outdated(write.name(), batch, write.policy);
-    if (outdated.isEmpty()) {
-      return batch;
-    }
     try {
+      BitSet outdated =
+          fanOut.deletedVersions.outdated(
+              write.name(), batch, write.policy, row -> tableOf(batch, row));
+      if (outdated.isEmpty()) {
+        return batch.retain();
+      }
       metadata.leaveOut(outdated);
       return RowSubset.without(batch, outdated, fanOut.allocator);
     } finally {
       batch.release();
     }
+  }
+
+  private Optional<TableName> tableOf(Batch batch, int row) {
+    try {
+      return routes
+          .map(resolver -> resolver.resolve(batch.columns()::get, row))
+          .or(() -> metadata.tableOf(row));
+    } catch (OutfallException e) {
+      // The router rejects this row.
+      Errors.requireBadRow(e);
+      return Optional.empty();
+    }
+  }
+
+  private boolean isInKey(int column) {
+    return write.policy.key().contains(write.to.fields().get(column).getName());
   }
 }

@@ -45,6 +45,9 @@ public final class Lane {
   public interface Listener {
     /** Returns false to stop all lanes here. */
     boolean written(TablePlan plan, Batch batch);
+
+    /** Comes before that, while the batch still has its rows. */
+    default void writing(TablePlan plan, Batch batch) {}
   }
 
   private Lane(int index, Queue<Task> tasks, FanOut fanOut, Listener listener) {
@@ -168,6 +171,7 @@ public final class Lane {
   }
 
   private void deliver(QueuedBatch entry) {
+    listener.writing(entry.plan(), entry.batch());
     delivery.take(entry);
     if (entry.batch().checkpointDelta().isPresent()) {
       // An epoch may end here.

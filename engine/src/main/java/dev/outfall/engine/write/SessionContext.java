@@ -30,6 +30,7 @@ public final class SessionContext implements SinkContext, AutoCloseable {
   private final FanOut fanOut;
   private final SinkSlot slot;
   private volatile @Nullable Epoch epoch;
+  private volatile boolean ordered = true;
   private final ReentrantLock timerTurn = new ReentrantLock();
   // Starts its thread only when a task is scheduled.
   private final ScheduledExecutorService timers =
@@ -53,6 +54,11 @@ public final class SessionContext implements SinkContext, AutoCloseable {
   /** Says which epoch is being written. */
   public void begin(Epoch next) {
     epoch = next;
+  }
+
+  /** Says, before the first row, that a shuffle has lost the order of the rows. */
+  public void expectNoOrder() {
+    ordered = false;
   }
 
   public boolean isWriting(@Nullable Epoch other) {
@@ -101,6 +107,11 @@ public final class SessionContext implements SinkContext, AutoCloseable {
   @Override
   public int writers() {
     return slot.writers();
+  }
+
+  @Override
+  public boolean rowsAreOrdered() {
+    return ordered;
   }
 
   @Override

@@ -75,10 +75,15 @@ final class CommitOperator extends AbstractStreamOperator<CommittableMessage<Ver
             InternalSinkCommitterMetricGroup.wrap(getMetricGroup()));
     running = now;
     now.metrics().setCurrentPendingCommittablesGauge(pending::size);
+    Epoch restored = epoch(context.getRestoredCheckpointId().orElse(0));
     if (target.isStreaming()) {
-      now.committer().resume(epoch(context.getRestoredCheckpointId().orElse(0)));
+      now.committer().resume(restored);
     }
     pending.commitUpTo(Long.MAX_VALUE, this::commit);
+    if (target.keepsDeletes() && context.isRestored()) {
+      // The writers wait for this epoch, which tells them that the checkpoint has all deletes.
+      now.committer().commit(restored, List.of());
+    }
   }
 
   @Override

@@ -20,6 +20,8 @@ import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.groups.SinkWriterMetricGroup;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.types.RowKind;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -37,6 +39,7 @@ final class FlinkWriter<T>
   private final Times times = new Times();
   private final Set<String> gauges = new HashSet<>();
   private ClusterWriter.Totals reported;
+  private boolean retracting;
   private boolean ended;
   private boolean closed;
 
@@ -103,6 +106,9 @@ final class FlinkWriter<T>
     reported = writer.totals();
     try {
       writer.restoreBuffers(states.stream().flatMap(state -> state.buffer().stream()).toList());
+      writer.restoreDeletes(
+          Optional.of(new Epoch(target.name(), lineage, first - 1))
+              .filter(unused -> !states.isEmpty()));
       metrics.setCurrentSendTimeGauge(() -> writer.totals().lastSend().toMillis());
       tick(time.getCurrentProcessingTime());
     } catch (RuntimeException e) {
@@ -116,6 +122,12 @@ final class FlinkWriter<T>
     Long timestamp = context.timestamp();
     times.eventTime = timestamp == null ? ElementContext.NO_TIME : timestamp;
     times.watermark = context.currentWatermark();
+    if (!retracting
+        && target.converter() instanceof RowDataConverter
+        && ((RowData) element).getRowKind() == RowKind.UPDATE_BEFORE) {
+      retracting = true;
+      writer.expectRetractions();
+    }
     writer.write(element, times);
   }
 

@@ -69,7 +69,7 @@ public final class OutfallSink<T>
     if (sink.ordersByKey()
         && (sink.converter().keyHash().isEmpty()
             || (sink.policy().mode().needsKey()
-                && !sink.policy().key().equals(sink.converter().resource().key())))) {
+                && !sink.inputKey().equals(sink.converter().resource().key())))) {
       throw new OutfallException(
               ErrorCode.USAGE,
               "the converter has no hash of the key "
@@ -82,13 +82,21 @@ public final class OutfallSink<T>
 
   /** Takes a changelog. Given the option {@code key} it is merged, and otherwise appended. */
   public static OutfallSink<RowData> ofRows(RowType type, Map<String, String> options) {
-    return ofRows(ClusterSink.UNNAMED, type, options);
+    return ofRows(ClusterSink.UNNAMED, type, options, false);
   }
 
-  static OutfallSink<RowData> ofRows(String table, RowType type, Map<String, String> options) {
+  static OutfallSink<RowData> ofRows(
+      String table, RowType type, Map<String, String> options, boolean ofQuery) {
     List<String> key = ClusterOptions.keyOf(options).orElse(List.of());
     Map<String, String> all = withMode(options, !key.isEmpty());
-    return of(new RowDataConverter(table, type, key, ClusterOptions.modeOf(all)), all);
+    return of(
+        new RowDataConverter(
+            table,
+            type,
+            key,
+            ClusterOptions.modeOf(all),
+            ofQuery && all.containsKey("version-column")),
+        all);
   }
 
   /** Takes any elements, for the converter's table or those that the option {@code into} names. */
@@ -120,6 +128,11 @@ public final class OutfallSink<T>
   static Map<String, String> withMode(Map<String, String> options, boolean hasKey) {
     return ClusterOptions.withMode(
         options, hasKey, WriteMode.MERGE, WriteMode.UPSERT, WriteMode.APPEND);
+  }
+
+  /** Returns the key by its names at the destination. */
+  List<String> key() {
+    return batch.policy().key();
   }
 
   @Override

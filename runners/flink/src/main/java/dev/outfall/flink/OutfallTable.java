@@ -5,6 +5,7 @@ import dev.outfall.api.Option;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.cluster.ClusterOptions;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -54,10 +55,9 @@ final class OutfallTable implements DynamicTableSink, SupportsOverwrite {
                   + String.join(", ", key)
                   + ") NOT ENFORCED, and leave out the option.");
     }
-    // A delete of the key alone could not be routed, nor be weighed against the stored version.
-    boolean wholeRows =
-        !key.containsAll(ClusterOptions.routingOf(options))
-            || options.containsKey("version-column");
+    if (mode == WriteMode.MERGE && !offered.containsOnly(RowKind.INSERT)) {
+      requireRoutesInKey();
+    }
     ChangelogMode.Builder taken = ChangelogMode.newBuilder();
     for (RowKind kind : offered.getContainedKinds()) {
       boolean removes = kind == RowKind.DELETE || kind == RowKind.UPDATE_BEFORE;
@@ -65,9 +65,7 @@ final class OutfallTable implements DynamicTableSink, SupportsOverwrite {
         taken.addContainedKind(kind);
       }
     }
-    return wholeRows && mode == WriteMode.MERGE && !offered.containsOnly(RowKind.INSERT)
-        ? ChangelogMode.all()
-        : taken.build();
+    return taken.build();
   }
 
   @Override
@@ -78,7 +76,7 @@ final class OutfallTable implements DynamicTableSink, SupportsOverwrite {
             .map(PARALLELISM::parse)
             .findFirst()
             .orElse(null);
-    return SinkV2Provider.of(OutfallSink.ofRows(name, type, ownOptions()), parallelism);
+    return SinkV2Provider.of(OutfallSink.ofRows(name, type, ownOptions(), true), parallelism);
   }
 
   @Override
@@ -96,6 +94,29 @@ final class OutfallTable implements DynamicTableSink, SupportsOverwrite {
   @Override
   public String asSummaryString() {
     return "Outfall";
+  }
+
+  /**
+   * Only the row before an update tells which table it leaves. But for a sink that takes those
+   * rows, Flink does not restore the order of a key's changes, which a join may have lost.
+   */
+  private void requireRoutesInKey() {
+    Map<String, String> own = ownOptions();
+    // Else the first error would advise this option, which does not help here.
+    own.put("per-destination", "true");
+    List<String> loose = new ArrayList<>(ClusterOptions.routingOf(own));
+    if (!loose.isEmpty()) {
+      loose.removeAll(OutfallSink.ofRows(name, type, own, true).key());
+    }
+    if (!loose.isEmpty()) {
+      throw new OutfallException(
+              ErrorCode.USAGE,
+              "the query updates its rows, and the option into routes by \"%s\", which is not in the primary key, so Flink may send a key's changes out of order"
+                  .formatted(loose.get(0)))
+          .during("write " + name)
+          .hint(
+              "Add that column to PRIMARY KEY. A row whose value changes then moves to its new table.");
+    }
   }
 
   private Map<String, String> ownOptions() {

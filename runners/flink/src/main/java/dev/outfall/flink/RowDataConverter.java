@@ -31,13 +31,16 @@ final class RowDataConverter implements ElementConverter<RowData> {
   private final RowType type;
   private final String[] key;
   private final WriteMode mode;
+  private final boolean versionedQuery;
   private transient FlinkColumn @Nullable [] columns;
 
-  RowDataConverter(String table, RowType type, List<String> key, WriteMode mode) {
+  RowDataConverter(
+      String table, RowType type, List<String> key, WriteMode mode, boolean versionedQuery) {
     this.table = table;
     this.type = type;
     this.key = key.toArray(String[]::new);
     this.mode = mode;
+    this.versionedQuery = versionedQuery;
   }
 
   @Override
@@ -51,6 +54,14 @@ final class RowDataConverter implements ElementConverter<RowData> {
     RowKind kind = row.getRowKind();
     if (kind == RowKind.UPDATE_BEFORE && mode == WriteMode.UPSERT) {
       return;
+    } else if (kind == RowKind.DELETE && mode == WriteMode.MERGE && versionedQuery) {
+      // After a late row, that version is below the stored one, and the delete would be lost.
+      throw new OutfallException(
+              ErrorCode.USAGE,
+              "the query deletes a row, and Flink SQL gives a delete the version of the key's last row, not one of its own")
+          .hint(
+              "To follow the changelog, leave out version-column. To follow the versions, send only"
+                  + " inserts, and mark the deletes with deleted-column.");
     }
     // The row before an update is deleted, since the update may change its key or its table.
     out.begin(

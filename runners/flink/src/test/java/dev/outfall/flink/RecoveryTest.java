@@ -2,6 +2,7 @@ package dev.outfall.flink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.outfall.engine.Rows;
 import dev.outfall.fixtures.FaultySinks;
 import dev.outfall.fixtures.SharedDestination;
 import dev.outfall.fixtures.SharedDestination.Kind;
@@ -27,6 +28,9 @@ class RecoveryTest extends FlinkCase {
   private static final AtomicLong SEEN = new AtomicLong();
   // Rows trickle until this says that the test has done what it needs a running job for.
   private static volatile BooleanSupplier hurry = () -> true;
+
+  /** A row that may delete its key. */
+  public record Versioned(long id, long v, boolean gone) {}
 
   @ParameterizedTest
   @EnumSource
@@ -125,6 +129,38 @@ class RecoveryTest extends FlinkCase {
   }
 
   @Test
+  void theVersionsOfDeletesSurviveRescaling() {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    hurry = () -> false;
+    JobID first = submit(deletingFirst(2, to.address()), "");
+    long before = SEEN.get();
+    until(first, () -> SEEN.get() > before + 20);
+    String pending = savepoint(first);
+    cancel(first);
+
+    hurry = () -> true;
+    assertThat(await(submit(deletingFirst(3, to.address()), pending))).isEmpty();
+
+    assertThat(to.ids("events")).isEqualTo("10|10|10|19");
+  }
+
+  /** The versions fall. At the highest, half of the keys are deleted. */
+  private static StreamExecutionEnvironment deletingFirst(int parallelism, String address) {
+    Map<String, String> options =
+        Map.of("to", address, "name", "n", "version-column", "v", "deleted-column", "gone");
+    StreamExecutionEnvironment environment = manual(parallelism);
+    environment
+        .fromSequence(0, ROWS)
+        .setParallelism(1)
+        .uid("numbers")
+        .map(n -> new Versioned(trickle(n).id() % 20, -n, n < 10))
+        .setParallelism(1)
+        .sinkTo(OutfallSink.of(Rows.converter("events", Versioned.class, "id"), options))
+        .uid("events");
+    return environment;
+  }
+
+  @Test
   void aSavepointBehindTheDestinationIsRefusedUnlessTheJobIsRenamed() {
     SharedDestination to = Kind.POSTGRESQL.create(folder);
     hurry = () -> false;
@@ -153,16 +189,18 @@ class RecoveryTest extends FlinkCase {
     assertThat(to.ids("events")).isEqualTo("120000|60000|1|60000");
   }
 
-  /** Checkpoints come only when they are asked for, and at the end. */
   private static StreamExecutionEnvironment manual(int parallelism, String address, String name) {
-    return write(
-        environment(
-            parallelism,
-            "execution.checkpointing.interval",
-            "1000h",
-            "execution.checkpointing.min-pause",
-            "1000h"),
-        Map.of("to", address, "name", name));
+    return write(manual(parallelism), Map.of("to", address, "name", name));
+  }
+
+  /** Checkpoints come only when they are asked for, and at the end. */
+  private static StreamExecutionEnvironment manual(int parallelism) {
+    return environment(
+        parallelism,
+        "execution.checkpointing.interval",
+        "1000h",
+        "execution.checkpointing.min-pause",
+        "1000h");
   }
 
   private static StreamExecutionEnvironment write(

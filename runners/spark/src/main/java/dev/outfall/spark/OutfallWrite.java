@@ -2,6 +2,8 @@ package dev.outfall.spark;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.outfall.api.ErrorCode;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.sink.DestinationResolver;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.cluster.ClusterOptions;
@@ -23,7 +25,10 @@ import org.apache.spark.sql.connector.expressions.SortOrder;
 import org.apache.spark.sql.connector.write.BatchWrite;
 import org.apache.spark.sql.connector.write.RequiresDistributionAndOrdering;
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.UserDefinedType;
 
 /** One write, as it is planned on the driver. */
 final class OutfallWrite implements RequiresDistributionAndOrdering {
@@ -42,6 +47,7 @@ final class OutfallWrite implements RequiresDistributionAndOrdering {
     batchId = Optional.ofNullable(options.remove(BATCH_ID)).map(Long::valueOf);
     String number = Objects.requireNonNullElse(options.remove(WRITE_NUMBER), "0");
     // One function may make several writes under one name, each batch of each once.
+    // They share the versions of their deletes, by what comes before the first slash.
     lineage =
         Objects.requireNonNullElse(options.remove(QUERY_ID), writeId)
             + "/"
@@ -54,6 +60,18 @@ final class OutfallWrite implements RequiresDistributionAndOrdering {
             ClusterOptions.withMode(options, !key.isEmpty(), WriteMode.UPSERT, WriteMode.APPEND),
             converter,
             new DestinationResolver.Fixed<>(converter.resource().name()));
+    for (String column : sink.inputKey()) {
+      if (sink.laterRowWins() && isCollated(schema.apply(column).dataType())) {
+        throw new OutfallException(
+                ErrorCode.UNSUPPORTED,
+                "the key column \"%s\" has a collation, under which Spark mixes the rows of different keys"
+                    .formatted(column))
+            .during("write to " + sink)
+            .hint(
+                "Cast its text to STRING COLLATE UTF8_BINARY. If several spellings are one key, first"
+                    + " make them equal, as with lower or rtrim.");
+      }
+    }
   }
 
   @Override
@@ -61,13 +79,16 @@ final class OutfallWrite implements RequiresDistributionAndOrdering {
     if (!sink.ordersByKey()) {
       return Distributions.unspecified();
     }
-    return Distributions.clustered(key().toArray(Expression[]::new));
+    return Distributions.clustered(
+        sink.inputKey().stream().map(OutfallWrite::column).toArray(Expression[]::new));
   }
 
+  /** It shows repeated keys, and keeps a key's older rows close to its delete. */
   @Override
   public SortOrder[] requiredOrdering() {
-    return key()
-        .filter(unused -> RepeatedKeys.matter(sink.policy()))
+    return Stream.concat(sink.inputKey().stream(), sink.inputVersion().stream())
+        .filter(unused -> sink.laterRowWins())
+        .map(OutfallWrite::column)
         .map(column -> Expressions.sort(column, SortDirection.ASCENDING))
         .toArray(SortOrder[]::new);
   }
@@ -88,8 +109,15 @@ final class OutfallWrite implements RequiresDistributionAndOrdering {
     return "outfall " + sink.policy().mode() + " to " + sink;
   }
 
-  private Stream<Expression> key() {
-    return sink.policy().key().stream()
-        .map(name -> Expressions.column("`" + name.replace("`", "``") + "`"));
+  private static boolean isCollated(DataType type) {
+    return type.existsRecursively(
+        part ->
+            part instanceof UserDefinedType<?> own
+                ? isCollated(own.sqlType())
+                : part instanceof StringType text && !text.supportsBinaryEquality());
+  }
+
+  private static Expression column(String name) {
+    return Expressions.column("`" + name.replace("`", "``") + "`");
   }
 }

@@ -7,6 +7,7 @@ import dev.outfall.api.sink.Epoch;
 import dev.outfall.engine.cluster.ClusterSink;
 import dev.outfall.engine.cluster.ClusterWriter;
 import java.time.Instant;
+import java.util.Optional;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.write.DataWriter;
@@ -52,16 +53,21 @@ record TaskSide(
         sink.openWriter(
             partition, writers, TaskContext.get().attemptNumber(), epoch(batchId), LOG::warn);
     writer.shareTime(time);
-    return new Writer(writer, RepeatedKeys.matter(sink.policy()) ? new RepeatedKeys(sink) : null);
+    try {
+      if (sink.laterRowWins()) {
+        writer.expectShuffledKeys();
+      }
+      writer.restoreDeletes(Optional.empty());
+    } catch (RuntimeException e) {
+      writer.close();
+      throw e;
+    }
+    return new Writer(writer);
   }
 
-  private record Writer(ClusterWriter<InternalRow> writer, @Nullable RepeatedKeys keys)
-      implements DataWriter<InternalRow> {
+  private record Writer(ClusterWriter<InternalRow> writer) implements DataWriter<InternalRow> {
     @Override
     public void write(InternalRow row) {
-      if (keys != null) {
-        keys.check(row);
-      }
       writer.write(row);
     }
 

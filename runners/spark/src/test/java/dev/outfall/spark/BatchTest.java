@@ -7,10 +7,12 @@ import dev.outfall.fixtures.FaultySinks;
 import dev.outfall.fixtures.SharedDestination;
 import dev.outfall.fixtures.SharedDestination.Kind;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class BatchTest extends SparkCase {
@@ -111,6 +113,43 @@ class BatchTest extends SparkCase {
   }
 
   @Test
+  void anOlderRowDoesNotBringBackAKeyThatTheSameWriteDeletes() {
+    SharedDestination to = Kind.MYSQL.create(folder);
+    // The versions fall. At the highest, the even keys are deleted.
+    Dataset<Row> rows =
+        SPARK.range(0, 12, 1, 1).selectExpr("id % 4 AS id", "-id AS v", "id IN (0, 2) AS gone");
+
+    write(
+        rows,
+        "append",
+        to.address(),
+        "key",
+        "id",
+        "version-column",
+        "v",
+        "deleted-column",
+        "gone",
+        "batch-rows",
+        "1");
+
+    assertThat(to.ids("t")).isEqualTo("2|2|1|3");
+  }
+
+  @Test
+  void aDeleteInOneRoutedTableDoesNotKeepItsKeyOutOfAnother() {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    Dataset<Row> rows =
+        SPARK.range(0, 2, 1, 1).selectExpr("7 AS id", "id AS shop", "-id AS v", "id = 0 AS gone");
+    Map<String, String> options = options(to.address(), "into", "t{shop}", "key", "id");
+    options.putAll(
+        Map.of("version-column", "v", "deleted-column", "gone", "per-destination", "true"));
+
+    rows.write().format("outfall").options(options).mode("append").save();
+
+    assertThat(to.ids("t1")).isEqualTo("1|1|7|7");
+  }
+
+  @Test
   void twoRowsOfOneKeyAreRefusedUnlessTheyAreAlike() {
     SharedDestination to = Kind.POSTGRESQL.create(folder);
     Dataset<Row> rows = SPARK.range(0, 20, 1, 2).selectExpr("id % 10 AS id", "id AS v");
@@ -120,6 +159,95 @@ class BatchTest extends SparkCase {
     write(rows.select("id"), "append", to.address(), "key", "id");
 
     assertThat(to.ids("t")).isEqualTo("10|10|0|9");
+  }
+
+  @Test
+  void rowsMayTieOnlyBelowTheHighestVersionOfARenamedKey() {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    Dataset<Row> rows = SPARK.range(0, 3, 1, 1).selectExpr("7 AS k", "id DIV 2 AS v", "id AS n");
+    String[] options = {"key", "k", "rename", "k=id", "version-column", "v"};
+
+    assertThatThrownBy(() -> write(rows.where("n < 2"), "append", to.address(), options))
+        .hasMessageContaining("two rows have the same k, v");
+    write(rows, "append", to.address(), options);
+
+    assertThat(to.sql("TABLE t")).isEqualTo("7|1|2");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      k COLLATE UTF8_LCASE                        | STRING COLLATE UTF8_BINARY
+      k COLLATE UTF8_BINARY_RTRIM                 | STRING COLLATE UTF8_BINARY
+      array(k COLLATE UNICODE_CI)                 | ARRAY<STRING COLLATE UTF8_BINARY>
+      """)
+  void aKeyWithACollationIsRefusedUntilItIsCast(String key, String plain) {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    Dataset<Row> rows =
+        SPARK.sql(
+            "SELECT %s AS k, n FROM VALUES ('a', 1), ('A', 2), ('a ', 3), ('a', 4) AS t (k, n)"
+                .formatted(key));
+    Dataset<Row> cast = rows.selectExpr("cast(k AS " + plain + ") AS k", "n");
+
+    assertThatThrownBy(() -> write(rows, "append", to.address(), "key", "k"))
+        .hasMessageContaining("the key column \"k\" has a collation");
+    write(cast, "append", to.address(), "key", "k", "version-column", "n");
+
+    assertThat(to.sql("SELECT n FROM t ORDER BY n")).isEqualTo("2\n3\n4");
+  }
+
+  /** The first two rows tie, and Spark's order does not end with them. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      7                           | if(id < 2, 'a', 'B') COLLATE UTF8_LCASE | batch-rows | 1
+      7                           | if(id < 2, '10', '9')                   | cast       | v=int32
+      7                           | id DIV 2                                | where      | n < 2
+      7                           | id DIV 2                                | into       | t{v}
+      if(id = 2, -0D, 0D)         | 1                                       | batch-rows | 2
+      array(if(id = 2, -0D, 0D))  | 1                                       | batch-rows | 9
+      """)
+  void aTieIsFoundAmongTheRowsAsTheyArrive(String key, String version, String name, String value) {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    Dataset<Row> rows =
+        SPARK
+            .sql("SELECT * FROM VALUES (0), (2), (1) AS t (id)")
+            .coalesce(1)
+            .selectExpr(key + " AS k", version + " AS v", "id AS n");
+    String[] options = {"key", "k", "version-column", "v", "per-destination", "true", name, value};
+
+    assertThatThrownBy(() -> write(rows, "append", to.address(), options))
+        .hasMessageContaining("two rows have the same k, v");
+  }
+
+  @Test
+  void aKeyIsCastFromTextOnlyBeforeTheShuffle() {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    Dataset<Row> rows =
+        SPARK
+            .range(3)
+            .selectExpr("format_string('2024-01-01T0%d:00:00+0%d:00', id, id) AS k", "id");
+
+    assertThatThrownBy(() -> write(rows, "append", to.address(), "key", "k", "cast", "k=instant"))
+        .hasMessageContaining("Cast the key in the job");
+    Dataset<Row> cast = rows.selectExpr("timestamp(k) AS k", "id");
+    write(cast, "append", to.address(), "key", "k", "version-column", "id");
+
+    assertThat(to.sql("TABLE t")).isEqualTo("2024-01-01 00:00:00+00|2");
+  }
+
+  @Test
+  void rowsThatDifferOnlyInWhatDoesNotArriveDoNotTie() {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    Dataset<Row> rows = SPARK.range(3).selectExpr("x'07' AS k", "id DIV 2 AS v", "id AS n");
+
+    write(rows, "append", to.address(), "key", "k", "exclude", "n", "where", "v = 0");
+
+    assertThat(to.sql("TABLE t")).isEqualTo("\\x07|0");
   }
 
   @Test

@@ -75,6 +75,8 @@ class BuiltJarsIT {
             + """
         CREATE TABLE shop (n BIGINT) USING outfall OPTIONS (to '%s', into 'shop', `add` 'id=n * 2, loaded=now()', `where` 'n / 2 > 1');
         INSERT INTO shop SELECT id FROM range(1, 5, 1, 4);
+        CREATE TABLE masked (code STRING) USING outfall OPTIONS (to '%s', into 'masked', mask 'code=format');
+        INSERT INTO masked SELECT 'hidden-12345' FROM range(0, 4, 1, 4);
         CREATE TABLE frozen (id BIGINT) USING outfall OPTIONS (to '%s', into 'frozen');
         INSERT INTO frozen SELECT id FROM range(4, 6);
         CREATE TABLE lake (id BIGINT) USING outfall OPTIONS (to '%s', into 'lake', sink.compression 'zstd');
@@ -89,6 +91,7 @@ class BuiltJarsIT {
             INSERT INTO pushed VALUES (7);"""
                 .formatted(
                     mysql.address(),
+                    database.address(),
                     iceberg.address(),
                     lake.address(),
                     stream,
@@ -100,6 +103,7 @@ class BuiltJarsIT {
                     login);
     List<String> command =
         new ArrayList<>(List.of("env", "SPARK_HOME=" + home(), "SPARK_SCALA_VERSION=2.13"));
+    command.add("OUTFALL_MASK_KEY=one");
     command.addAll(Programs.java());
     command.addAll(
         List.of(
@@ -145,6 +149,9 @@ class BuiltJarsIT {
         .isEqualTo("100|100\n" + JARS.example("text").strip());
     assertThat(mysql.ids("shop")).isEqualTo("2|2|6|8");
     assertThat(mysql.sql("SELECT count(DISTINCT loaded) FROM shop")).isEqualTo("1");
+    assertThat(database.sql("SELECT count(*), code FROM masked GROUP BY code"))
+        .matches("4\\|[a-z]{6}-[0-9]{5}")
+        .doesNotContain("hidden", "12345");
     assertThat(iceberg.ids("frozen")).isEqualTo("2|2|4|5");
     assertThat(lake.ids("lake")).isEqualTo("3|3|1|3");
     assertThat(kinesis.read(stream))

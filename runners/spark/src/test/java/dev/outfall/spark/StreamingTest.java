@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.function.VoidFunction2;
@@ -127,6 +128,30 @@ class StreamingTest extends SparkCase {
 
     assertThat(to.sql("TABLE t ORDER BY 1")).isEqualTo("0|100\n1|100");
     assertThat(to.staged().get()).isEmpty();
+  }
+
+  @Test
+  void aDeleteKeepsOutTheOlderRowsOfItsOwnQuery() throws Exception {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    Map<String, String> options = options(to.address(), "name", "n", "key", "id");
+    options.putAll(Map.of("version-column", "v", "deleted-column", "gone"));
+    Function<String, DataStreamWriter<Row>> deleting =
+        rows ->
+            input()
+                .selectExpr("(id - 1) % 100 AS id", "-id AS v", rows + " AS gone")
+                .writeStream()
+                .format("outfall")
+                .options(options);
+    addFile();
+    run(deleting.apply("id <= 60"), "query");
+    addFile();
+
+    run(deleting.apply("id <= 60"), "query");
+    assertThat(to.ids("t")).isEqualTo("40|40|60|99");
+
+    Files.delete(folder.resolve("in/1.csv"));
+    run(deleting.apply("false"), "another");
+    assertThat(to.ids("t")).isEqualTo("100|100|0|99");
   }
 
   @Test

@@ -107,10 +107,24 @@ final class ExpressionWriter {
     // Each dialect sorts text in its own way.
     boolean equality = tree.kind() == Kind.IN || tree.text().matches("=|<>");
     require(equality ? sort.hasEquality() : sort.hasOrder());
+    for (Expression operand : tree.operands()) {
+      // MySQL compares text with a number by value, an enum by its place, and labels in any case.
+      require(operand.kind() != Kind.NUMBER || sort.isNumber() || sort == Sort.BOOLEAN);
+      require(operand.kind() != Kind.TEXT || sort != Sort.LABEL || isLabel(operand.text(), tree));
+    }
     String rest = values.stream().skip(1).map(Value::sql).collect(joining(", "));
     return truth(
         values.get(0).sql
             + (tree.kind() == Kind.IN ? " IN (" + rest + ")" : " " + tree.text() + " " + rest));
+  }
+
+  private boolean isLabel(String text, Expression comparison) {
+    return comparison
+        .all()
+        .filter(part -> part.kind() == Kind.COLUMN)
+        .flatMap(part -> table.column(part.text()).stream())
+        .flatMap(column -> column.source.meaning.stream())
+        .anyMatch(meaning -> meaning.labels().contains(text));
   }
 
   /** Dialects differ in whether LIKE minds case, and in what escapes a wildcard. */
@@ -212,7 +226,11 @@ final class ExpressionWriter {
                   + (sort == Sort.INSTANT ? syntax.utc() : ""),
               sort);
         }
-        default -> tree.kind() == Kind.BOOLEAN || sort == Sort.OTHER ? fail() : text(text, sort);
+        default -> {
+          // SQLite stores 007 as the text 7, and 1e3 as 1000.0.
+          require(tree.kind() != Kind.NUMBER || text.matches("0|-?[1-9]\\d{0,17}"));
+          yield tree.kind() == Kind.BOOLEAN || sort == Sort.OTHER ? fail() : text(text, sort);
+        }
       };
     } catch (NumberFormatException | DateTimeException e) {
       return fail();

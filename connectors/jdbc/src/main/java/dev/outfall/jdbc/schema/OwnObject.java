@@ -34,7 +34,7 @@ public record OwnObject(
 
   /** For a routine, a trigger, a grant and the like. */
   public static OwnObject left(String what, String text) {
-    return left(what, text, "Outfall carries no code and no rights");
+    return left(what, text, "Outfall carries nothing of this kind");
   }
 
   public OwnObject undoneBy(String statement) {

@@ -24,9 +24,17 @@ public final class CascadeSql {
       rows = " WHERE " + column(table, link.column()) + " IN (" + keys + ")";
     }
     String name = requireNonNull(table).ownRows();
-    return cascade.setsNull()
-        ? "UPDATE " + name + " SET " + column(table, cascade.last().column()) + " = NULL" + rows
-        : "DELETE FROM " + name + rows;
+    if (!cascade.setsNull()) {
+      return "DELETE FROM " + name + rows;
+    }
+    // At the source, a foreign key's action leaves these as they are.
+    String spared =
+        table.columns().stream()
+            .filter(SinkColumn::stampsUpdates)
+            .map(column -> ", " + column.sql() + " = " + column.sql())
+            .collect(joining());
+    return "UPDATE %s SET %s = NULL%s%s"
+        .formatted(name, column(table, cascade.last().column()), spared, rows);
   }
 
   private static String column(SinkTable<?> table, String name) {

@@ -13,6 +13,11 @@ public interface SinkColumn {
   /** Whether the database computes it, so that it is never written. */
   boolean generated();
 
+  /** Whether an UPDATE that leaves it out sets it to the time. */
+  default boolean stampsUpdates() {
+    return false;
+  }
+
   /** Returns the field that the engine converts values to. */
   Field described();
 

@@ -30,7 +30,7 @@ public interface SqlRun {
 
   TableLookup.Entry lookUp(TableName name);
 
-  /** As {@link TableLookup#countRows}. */
+  /** As {@link TableLookup} counts. */
   default OptionalLong countRows(TableName name, long most) {
     return OptionalLong.empty();
   }

@@ -145,7 +145,11 @@ public final class CursorWindow implements CursorFilter {
             || poll.survey().supersedes(poll.stored().orElseThrow().survey());
     Map<String, Long> known = poll.stored().map(CursorPosition::open).orElse(Map.of());
     for (OpenTransaction transaction : poll.open()) {
-      long since = known.getOrDefault(transaction.id(), now);
+      long since =
+          transaction.equals(OpenTransaction.UNLISTED)
+              ? known.values().stream().reduce(now, Math::min)
+              : known.getOrDefault(
+                  transaction.id(), known.getOrDefault(OpenTransaction.UNLISTED.id(), now));
       open.put(transaction.id(), since);
       openSince = Math.min(openSince, since);
       writingSince = transaction.writes() ? Math.min(writingSince, since) : writingSince;

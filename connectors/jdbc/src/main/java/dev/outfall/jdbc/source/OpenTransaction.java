@@ -8,4 +8,8 @@ package dev.outfall.jdbc.source;
  * @param holder names it in a message
  * @param writes whether it has already written to the table
  */
-public record OpenTransaction(String id, String holder, boolean writes) {}
+public record OpenTransaction(String id, String holder, boolean writes) {
+  /** Stands for all that a server could not list this time. Any later one may be among them. */
+  public static final OpenTransaction UNLISTED =
+      new OpenTransaction("unlisted", "a connection that the server did not list", false);
+}

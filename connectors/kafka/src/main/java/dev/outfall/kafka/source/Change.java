@@ -19,6 +19,9 @@ final class Change {
   Document before = Document.NONE;
   Document after = Document.NONE;
 
+  /** Whether it comes from a database whose log has whole old rows. */
+  boolean ofWholeRows;
+
   /** Nanoseconds that place it among the records of other partitions, and what settles a tie. */
   long order;
 

@@ -12,6 +12,7 @@ import dev.outfall.api.source.Capture;
 import dev.outfall.api.source.ChangeWriter;
 import dev.outfall.kafka.decode.Document;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +38,15 @@ record ChangeRows(
           change.key.isObject()
               ? change.key.members().get(column)
               : resource.key().size() == 1 ? change.key.value() : null;
-      if (own != null && key != null && !PlainJson.plain(own).equals(PlainJson.plain(key))) {
+      if (key == null
+          && !history
+          && change.operation == Operation.DELETE
+          && !recordKey.contains(column)
+          && !column.equals(Metadata.TOPIC.column)) {
+        throw Document.fault(
+                "is a tombstone whose key lacks \"" + column + "\", so it finds no row")
+            .hint("Leave that column out of --key, or set the option tombstones=skip.");
+      } else if (own != null && key != null && !PlainJson.plain(own).equals(PlainJson.plain(key))) {
         throw Document.fault(
                 "has another value of \""
                     + column
@@ -105,6 +114,8 @@ record ChangeRows(
     boolean deletes = operation == Operation.DELETE;
     boolean keyOnly = deletes && !resource.key().isEmpty() && !history && !writer.takesOldRows();
     Document row = deletes ? change.before : change.after;
+    // A condition takes NULL for unknown, but would drop a delete for a value that is made up.
+    boolean unsure = deletes && !needs.former().isEmpty() && !hasOldValues(change);
     List<Slot> slots = columns.slots();
     for (int i = 0; i < slots.size(); i++) {
       Slot slot = slots.get(i);
@@ -112,7 +123,7 @@ record ChangeRows(
       Object value = null;
       boolean typed = row.type() != null;
       if (operation == Operation.TRUNCATE
-          || (keyOnly
+          || ((keyOnly || (unsure && needs.former().contains(slot.name)))
               && !resource.key().contains(slot.name)
               && !needs.routing().contains(slot.name))) {
         column.putNull();
@@ -156,10 +167,38 @@ record ChangeRows(
         writer.reject(i, PlainJson.plain(value), change.named(e).about(resource.name()));
       }
     }
-    if (operation == Operation.UPDATE && change.before.isObject()) {
+    if (operation == Operation.UPDATE && !needs.former().isEmpty() && hasOldValues(change)) {
       putFormer(change, writer);
     }
     writer.end();
+  }
+
+  /**
+   * Whether the old row shows that the log had more than its key. If it had not, Debezium fills the
+   * other columns with zeros or with their defaults, which only a schema names.
+   */
+  private boolean hasOldValues(Change change) {
+    Map<?, ?> old = change.before.members();
+    return recordKey.isEmpty()
+        ? change.before.isObject()
+        : old.keySet().stream()
+            .map(String::valueOf)
+            .filter(column -> !recordKey.contains(column))
+            .anyMatch(column -> isReal(change, column));
+  }
+
+  private boolean isReal(Change change, String column) {
+    Object value = earlier(change, column);
+    return value != null
+        && !NewColumns.isStandIn(value)
+        && change
+            .before
+            .declaration(column)
+            .map(
+                own ->
+                    !own.hasDefault()
+                        || (own.byDefault() != null && !Objects.deepEquals(own.byDefault(), value)))
+            .orElse(change.ofWholeRows);
   }
 
   private void putFormer(Change change, ChangeWriter writer) {

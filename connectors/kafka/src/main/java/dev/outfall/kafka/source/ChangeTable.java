@@ -24,9 +24,8 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
@@ -58,6 +57,7 @@ final class ChangeTable {
   private TopicPosition.Mark latest;
   private TopicPosition.Mark truncate;
   private Resource resource;
+  private ChangeRows rows;
   private Capture.Needs needs = new Capture.Needs(List.of(), false, List.of());
   private @Nullable ChangeWriter out;
   // The place of a delete whose row gets another key next, or -1.
@@ -111,6 +111,7 @@ final class ChangeTable {
       learn(survey, late);
     }
     resource = columns.resource(name, List.of());
+    rows = rows();
     if (hasColumns()) {
       shape();
     }
@@ -182,7 +183,6 @@ final class ChangeTable {
     if (out == null) {
       out = open(log);
     }
-    ChangeRows rows = rows();
     if (fault != null) {
       out.reject(change.raw(), place, fault.about(name));
     } else if (operation == Operation.UPDATE && parser.envelopes && rows.movesRow(change)) {
@@ -230,6 +230,7 @@ final class ChangeTable {
         change -> {
           columns.see(change.row());
           columns.see(change.key);
+          columns.seeRepeats(change);
           first.compareAndSet(null, change);
           if (parser.envelopes) {
             Map<?, ?> earliest = requireNonNull(first.get()).row().members();
@@ -264,48 +265,22 @@ final class ChangeTable {
   }
 
   private void shape() {
-    needs =
-        capture
-            .needs()
-            .apply(
-                name,
-                columns.slots().stream()
-                    .map(slot -> slot.name)
-                    .collect(Collectors.toCollection(LinkedHashSet::new)));
+    Set<String> names = new LinkedHashSet<>();
+    columns.slots().forEach(slot -> names.add(slot.name));
+    needs = capture.needs().apply(name, names);
     List<String> key = needs.key().isEmpty() ? recordKey : needs.key();
     if (key.contains(Metadata.KEY.column) && recordKey.equals(key)) {
       columns.add(Metadata.KEY);
       columns.settle(false);
+      names.add(Metadata.KEY.column);
+      needs = capture.needs().apply(name, names);
     }
     resource = columns.resource(name, key);
+    rows = rows();
     if (!capture.history() && parser.envelopes) {
-      refuseUnsureDeletes();
-    }
-  }
-
-  /**
-   * Beside the key, a delete may hold made-up values such as 0, which nothing tells from real ones.
-   */
-  private void refuseUnsureDeletes() {
-    List<String> beyond =
-        Stream.concat(needs.key().stream(), needs.routing().stream())
-            .filter(column -> !recordKey.contains(column) && !column.equals(Metadata.TOPIC.column))
-            .toList();
-    if (!recordKey.isEmpty() && !beyond.isEmpty()) {
-      throw new OutfallException(
-              ErrorCode.USAGE,
-              "a delete is sure to carry only the record's key %s, and not \"%s\""
-                  .formatted(recordKey, beyond.get(0)))
-          .about(name)
-          .hint(
-              "Leave that column out of --key and --into, or add it to Debezium's message.key.columns.");
-    } else if (resource.key().isEmpty()
-        && columns.slots().stream().anyMatch(slot -> slot.metadata != null)) {
-      throw new OutfallException(
-              ErrorCode.USAGE,
-              "without a key, a delete finds its row by all columns, and the option metadata makes them differ")
-          .about(name)
-          .hint("Leave it out, or name a --key.");
+      KeyCheck.refuseUnsureDeletes(resource, recordKey, needs, columns);
+    } else if (!capture.history()) {
+      KeyCheck.refuseUnsureRoutes(resource, needs);
     }
   }
 
@@ -378,7 +353,7 @@ final class ChangeTable {
     if (parser.envelopes) {
       checkOrder(change);
     } else if (takesDeletes()) {
-      rows().checkKey(change);
+      rows.checkKey(change);
     }
     boolean removes = change.operation == Operation.UPDATE || change.operation == Operation.DELETE;
     if (removes
@@ -390,7 +365,7 @@ final class ChangeTable {
       throw Document.fault("has neither a key nor the old row")
           .hint("Give the table a key, or REPLICA IDENTITY FULL.");
     }
-    rows().checkUnsent(change, continuesDelete);
+    rows.checkUnsent(change, continuesDelete);
   }
 
   /** Kafka keeps no order among partitions, and a truncate is in only one of them. */

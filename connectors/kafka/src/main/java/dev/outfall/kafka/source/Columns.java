@@ -29,6 +29,8 @@ final class Columns {
   private final Map<String, Slot> beside = new LinkedHashMap<>();
   // The schemas that have been taken in. Equal ones are nearly always the same object.
   private final Set<Field> schemas = Collections.newSetFromMap(new IdentityHashMap<>());
+  private final RepeatedFields inKey = new RepeatedFields();
+  private final RepeatedFields inHeaders = new RepeatedFields();
   private List<Slot> settled = List.of();
   private boolean unsettled;
 
@@ -81,6 +83,16 @@ final class Columns {
             });
   }
 
+  /** Takes a record of the first look at a topic. A later poll may be too small to judge by. */
+  void seeRepeats(Change change) {
+    if (!change.key.isObject() || beside.containsKey(Metadata.KEY.column)) {
+      inKey.see(change.after, change.key.value());
+    }
+    if (beside.containsKey(Metadata.HEADERS.column)) {
+      inHeaders.see(change.after, Metadata.HEADERS.of(change, ColumnType.JSON));
+    }
+  }
+
   /** Whether a record has shown something since the last {@link #settle}. */
   boolean isUnsettled() {
     return unsettled;
@@ -130,8 +142,14 @@ final class Columns {
   }
 
   Resource resource(TableName name, List<String> key) {
-    return new Resource(
-        name, settled.stream().map(slot -> requireNonNull(slot.field())).toList(), key);
+    return new Resource(name, settled.stream().map(this::noted).toList(), key);
+  }
+
+  private Field noted(Slot slot) {
+    Field field = requireNonNull(slot.field());
+    return slot.metadata == Metadata.KEY
+        ? inKey.notedOn(field)
+        : slot.metadata == Metadata.HEADERS ? inHeaders.notedOn(field) : field;
   }
 
   private Slot find(String name) {

@@ -42,7 +42,9 @@ final class NewColumns {
       Set.of(
           "",
           "false",
+          "0",
           "{}",
+          "[]",
           new UUID(0, 0).toString(),
           Duration.ZERO.toString(),
           Instant.EPOCH.toString(),
@@ -180,7 +182,10 @@ final class NewColumns {
     return value;
   }
 
-  private static boolean isStandIn(Object value) {
+  static boolean isStandIn(Object value) {
+    if (value instanceof byte[] bytes) {
+      return bytes.length == 0;
+    }
     return value instanceof Number number
         ? number.doubleValue() == 0
         : STAND_INS.contains(value instanceof PlainJson.Raw raw ? raw.json() : value.toString());

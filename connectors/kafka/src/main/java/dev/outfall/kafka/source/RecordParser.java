@@ -143,6 +143,7 @@ final class RecordParser {
     change.tie = number(source.get("lsn"), number(source.get("pos"), 0));
     change.time =
         number(source.get("ts_us"), number(source.get("ts_ms"), change.time / 1_000) * 1_000);
+    change.ofWholeRows = "mysql".equals(source.get("connector"));
     change.operation = operation;
   }
 

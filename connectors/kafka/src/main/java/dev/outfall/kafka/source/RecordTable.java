@@ -58,6 +58,9 @@ final class RecordTable implements SourceTable {
         stored.isEmpty(),
         change -> {
           columns.see(change.after);
+          if (stored.isEmpty()) {
+            columns.seeRepeats(change);
+          }
           return true;
         });
     columns.settle(stored.isEmpty());

@@ -17,9 +17,10 @@ import org.apache.arrow.vector.types.pojo.Field;
 /**
  * A column as DDL defines it.
  *
+ * @param declared its type, with the limits that the column's own lacks
  * @param words what follows its type, less what stands in brackets
  */
-public record ColumnDefinition(MysqlColumn column, List<String> words) {
+public record ColumnDefinition(MysqlColumn column, Declared declared, List<String> words) {
   private static final Pattern NUMBER = Pattern.compile("[-+]?[0-9]+(\\.[0-9]+)?");
   // Every character set has these, and no type drops them from a value's end.
   private static final Pattern PLAIN = Pattern.compile("([ -?A-Z_a-z]*[!-?A-Z_a-z])?");
@@ -32,7 +33,7 @@ public record ColumnDefinition(MysqlColumn column, List<String> words) {
   /** Is empty for a type that is not known here. */
   public static Optional<ColumnDefinition> read(SqlText sql) {
     String name = sql.name();
-    Optional<MysqlType> type = Declared.read(sql).map(MysqlType::of);
+    Optional<Declared> type = Declared.read(sql);
     List<String> words = new ArrayList<>();
     while (sql.hasMore()) {
       words.add(sql.peek());
@@ -42,12 +43,26 @@ public record ColumnDefinition(MysqlColumn column, List<String> words) {
         sql.next();
       }
     }
-    boolean required =
-        IntStream.range(1, words.size())
-            .anyMatch(i -> is(words.get(i - 1), "NOT") && is(words.get(i), "NULL"));
+    // Of NULL and NOT NULL, the last counts.
+    boolean required = false;
+    for (int i = 1; i < words.size(); i++) {
+      if (is(words.get(i), "NULL") && !is(words.get(i - 1), "DEFAULT", "SET")) {
+        required = is(words.get(i - 1), "NOT");
+      }
+    }
+    boolean nullable = !required;
     return type.filter(
             unused -> words.stream().noneMatch(word -> is(word, "BINARY", "BYTE", "COMPRESSED")))
-        .map(known -> new ColumnDefinition(new MysqlColumn(name, known, !required), words));
+        .map(
+            known ->
+                new ColumnDefinition(
+                    new MysqlColumn(name, MysqlType.of(known), nullable), known, words));
+  }
+
+  /** Whether numbers in brackets narrow its type, as in {@code double(5,2)} or {@code text(10)}. */
+  public boolean hasHiddenLimits() {
+    return (declared.family() == Kind.Family.FLOAT && declared.numbers().size() == 2)
+        || (declared.isLarge() && !declared.numbers().isEmpty());
   }
 
   /** Whether the server works out its values. AUTO_INCREMENT replaces each NULL and 0. */
@@ -73,7 +88,9 @@ public record ColumnDefinition(MysqlColumn column, List<String> words) {
     MysqlType type = column.type();
     int at = indexOf("DEFAULT");
     // A TIMESTAMP that does not say NULL may be NOT NULL, with the time of the change.
-    if (isComputed() || (type.kind() == Kind.TIMESTAMP && !has("NULL"))) {
+    if (isComputed()
+        || (type.kind() == Kind.TIMESTAMP && !has("NULL"))
+        || words.stream().filter(word -> is(word, "DEFAULT")).count() > 1) {
       throw new NotConstant();
     } else if (at < 0 ? column.nullable() : is(word(at + 1), "NULL")) {
       return Optional.empty();

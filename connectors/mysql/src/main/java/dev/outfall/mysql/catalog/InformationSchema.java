@@ -4,15 +4,20 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toMap;
 
+import dev.outfall.api.ErrorCode;
 import dev.outfall.api.FieldNote;
+import dev.outfall.api.OutfallException;
 import dev.outfall.api.TableName;
 import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.Sql;
+import dev.outfall.mysql.catalog.StoredTable.Attribute;
 import dev.outfall.mysql.client.MysqlSession;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -22,7 +27,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Reads what the server says of the tables in the session's database, for sources and sinks. */
 public record InformationSchema(MysqlSession session) {
@@ -56,23 +61,10 @@ public record InformationSchema(MysqlSession session) {
       SELECT 1 FROM information_schema.triggers
       WHERE event_object_schema = DATABASE() AND event_object_table = ? LIMIT 1""";
 
-  /**
-   * One column.
-   *
-   * @param printed its type as the server prints it
-   * @param extra what is said beyond the type, in lower case
-   */
-  public record Column(
-      String name,
-      String printed,
-      String collation,
-      boolean nullable,
-      boolean hasDefault,
-      String extra,
-      String comment) {}
-
-  /** One part of an index. Its column is empty if it is an expression. */
-  public record IndexPart(String index, boolean unique, String column) {}
+  /** One index. A part that is an expression has an empty name among its columns. */
+  public record Index(String name, boolean unique, List<String> columns) {
+    public static final String PRIMARY = "PRIMARY";
+  }
 
   /** Lists all tables and views by name, with estimates. */
   public List<Listed> tables() {
@@ -102,36 +94,43 @@ public record InformationSchema(MysqlSession session) {
         .findFirst();
   }
 
-  public Map<TableName, List<Column>> columns(List<Listed> tables) {
-    return byTable(
-        COLUMNS,
-        tables,
-        row ->
-            new Column(
-                row.getString(2),
-                row.getString(3),
-                text(row, 4),
-                row.getBoolean(5),
-                row.getBoolean(6),
-                text(row, 7).toLowerCase(Locale.ROOT),
-                text(row, 8)));
+  /** Refuses a type that is not known here. */
+  public Map<TableName, List<Attribute>> columns(List<TableName> tables) {
+    return byTable(COLUMNS, tables, InformationSchema::attribute);
   }
 
-  public Map<TableName, List<IndexPart>> indexes(List<Listed> tables) {
-    return byTable(
-        INDEXES, tables, row -> new IndexPart(row.getString(2), row.getBoolean(3), text(row, 4)));
+  public Map<TableName, List<Index>> indexes(List<TableName> tables) {
+    Map<TableName, List<Index>> found = new HashMap<>();
+    byTable(
+            INDEXES,
+            tables,
+            row -> new Index(row.getString(2), row.getBoolean(3), List.of(text(row, 4))))
+        .forEach(
+            (table, parts) ->
+                found.put(
+                    table,
+                    List.copyOf(
+                        parts.stream()
+                            .collect(toMap(Index::name, part -> part, InformationSchema::joined))
+                            .values())));
+    return found;
+  }
+
+  /** Returns the CREATE statement of a table, as SQL names it. */
+  public String definition(String table) {
+    return session.query("SHOW CREATE TABLE " + table, row -> row.getString(2)).get(0);
   }
 
   /** Returns the defaults of a table's columns, as {@link FieldNote#DEFAULT} spells them. */
   public Map<String, String> defaults(Listed table) {
     return byTable(
             DEFAULTS,
-            List.of(table),
+            List.of(table.name()),
             row -> Map.entry(row.getString(2), spell(row.getString(3), text(row, 4))))
         .getOrDefault(table.name(), List.of())
         .stream()
         .filter(column -> !column.getValue().equals("NULL"))
-        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+        .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
   /** MariaDB prints SQL with backslashes, and MySQL a constant as it is. */
@@ -147,7 +146,7 @@ public record InformationSchema(MysqlSession session) {
   }
 
   /** Returns the clauses of MariaDB's checks. MySQL does not list its own by table. */
-  public Map<TableName, List<String>> checks(List<Listed> tables) {
+  public Map<TableName, List<String>> checks(List<TableName> tables) {
     return session.mariadb() ? byTable(CHECKS, tables, row -> text(row, 2)) : Map.of();
   }
 
@@ -157,8 +156,8 @@ public record InformationSchema(MysqlSession session) {
 
   /** Groups here, since the server may compare names in any case. */
   private <T> Map<TableName, List<T>> byTable(
-      String sql, List<Listed> tables, Session.RowReader<T> reader) {
-    String names = tables.stream().map(t -> Sql.literal(t.name().name())).collect(joining(", "));
+      String sql, List<TableName> tables, Session.RowReader<T> reader) {
+    String names = tables.stream().map(t -> Sql.literal(t.name())).collect(joining(", "));
     return session
         .query(
             sql.formatted(names),
@@ -177,6 +176,33 @@ public record InformationSchema(MysqlSession session) {
       found = listing.get();
     }
     return found;
+  }
+
+  private static Index joined(Index start, Index more) {
+    return new Index(
+        start.name,
+        start.unique,
+        Stream.concat(start.columns.stream(), more.columns.stream()).toList());
+  }
+
+  private static Attribute attribute(ResultSet row) throws SQLException {
+    String name = row.getString(2);
+    String printed = row.getString(3);
+    Optional<Declared> type = Declared.parse(printed);
+    if (type.isEmpty()) {
+      throw new OutfallException(
+              ErrorCode.UNSUPPORTED, "column \"" + name + "\" has the unknown type " + printed)
+          .hint("Give it another type, or read the table through --query, with a cast.")
+          .about(TableName.of(row.getString(1)));
+    }
+    return new Attribute(
+        name,
+        type.get().collated(text(row, 4)),
+        printed,
+        row.getBoolean(5),
+        row.getBoolean(6),
+        text(row, 7).toLowerCase(Locale.ROOT),
+        text(row, 8));
   }
 
   private static Listed listed(ResultSet row) throws SQLException {

@@ -129,7 +129,7 @@ public final class SinkTypes {
                       : ColumnType.TIMESTAMP;
           case TEXT ->
               column.comment().equals(StoredTable.JSON_ARRAY) ? ColumnType.JSON : ColumnType.TEXT;
-          case LABELS, TIME, PRINTED -> ColumnType.TEXT;
+          case LABELS, TIME, PRINTED -> type.is(Kind.UUID) ? ColumnType.UUID : ColumnType.TEXT;
         };
     Field field =
         kind == ColumnType.DECIMAL

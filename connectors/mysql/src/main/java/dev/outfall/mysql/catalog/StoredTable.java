@@ -4,28 +4,22 @@ import static java.util.stream.Collectors.joining;
 
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
+import dev.outfall.api.TableName;
 import dev.outfall.api.sink.Preview;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.SinkColumn;
 import dev.outfall.jdbc.write.WritableTable;
+import dev.outfall.mysql.catalog.InformationSchema.Index;
 import dev.outfall.mysql.client.MysqlSession;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.arrow.vector.types.pojo.Field;
 
-/**
- * A table of the destination, as its catalog describes it.
- *
- * @param indexes the columns of each unique index, and an empty set for each of the others
- */
+/** A table of the destination, as its catalog describes it. */
 public record StoredTable(
-    String name, List<Attribute> columns, List<Set<String>> indexes, boolean hasTriggers)
+    String name, List<Attribute> columns, List<Index> indexes, boolean hasTriggers)
     implements WritableTable<StoredTable.Attribute> {
 
   /** The comment that marks a DATETIME whose values are instants. */
@@ -73,7 +67,7 @@ public record StoredTable(
       return extra.contains("auto_increment");
     }
 
-    /** Whether an UPDATE that leaves it out sets it to the time. */
+    @Override
     public boolean stampsUpdates() {
       return extra.contains("on update");
     }
@@ -102,7 +96,19 @@ public record StoredTable(
 
   @Override
   public List<Set<String>> uniqueKeys() {
-    return indexes.stream().filter(index -> !index.isEmpty()).toList();
+    return indexes.stream()
+        .filter(Index::unique)
+        .map(index -> Set.copyOf(index.columns()))
+        .toList();
+  }
+
+  /** Leaves out {@link TableDefinition#ROW_NUMBER}. */
+  public List<String> primaryKey() {
+    return indexes.stream()
+        .filter(index -> index.name().equals(Index.PRIMARY))
+        .flatMap(index -> index.columns().stream())
+        .filter(column -> !column.equals(TableDefinition.ROW_NUMBER))
+        .toList();
   }
 
   @Override
@@ -142,40 +148,11 @@ public record StoredTable(
   }
 
   private static StoredTable describe(InformationSchema schema, Listed table) {
-    List<Listed> only = List.of(table);
-    Map<String, Set<String>> indexes = new HashMap<>();
-    for (InformationSchema.IndexPart part :
-        schema.indexes(only).getOrDefault(table.name(), List.of())) {
-      Set<String> columns = indexes.computeIfAbsent(part.index(), unused -> new HashSet<>());
-      if (part.unique()) {
-        columns.add(part.column());
-      }
-    }
+    TableName name = table.name();
     return new StoredTable(
-        table.name().name(),
-        schema.columns(only).getOrDefault(table.name(), List.of()).stream()
-            .map(StoredTable::attribute)
-            .toList(),
-        List.copyOf(indexes.values()),
+        name.name(),
+        schema.columns(List.of(name)).getOrDefault(name, List.of()),
+        schema.indexes(List.of(name)).getOrDefault(name, List.of()),
         schema.hasTriggers(table));
-  }
-
-  private static Attribute attribute(InformationSchema.Column column) {
-    Declared type =
-        Declared.parse(column.printed())
-            .orElseThrow(
-                () ->
-                    new OutfallException(
-                        ErrorCode.UNSUPPORTED,
-                        "column \"%s\" has the unknown type %s there"
-                            .formatted(column.name(), column.printed())));
-    return new Attribute(
-        column.name(),
-        type.collated(column.collation()),
-        column.printed(),
-        column.nullable(),
-        column.hasDefault(),
-        column.extra(),
-        Objects.toString(column.comment(), ""));
   }
 }

@@ -12,6 +12,7 @@ import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.Alterations;
 import dev.outfall.jdbc.sink.ColumnMatch;
+import dev.outfall.mysql.catalog.InformationSchema.Index;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -135,7 +136,8 @@ public final class TableDefinition {
           new StoredTable.Attribute(
               field.getName(), type, type.bare(), nullable, false, "", comment(field)));
     }
-    return new StoredTable(name, columns, List.of(Set.copyOf(key)), false);
+    Index primary = new Index(Index.PRIMARY, true, key);
+    return new StoredTable(name, columns, key.isEmpty() ? List.of() : List.of(primary), false);
   }
 
   public String creation(String name) {

@@ -34,7 +34,7 @@ public final class MysqlSession extends Session {
       """
       SET NAMES utf8mb4 COLLATE utf8mb4_bin, sql_mode = '%s', time_zone = '+00:00', sql_notes = 1,
         sql_safe_updates = 0, sql_auto_is_null = 0, sql_big_selects = 1, completion_type = 0,
-        sql_select_limit = 18446744073709551615, lc_messages = 'en_US',
+        sql_select_limit = 18446744073709551615, lc_messages = 'en_US', sql_quote_show_create = 1,
         net_read_timeout = 86400, net_write_timeout = 86400, wait_timeout = 2147483,
         lock_wait_timeout = %s, innodb_lock_wait_timeout = %<s, %s""";
 

@@ -5,6 +5,7 @@ import dev.outfall.api.OutfallException;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.schema.Lexer;
 import dev.outfall.jdbc.schema.SqlText;
+import dev.outfall.mysql.catalog.InformationSchema;
 import dev.outfall.mysql.client.MysqlSession;
 import java.util.List;
 import java.util.Locale;
@@ -13,6 +14,7 @@ import java.util.Locale;
  * A foreign key that changes its table's rows when those of its parent change.
  *
  * @param database the parent's
+ * @param feeds whether a generated column is computed from one of its columns
  */
 record ActingKey(
     String name,
@@ -21,7 +23,8 @@ record ActingKey(
     String parent,
     List<String> referenced,
     Action onDelete,
-    Action onUpdate) {
+    Action onUpdate,
+    boolean feeds) {
   enum Action {
     NONE,
     CASCADE,
@@ -32,12 +35,7 @@ record ActingKey(
   static List<ActingKey> of(MysqlSession session, String database, String table) {
     String sql;
     try {
-      sql =
-          session
-              .query(
-                  "SHOW CREATE TABLE " + Sql.quote(database) + "." + Sql.quote(table),
-                  row -> row.getString(2))
-              .get(0);
+      sql = new InformationSchema(session).definition(Sql.quote(database) + "." + Sql.quote(table));
     } catch (OutfallException e) {
       if (e.code() == ErrorCode.NOT_FOUND) {
         return List.of();
@@ -51,14 +49,16 @@ record ActingKey(
       }
       throw e;
     }
-    return Lexer.MYSQL.read(sql).parts().stream()
+    List<SqlText> parts = Lexer.MYSQL.read(sql).parts();
+    List<SqlText> generated = parts.stream().filter(item -> item.holds("ALWAYS", "AS")).toList();
+    return parts.stream()
         .filter(item -> item.take("CONSTRAINT") && item.holds("FOREIGN", "KEY"))
-        .map(item -> read(item, database))
+        .map(item -> read(item, database, generated))
         .filter(key -> key.onDelete != Action.NONE || key.onUpdate != Action.NONE)
         .toList();
   }
 
-  private static ActingKey read(SqlText sql, String database) {
+  private static ActingKey read(SqlText sql, String database, List<SqlText> generated) {
     String name = sql.name();
     sql.take("FOREIGN", "KEY");
     List<String> columns = names(sql);
@@ -71,7 +71,10 @@ record ActingKey(
         parent.get(parent.size() - 1),
         names(sql),
         action(sql, "DELETE"),
-        action(sql, "UPDATE"));
+        action(sql, "UPDATE"),
+        generated.stream()
+            .anyMatch(
+                item -> item.mentions(word -> columns.contains(word.toLowerCase(Locale.ROOT)))));
   }
 
   private static List<String> names(SqlText sql) {

@@ -104,7 +104,7 @@ public final class BinlogFeed extends LogFeed<BinlogPoint, MysqlFingerprint, Cat
       subscription()
           .requireUniqueKey(
               table, key -> table.unique().values().stream().anyMatch(key::containsAll));
-      Resource resource = forms.resource(table.name(), table.columns(), subscription().key(table));
+      Resource resource = forms.resource(table, subscription().key(table));
       described.add(new DescribedTable(resource, Optional.of(location(table))));
     }
     forms.refuseUnmatched();

@@ -73,7 +73,7 @@ record BinlogStatements(CapturedTables tables) {
     } else if (dropsTwins && table.isPresent()) {
       throw table.get().stale("ALTER IGNORE may have removed rows");
     }
-    table.ifPresent(each -> new LoggedAlter(each, statement.strict()).apply(sql));
+    table.ifPresent(each -> new LoggedAlter(each, statement).apply(sql));
     // It may have been renamed, or have become fit to capture.
     tables.lookForNew();
   }
@@ -86,6 +86,13 @@ record BinlogStatements(CapturedTables tables) {
         sql.list().forEach(name -> table(statement, name).ifPresent(CapturedTable::drop));
       } else if (tables.isOurs(sql.name())) {
         tables.lackingTransaction().forEach(CapturedTable::drop);
+      }
+    } else {
+      sql.skip("UNIQUE", "FULLTEXT", "SPATIAL");
+      if (sql.take("INDEX")) {
+        SqlText index = sql.upTo("ON");
+        sql.take("ON");
+        table(statement, sql).ifPresent(table -> table.dropIndex(index));
       }
     }
   }

@@ -11,6 +11,7 @@ import dev.outfall.jdbc.log.FollowedTable;
 import dev.outfall.jdbc.log.Subscription;
 import dev.outfall.jdbc.log.TablePosition;
 import dev.outfall.jdbc.log.Transaction;
+import dev.outfall.jdbc.schema.SqlText;
 import dev.outfall.mysql.catalog.MysqlColumn;
 import dev.outfall.mysql.catalog.MysqlType;
 import dev.outfall.mysql.catalog.TableDefinition;
@@ -43,6 +44,9 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
 
   /** The columns whose collation was taken from the catalog, where it may be a later one. */
   final Set<String> guessed = new HashSet<>();
+
+  /** Whether one of them was altered by a session that turns what a character set lacks into ?. */
+  boolean guessedLeniently;
 
   private List<MysqlColumn> columns;
   // Those of the catalog at the last look, and whether DDL has come since.
@@ -150,6 +154,21 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
     return now;
   }
 
+  /**
+   * Takes the name of an index that is dropped. Rows may come to share a key without it, and the
+   * catalog no longer says which columns it had.
+   */
+  void dropIndex(SqlText sql) {
+    sql.take("IF", "EXISTS");
+    if (sql.name().equalsIgnoreCase("PRIMARY")
+        || now()
+            .filter(table -> !key().isEmpty())
+            .filter(table -> table.key().isEmpty() || !key().containsAll(table.key()))
+            .isPresent()) {
+      unknownValues("an index was dropped that may have kept its key unique");
+    }
+  }
+
   /** Its columns are no longer known. A history goes on only if the log will name them. */
   void unknownColumns(String reason) {
     if (!origin.logsNames) {
@@ -174,6 +193,7 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
         unknownColumns("its columns have changed outside the log");
       }
       guessed.clear();
+      guessedLeniently = false;
     }
     overtaken = false;
     expected = null;
@@ -183,7 +203,14 @@ final class CapturedTable extends FollowedTable<BinlogPoint, MysqlFingerprint> {
   /** Returns what a log without names does not say of some columns. */
   private static List<?> meanings(List<MysqlColumn> some) {
     return some.stream()
-        .map(c -> List.of(c.name(), c.type().unsigned(), c.type().labels(), c.type().charset()))
+        .map(
+            c ->
+                List.of(
+                    c.name(),
+                    c.type().kind().holdsBytes(),
+                    c.type().unsigned(),
+                    c.type().labels(),
+                    c.type().charset()))
         .toList();
   }
 

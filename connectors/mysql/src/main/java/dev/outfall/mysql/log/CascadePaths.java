@@ -58,7 +58,7 @@ final class CascadePaths {
             || child.isGone()
             || before.tables.contains(child)
             || (before.tables.isEmpty() && child.equals(tables.known(database, parent)))
-            || (setsNull && isReferenced(child, key))) {
+            || (setsNull && (key.feeds() || isReferenced(child, key)))) {
           return false;
         }
         Path path =

@@ -11,6 +11,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 
 /**
  * Follows one ALTER TABLE of a captured table. What it does not understand, it never passes over.
@@ -29,23 +31,24 @@ final class LoggedAlter {
     "PARTITION"
   };
   private static final String[] HARMLESS =
-      ("ALGORITHM ALTER ANALYZE AUTO_INCREMENT CHARACTER CHARSET CHECK COALESCE COLLATE COMMENT"
+      ("ALGORITHM ANALYZE AUTO_INCREMENT CHARACTER CHARSET CHECK COALESCE COLLATE COMMENT"
               + " COMPRESSION DEFAULT DISABLE ENABLE ENCRYPTION ENGINE FORCE KEY_BLOCK_SIZE LOCK"
               + " OPTIMIZE ORDER PARTITION REBUILD REMOVE REORGANIZE ROW_FORMAT STATS_AUTO_RECALC"
               + " STATS_PERSISTENT STATS_SAMPLE_PAGES TABLESPACE WITHOUT")
           .split(" ", -1);
 
   private final CapturedTable table;
-  private final boolean strict;
+  private final LoggedStatement statement;
   private final Optional<Catalog.Table> now;
   private final List<MysqlColumn> columns;
   private final Map<String, Optional<Object>> added = new LinkedHashMap<>();
   private final Map<String, String> renames = new LinkedHashMap<>();
+  // The columns that a clause other than ADD gives a definition or a default.
+  private final Set<String> redefined = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
 
-  LoggedAlter(CapturedTable table, boolean strict) {
-
+  LoggedAlter(CapturedTable table, LoggedStatement statement) {
     this.table = table;
-    this.strict = strict;
+    this.statement = statement;
     now = table.altered();
     columns = new ArrayList<>(table.columns());
   }
@@ -78,6 +81,9 @@ final class LoggedAlter {
     } finally {
       renames.forEach(table::rename);
     }
+    if (added.keySet().stream().anyMatch(redefined::contains)) {
+      table.unknownValues("one statement has added a column and altered it");
+    }
     if (!columns.equals(table.columns()) || !added.isEmpty()) {
       table.bind(columns, added);
     }
@@ -98,11 +104,18 @@ final class LoggedAlter {
       if (isOfColumn(sql)) {
         sql.take("IF", "EXISTS");
         MysqlColumn.find(columns, sql.name()).map(this::touched).ifPresent(columns::remove);
+      } else if (sql.take("INDEX") || sql.take("KEY") || sql.take("CONSTRAINT")) {
+        table.dropIndex(sql);
       }
+    } else if (sql.take("ALTER")) {
+      sql.take("COLUMN");
+      sql.take("IF", "EXISTS");
+      redefined.add(sql.name());
     } else if (sql.sees("MODIFY", "CHANGE")) {
       boolean renames = sql.next().equalsIgnoreCase("CHANGE");
       sql.take("COLUMN");
       sql.take("IF", "EXISTS");
+      redefined.add(sql.peekName());
       MysqlColumn.find(columns, renames ? sql.name() : sql.peekName())
           .ifPresent(old -> modify(renamed(touched(old), sql.peekName()), sql));
     } else if (sql.take("RENAME")) {
@@ -129,7 +142,7 @@ final class LoggedAlter {
     if (exists && ifAbsent) {
       return;
     }
-    Optional<ColumnDefinition> definition = exists ? Optional.empty() : ColumnDefinition.read(sql);
+    Optional<ColumnDefinition> definition = exists ? Optional.empty() : read(sql);
     if (definition.isEmpty()) {
       table.unknownColumns("it has gained the column \"" + name + "\", with values");
       return;
@@ -146,6 +159,10 @@ final class LoggedAlter {
     }
   }
 
+  private Optional<ColumnDefinition> read(SqlText sql) {
+    return ColumnDefinition.read(sql).filter(unused -> !statement.isForeign());
+  }
+
   /** A change of it shows that the catalog may not have told its collation of the time. */
   private MysqlColumn touched(MysqlColumn column) {
     if (table.guessed.contains(column.name())
@@ -155,6 +172,8 @@ final class LoggedAlter {
           "the column \""
               + column.name()
               + "\" was altered twice, and the log lacks its character set");
+    } else if (table.guessed.contains(column.name()) && table.guessedLeniently) {
+      table.unknownValues("ALTER TABLE may have changed the values of \"" + column.name() + "\"");
     }
     return column;
   }
@@ -176,7 +195,7 @@ final class LoggedAlter {
 
   private void modify(MysqlColumn old, SqlText sql) {
     Optional<ColumnDefinition> definition =
-        ColumnDefinition.read(sql).filter(each -> each.column().name().equals(old.name()));
+        read(sql).filter(each -> each.column().name().equals(old.name()));
     if (definition.isEmpty()) {
       table.unknownColumns("the column \"" + old.name() + "\" has been renamed or redefined");
       return;
@@ -188,10 +207,15 @@ final class LoggedAlter {
     MysqlColumn column =
         new MysqlColumn(old.name(), type, keyed ? old.nullable() : defined.nullable());
     boolean tightened = old.nullable() && !column.nullable();
+    boolean mayNotFit =
+        tightened
+            || (!definition.get().declared().sign().isEmpty() && !old.type().unsigned())
+            || type.kind().family != old.type().kind().family
+            || !type.charset().equals(old.type().charset());
     boolean forced =
-        (tightened && (!strict || type.kind() == Kind.TIMESTAMP))
-            || (!strict && type.unsigned() && !old.type().unsigned())
-            || (!strict && !type.charset().equals(old.type().charset()));
+        (mayNotFit && !statement.strict())
+            || (tightened && type.kind() == Kind.TIMESTAMP)
+            || definition.get().hasHiddenLimits();
     boolean labelsUnknown = type.kind() != definition.get().column().type().kind();
     // Any type that is not wider is the engine's to refuse.
     if (forced
@@ -214,6 +238,7 @@ final class LoggedAlter {
 
     if (column.type().kind().collates() && !column.type().kind().hasLabels()) {
       table.guessed.add(column.name());
+      table.guessedLeniently |= !statement.strict();
     }
     return column.withType(column.type().asListed().collated(collation));
   }

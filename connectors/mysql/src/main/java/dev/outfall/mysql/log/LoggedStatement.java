@@ -11,13 +11,14 @@ import dev.outfall.mysql.client.Packet;
  * A statement in the log. It may hold secrets, so no message quotes it.
  *
  * @param database the one that its bare names are in
- * @param strict whether the server refused values that did not fit, rather than alter them
+ * @param mode the bits of its session's sql_mode
  */
-record LoggedStatement(String database, SqlText sql, boolean strict) {
+record LoggedStatement(String database, SqlText sql, long mode) {
   private static final int BEFORE_LENGTHS = 8;
   private static final long ANSI_QUOTES = 1 << 2;
   private static final long NO_BACKSLASH_ESCAPES = 1 << 20;
   private static final long STRICT = 3 << 21;
+  private static final long FOREIGN = 1 << 9 | 1 << 12 | 1L << 32;
 
   static LoggedStatement read(Packet in, Charsets charsets) {
     int nameLength = in.skip(BEFORE_LENGTHS).next();
@@ -43,6 +44,16 @@ record LoggedStatement(String database, SqlText sql, boolean strict) {
     return new LoggedStatement(
         database,
         Lexer.mysql((mode & ANSI_QUOTES) != 0, (mode & NO_BACKSLASH_ESCAPES) == 0).read(sql),
-        (mode & STRICT) != 0);
+        mode);
+  }
+
+  /** Whether the server refused values that did not fit, rather than alter them. */
+  boolean strict() {
+    return (mode & STRICT) != 0;
+  }
+
+  /** Whether types and constants meant something else, as under ORACLE or EMPTY_STRING_IS_NULL. */
+  boolean isForeign() {
+    return (mode & FOREIGN) != 0;
   }
 }

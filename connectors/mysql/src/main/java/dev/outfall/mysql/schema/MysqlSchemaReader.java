@@ -2,7 +2,6 @@ package dev.outfall.mysql.schema;
 
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.Resource;
-import dev.outfall.jdbc.Session;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.schema.ColumnSchema;
 import dev.outfall.jdbc.schema.Constraint;
@@ -16,6 +15,7 @@ import dev.outfall.jdbc.schema.Phase;
 import dev.outfall.jdbc.schema.SqlText;
 import dev.outfall.jdbc.schema.TableSchema;
 import dev.outfall.mysql.catalog.Declared;
+import dev.outfall.mysql.catalog.InformationSchema;
 import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.MysqlType;
 import dev.outfall.mysql.client.MysqlSession;
@@ -56,20 +56,11 @@ final class MysqlSchemaReader {
           true);
   // For what the catalog has printed, once its texts have the standard's spelling.
   static final Lexer UNESCAPED = Lexer.mysql(true, false);
-  private static final String TYPES =
-      """
-      SELECT TABLE_NAME, COLUMN_NAME, CONCAT(COLUMN_TYPE, COALESCE(CONCAT(' COLLATE ', COLLATION_NAME), ''))
-      FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE()""";
-
   private final MysqlSession session;
-  private final Map<List<String>, String> types = new HashMap<>();
   private final List<OwnObject> objects = new ArrayList<>();
 
   MysqlSchemaReader(MysqlSession session) {
     this.session = session;
-    session
-        .query(TYPES, Session::texts)
-        .forEach(row -> types.put(List.copyOf(row.subList(0, 2)), row.get(2)));
   }
 
   DatabaseSchema read(List<Resource> resources) {
@@ -83,8 +74,13 @@ final class MysqlSchemaReader {
 
   private TableSchema table(Resource resource) {
     TableSchema table = new TableSchema(resource, Sql.quote(resource.name().name()));
-    String printed =
-        session.query("SHOW CREATE TABLE " + table.sql, row -> row.getString(2)).get(0);
+    InformationSchema schema = new InformationSchema(session);
+    String printed = schema.definition(table.sql);
+    Map<String, Declared> types = new HashMap<>();
+    schema
+        .columns(List.of(resource.name()))
+        .getOrDefault(resource.name(), List.of())
+        .forEach(column -> types.put(column.name(), column.type()));
     SqlText sql = UNESCAPED.read(Lexer.MYSQL.withStandardTexts(printed));
     if (!sql.take("CREATE", "TABLE")) {
       throw TableSchema.notATable(resource.name());
@@ -92,7 +88,8 @@ final class MysqlSchemaReader {
     List<String> inline = new ArrayList<>();
     for (SqlText part : sql.parts()) {
       if (part.peek().startsWith("\"")) {
-        describe(table, DefinitionParser.column(part, table));
+        ColumnSchema column = DefinitionParser.column(part, table);
+        describe(table, column, Optional.ofNullable(types.get(column.name)));
         inline.add(part.text());
       } else if (staysInline(table, part.text())) {
         table.constraints.add(DefinitionParser.constraint(part, ""));
@@ -109,6 +106,14 @@ final class MysqlSchemaReader {
                 String.join(",\n  ", inline),
                 sql.rest().replaceFirst("^(\\S+) AUTO_INCREMENT=\\d+", "$1"));
     readOptions(table, sql);
+    table.columns.stream()
+        .filter(column -> column.identity.isPresent() && !leadsAnIndex(table, column))
+        .forEach(
+            column -> {
+              column.identity = OptionalLong.empty();
+              column.particulars.add(
+                  "AUTO_INCREMENT, anew for each value of the key's earlier columns");
+            });
     // MariaDB's json is text with this check.
     for (Constraint.Check check : table.all(Constraint.Check.class)) {
       table.columns.stream()
@@ -122,6 +127,7 @@ final class MysqlSchemaReader {
                     Optional.of(
                         new ColumnSchema.Meaning(
                             ColumnType.JSON, "NOT " + check.condition(), List.of()));
+                column.collation = "";
                 table.constraints.remove(check);
               });
     }
@@ -137,6 +143,12 @@ final class MysqlSchemaReader {
                     .limit(1)
                     .flatMap(name -> table.column(name).stream())
                     .anyMatch(column -> column.identity.isPresent())));
+  }
+
+  private static boolean leadsAnIndex(TableSchema table, ColumnSchema column) {
+    return table.all(Constraint.Index.class).stream()
+        .anyMatch(
+            index -> index.columns().stream().limit(1).anyMatch(column.name::equalsIgnoreCase));
   }
 
   private void readOptions(TableSchema table, SqlText options) {
@@ -163,9 +175,7 @@ final class MysqlSchemaReader {
     }
   }
 
-  private void describe(TableSchema table, ColumnSchema column) {
-    Optional<Declared> declared =
-        Declared.parse(types.getOrDefault(List.of(table.name().name(), column.name), ""));
+  private void describe(TableSchema table, ColumnSchema column, Optional<Declared> declared) {
     column.field =
         table
             .field(column.name)
@@ -191,8 +201,11 @@ final class MysqlSchemaReader {
   private static void describe(ColumnSchema column, Declared type) {
     String value = Sql.quote(column.name);
     column.type = type.bare();
+    // The other binary collations ignore trailing blanks.
     column.collation =
-        type.collation().endsWith("_bin") || type.is(Kind.ENUM) ? "" : type.collation();
+        type.collation().matches(".*_(nopad|0900)_bin") || type.is(Kind.ENUM)
+            ? ""
+            : type.collation();
     column.unsigned = !type.sign().isEmpty();
     column.digits =
         type.is(Kind.DECIMAL)

@@ -9,6 +9,7 @@ import dev.outfall.jdbc.schema.Lexer;
 import dev.outfall.jdbc.sink.Alterations;
 import dev.outfall.jdbc.sink.Redefinition;
 import dev.outfall.mysql.catalog.Declared;
+import dev.outfall.mysql.catalog.InformationSchema;
 import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.SinkTypes;
 import dev.outfall.mysql.catalog.StoredTable;
@@ -19,7 +20,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -64,7 +64,7 @@ final class AlterTable {
   }
 
   /** Returns the statement for other types and another key. It comes after the renames. */
-  String redefining(Redefinition wanted, Resource resource, boolean keyed) {
+  String redefining(Redefinition wanted, Resource resource) {
     List<String> clauses = new ArrayList<>();
     wanted
         .lackedByKey(table, resource)
@@ -80,7 +80,7 @@ final class AlterTable {
     if (wanted.key().isPresent()) {
       if (table.column(TableDefinition.ROW_NUMBER).isPresent()) {
         clauses.add("DROP COLUMN " + TableDefinition.ROW_NUMBER);
-      } else if (keyed) {
+      } else if (!table.primaryKey().isEmpty()) {
         clauses.add("DROP PRIMARY KEY");
       }
       if (!key.isEmpty()) {
@@ -107,19 +107,15 @@ final class AlterTable {
     return Optional.of("ALTER TABLE " + table.sql() + " ADD INDEX _outfall_rows (" + columns + ")")
         .filter(
             unused ->
-                table.indexes().stream().allMatch(Set.of(TableDefinition.ROW_NUMBER)::equals)
+                table.indexes().stream()
+                        .allMatch(
+                            index -> index.columns().equals(List.of(TableDefinition.ROW_NUMBER)))
                     && !columns.isEmpty());
   }
 
   /** Returns columns as an index lists them, with only the start of long ones. */
   static String indexed(Stream<StoredTable.Attribute> columns) {
     return columns.map(AlterTable::indexed).collect(joining(", "));
-  }
-
-  /** Returns a table's CREATE statement, with every name in quotes. */
-  static String definition(MysqlSession session, StoredTable table) {
-    session.execute("SET sql_quote_show_create = 1");
-    return session.query("SHOW CREATE TABLE " + table.sql(), row -> row.getString(2)).get(0);
   }
 
   private static String indexed(StoredTable.Attribute column) {
@@ -143,6 +139,9 @@ final class AlterTable {
       return Optional.empty();
     } else if (wanted.holds(now)) {
       return Optional.of(wanted);
+    } else if (now.family() == Kind.Family.LABELS && wanted.family() == Kind.Family.TEXT) {
+      // The source's new type need hold only the labels that are in use.
+      return Optional.of(Declared.of(Kind.TEXT).collated(wanted.collation()));
     } else if (now.family() == Kind.Family.INTEGER && wanted.is(Kind.DOUBLE) && !column.counts()) {
       return Optional.of(holdsHugeIntegers(column) ? Declared.of(Kind.DECIMAL, 65, 30) : wanted);
     }
@@ -166,7 +165,7 @@ final class AlterTable {
 
   /** MODIFY drops whatever it does not repeat, so the rest is taken from the table's own DDL. */
   private String modify(StoredTable.Attribute column, Declared type, boolean relaxed) {
-    String ddl = definition(session, table);
+    String ddl = new InformationSchema(session).definition(table.sql());
     String head = "\n  " + column.sql() + " " + column.printed();
     int start = ddl.indexOf(head);
     if (start < 0 || type.hidesLabels()) {

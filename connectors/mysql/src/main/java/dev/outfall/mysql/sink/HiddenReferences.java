@@ -56,7 +56,7 @@ record HiddenReferences(
   }
 
   private Stream<String> uniqueColumns() {
-    return target.table().indexes().stream()
+    return target.table().uniqueKeys().stream()
         .flatMap(Set::stream)
         .filter(column -> !column.equals(TableDefinition.ROW_NUMBER));
   }

@@ -22,6 +22,7 @@ import dev.outfall.jdbc.write.BatchRows;
 import dev.outfall.jdbc.write.Screening;
 import dev.outfall.jdbc.write.StagedRows;
 import dev.outfall.jdbc.write.Target;
+import dev.outfall.mysql.catalog.InformationSchema;
 import dev.outfall.mysql.catalog.StoredTable;
 import dev.outfall.mysql.catalog.StoredTable.Attribute;
 import dev.outfall.mysql.client.MysqlSession;
@@ -199,8 +200,8 @@ final class MysqlPartWriter
   /** Leaves out a CHECK on columns that are not staged, which only the commit can judge. */
   private List<String> checksOf(Filling part) {
     List<String> checks = new ArrayList<>();
-    for (Matcher found = CHECK.matcher(AlterTable.definition(session, part.target.table()));
-        found.find(); ) {
+    String definition = new InformationSchema(session).definition(part.target.table().sql());
+    for (Matcher found = CHECK.matcher(definition); found.find(); ) {
       String check = Lexer.MYSQL.withStandardTexts(found.group(1));
       try {
         session.first("SELECT 1 FROM %s WHERE NOT (%s)".formatted(part.table, check));

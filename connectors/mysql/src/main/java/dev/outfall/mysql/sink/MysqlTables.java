@@ -115,9 +115,7 @@ final class MysqlTables extends Tables<Attribute, StoredTable> {
 
   @Override
   protected List<String> primaryKey(StoredTable table) {
-    String sql =
-        "SELECT column_name FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = ? AND index_name = 'PRIMARY' AND column_name <> ?";
-    return pool.call(session -> session.sql.strings(sql, table.name(), TableDefinition.ROW_NUMBER));
+    return table.primaryKey();
   }
 
   /**
@@ -128,7 +126,6 @@ final class MysqlTables extends Tables<Attribute, StoredTable> {
   protected void redefine(
       StoredTable table, Redefinition wanted, Resource resource, WritePolicy policy) {
     Optional<OutfallException> again = transaction.makeWay(table);
-    boolean keyed = !primaryKey(table).isEmpty();
     pool.run(
         session -> {
           wanted.renames(table.sql()).forEach(session.sql::execute);
@@ -141,7 +138,7 @@ final class MysqlTables extends Tables<Attribute, StoredTable> {
                                 named,
                                 types,
                                 new TableDefinition(types, resource, policy))
-                            .redefining(wanted, resource, keyed));
+                            .redefining(wanted, resource));
             try {
               alter.accept(table);
             } catch (OutfallException e) {
@@ -228,7 +225,7 @@ final class MysqlTables extends Tables<Attribute, StoredTable> {
   @Override
   protected void run(
       Target<Attribute, StoredTable> target, Consumer<TableWriter<Attribute, StoredTable>> work) {
-    run(target, null, work);
+    run(target, null, work::accept);
   }
 
   @Override
@@ -249,11 +246,13 @@ final class MysqlTables extends Tables<Attribute, StoredTable> {
     run(target, new Lines(value, cells, true, 0), writer -> writer.fill(value));
   }
 
-  /** Writes what one of many writers has staged. */
-  void move(Part part) {
-    Target<Attribute, StoredTable> target = target(part.resource().name());
-    pool.run(session -> part.check(session.sql, target));
-    run(target, writer -> part.batches().forEach(writer::write));
+  /** Writes what many writers have staged, with the same columns and policy. */
+  void move(TableName name, List<Part> parts) {
+    Target<Attribute, StoredTable> target = target(name);
+    parts.forEach(part -> pool.run(session -> part.check(session.sql, target)));
+    if (!parts.isEmpty()) {
+      run(target, null, writer -> writer.move(parts));
+    }
   }
 
   @Override
@@ -284,9 +283,7 @@ final class MysqlTables extends Tables<Attribute, StoredTable> {
 
   /** A staged table is nobody else's, so each batch commits there by itself, on any connection. */
   private void run(
-      Target<Attribute, StoredTable> target,
-      @Nullable Lines lines,
-      Consumer<TableWriter<Attribute, StoredTable>> work) {
+      Target<Attribute, StoredTable> target, @Nullable Lines lines, Consumer<MysqlWriter> work) {
     MysqlWriter.Place place = placeOf(target);
     Consumer<WriteSession> write =
         session -> work.accept(new MysqlWriter(session, target, place, lines));

@@ -81,6 +81,10 @@ final class MysqlWriter extends TableWriter<Attribute, StoredTable> {
         : plain;
   }
 
+  void move(List<Part> parts) {
+    new PartMover(session, target, this).move(parts);
+  }
+
   @Override
   protected boolean writeDirectly(BatchRows<Attribute> rows) {
     Lines all = requireNonNull(lines);

@@ -64,9 +64,12 @@ final class NumberCells {
       double value = binary ? column.getDouble(row) : nearest(decimal(column, row), single);
       if (!Double.isFinite(value)) {
         throw noSuchValue(column, row);
-      } else if ((single && (float) value != value)
-          || (rounds && shortest(value, single).scale() > type.number(1))) {
+      } else if (single && (float) value != value) {
         throw rounded();
+      } else if (rounds && stored(value, single, type.number(1)) != value) {
+        throw shortest(value, single).scale() > type.number(1)
+            ? rounded()
+            : new Unfit("would change in its last digit, unlike in a decimal or a plain double");
       } else if (value == 0 && 1 / value < 0 && (mariadb || single || rounds)) {
         signLost.run();
       }
@@ -85,6 +88,13 @@ final class NumberCells {
       throw rounded();
     }
     return value;
+  }
+
+  /** The server rounds a fraction by itself, so it holds 1.14 as 1.1400000000000001. */
+  private static double stored(double value, boolean single, int places) {
+    double unit = Math.pow(10, places);
+    double stored = Math.floor(value) + Math.rint((value - Math.floor(value)) * unit) / unit;
+    return single ? (float) stored : stored;
   }
 
   /** Java prints two digits where others print one, as with 4.9E-324 for 5e-324. */

@@ -17,6 +17,7 @@ import dev.outfall.mysql.client.MysqlSession;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,15 +62,19 @@ public record Part(
                 PartWriter.joined(parts.stream().map(Part::policy).toList(), first, true),
                 List.of(),
                 true);
+            List<Part> alike = new ArrayList<>();
             for (Part part : parts) {
               if (!part.resource.equals(last.resource) || !part.later().equals(last.later())) {
+                tables.move(name, List.copyOf(alike));
+                alike.clear();
                 tables.ensure(part.resource, part.later(), List.of(), false);
               }
               if (!part.table.isEmpty()) {
-                tables.move(part);
+                alike.add(part);
               }
               last = part;
             }
+            tables.move(name, alike);
           } catch (OutfallException e) {
             throw e.about(name);
           }

@@ -9,13 +9,14 @@ import dev.outfall.api.source.Selection;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.log.CatalogTable;
 import dev.outfall.jdbc.source.ListedTable;
-import dev.outfall.mysql.catalog.Declared;
 import dev.outfall.mysql.catalog.InformationSchema;
+import dev.outfall.mysql.catalog.InformationSchema.Index;
 import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.Listed;
 import dev.outfall.mysql.catalog.MysqlColumn;
 import dev.outfall.mysql.catalog.MysqlType;
 import dev.outfall.mysql.catalog.StoredTable;
+import dev.outfall.mysql.catalog.StoredTable.Attribute;
 import dev.outfall.mysql.catalog.TableDefinition;
 import dev.outfall.mysql.client.MysqlSession;
 import java.util.ArrayList;
@@ -24,13 +25,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** Picks and describes the tables that a source reads. */
 public record Catalog(InformationSchema schema) {
-  private static final String PRIMARY = "PRIMARY";
-
-  /** Has the columns of each unique index, by the index's name. */
-  public record Table(Listed listed, List<MysqlColumn> columns, Map<String, List<String>> unique)
+  /**
+   * A table with its columns.
+   *
+   * @param unique the columns of each unique index, by the index's name
+   * @param labelled the names of the enums and sets, of which some pass for text
+   */
+  public record Table(
+      Listed listed,
+      List<MysqlColumn> columns,
+      Map<String, List<String>> unique,
+      List<String> labelled)
       implements CatalogTable {
     @Override
     public Set<String> columnNames() {
@@ -44,7 +53,7 @@ public record Catalog(InformationSchema schema) {
 
     @Override
     public List<String> key() {
-      return unique.getOrDefault(PRIMARY, List.of());
+      return unique.getOrDefault(Index.PRIMARY, List.of());
     }
   }
 
@@ -78,54 +87,49 @@ public record Catalog(InformationSchema schema) {
     if (tables.isEmpty()) {
       return List.of();
     }
-    Map<TableName, List<InformationSchema.Column>> columns = schema.columns(tables);
-    Map<TableName, List<InformationSchema.IndexPart>> indexes = schema.indexes(tables);
-    Map<TableName, List<String>> checks = schema.checks(tables);
+    List<TableName> names = tables.stream().map(Listed::name).toList();
+    Map<TableName, List<Attribute>> columns = schema.columns(names);
+    Map<TableName, List<Index>> indexes = schema.indexes(names);
+    Map<TableName, List<String>> checks = schema.checks(names);
     List<Table> found = new ArrayList<>();
     for (Listed table : tables) {
       TableName name = table.name();
       List<MysqlColumn> own =
           columns.getOrDefault(name, List.of()).stream()
               .filter(column -> !column.name().equals(TableDefinition.ROW_NUMBER))
-              .map(column -> column(name, column, checks.getOrDefault(name, List.of())))
+              .map(column -> column(column, checks.getOrDefault(name, List.of())))
               .toList();
       Map<String, List<String>> unique = new HashMap<>();
-      for (InformationSchema.IndexPart part : indexes.getOrDefault(name, List.of())) {
-        if (part.unique() && !part.column().equals(TableDefinition.ROW_NUMBER)) {
-          List<String> parts = unique.computeIfAbsent(part.index(), unused -> new ArrayList<>());
-          // The key of a versioned table ends with a column that is hidden.
-          if (!table.isVersioned() || MysqlColumn.find(own, part.column()).isPresent()) {
-            parts.add(part.column());
-          }
+      // The key of a versioned table ends with a column that is hidden.
+      Predicate<String> shown =
+          part -> !table.isVersioned() || MysqlColumn.find(own, part).isPresent();
+      for (Index index : indexes.getOrDefault(name, List.of())) {
+        if (index.unique() && !index.columns().contains(TableDefinition.ROW_NUMBER)) {
+          unique.put(index.name(), index.columns().stream().filter(shown).toList());
         }
       }
       if (!own.isEmpty()) {
-        found.add(new Table(table, own, unique));
+        List<String> labelled =
+            columns.getOrDefault(name, List.of()).stream()
+                .filter(column -> column.type().kind().hasLabels())
+                .map(Attribute::name)
+                .toList();
+        found.add(new Table(table, own, unique, labelled));
       }
     }
     return found;
   }
 
-  private static MysqlColumn column(
-      TableName table, InformationSchema.Column column, List<String> checks) {
+  private static MysqlColumn column(Attribute column, List<String> checks) {
     String name = column.name();
-    MysqlType type =
-        Declared.parse(column.printed())
-            .map(MysqlType::of)
-            .orElseThrow(
-                () ->
-                    new OutfallException(
-                            ErrorCode.UNSUPPORTED,
-                            "column \"" + name + "\" has the unknown type " + column.printed())
-                        .hint("Read the table through --query, with a cast.")
-                        .about(table));
+    MysqlType type = MysqlType.of(column.type());
     // MariaDB's JSON is long text with this check.
     if (type.kind() == Kind.LONGTEXT
-        && column.collation().startsWith("utf8")
+        && type.collation().startsWith("utf8")
         && (checks.contains("json_valid(" + Sql.quote(name) + ")")
             || checks.contains("json_valid(" + StoredTable.backticked(name) + ")"))) {
       type = MysqlType.of(Kind.JSON, 0);
     }
-    return new MysqlColumn(name, type.asListed().collated(column.collation()), column.nullable());
+    return new MysqlColumn(name, type.asListed(), column.nullable());
   }
 }

@@ -27,24 +27,11 @@ final class CursorRows extends SqlCursor {
   CursorRows(TableRows rows, MysqlColumn cursor) {
     super(rows, rows.forms().field(rows.name(), cursor));
     // Labels sort by their numbers, and compare as text.
-    if (cursor.type().kind().hasLabels()
-        || (cursor.type().kind().family == Kind.Family.TEXT && isLabelled(rows, cursor))) {
+    if (cursor.type().kind().hasLabels() || rows.forms().passesForText(rows.name(), cursor)) {
       throw CursorPoll.wrongType(rows.name(), cursor.name());
     }
     this.rows = rows;
     this.cursor = cursor;
-  }
-
-  /** An enum passes for text in a query, and where the catalog cannot spell its labels. */
-  private static boolean isLabelled(TableRows rows, MysqlColumn column) {
-    String sql = "SELECT " + Sql.quote(column.name()) + " FROM " + rows.from() + " LIMIT 0";
-    return rows.snapshot()
-        .call(
-            wire -> {
-              Result result = new Result(wire, rows.forms().charsets, sql);
-              result.close();
-              return result.columns().get(0).labelled();
-            });
   }
 
   @Override

@@ -16,8 +16,6 @@ import dev.outfall.mysql.catalog.Listed;
 import dev.outfall.mysql.catalog.Rights;
 import dev.outfall.mysql.client.MysqlSession;
 import dev.outfall.mysql.client.Server;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -36,10 +34,6 @@ public final class MysqlSource implements SourceDatabase<Listed> {
               "Accepts that the user may read only some columns. Otherwise such a table is refused.")
           .withDefault("false");
   private static final String CLOCK = "SELECT CAST(UNIX_TIMESTAMP(NOW(6)) * 1000000 AS SIGNED)";
-  private static final String OPEN =
-      """
-      SELECT trx_mysql_thread_id, trx_started FROM information_schema.innodb_trx
-      WHERE trx_rows_modified > 0""";
 
   public final ValueForms forms;
   private final Server server;
@@ -136,17 +130,9 @@ public final class MysqlSource implements SourceDatabase<Listed> {
         .map(micros -> Instant.EPOCH.plus(Long.parseLong(micros), ChronoUnit.MICROS));
   }
 
-  /** The server does not say to which tables they have written, and tells few users at all. */
   @Override
   public Optional<OpenTransactions> afterBounds(boolean many) {
-    List<OpenTransaction> open = new ArrayList<>();
-    try {
-      open.addAll(session().query(OPEN, MysqlSource::transaction));
-    } catch (OutfallException e) {
-      if (e.code() != ErrorCode.ACCESS_DENIED) {
-        throw e;
-      }
-    }
+    List<OpenTransaction> open = OpenWriters.list(session(), many);
     return Optional.of((table, stored) -> open);
   }
 
@@ -163,12 +149,6 @@ public final class MysqlSource implements SourceDatabase<Listed> {
   @Override
   public void close() {
     server.close();
-  }
-
-  private static OpenTransaction transaction(ResultSet row) throws SQLException {
-    String connection = row.getString(1);
-    return new OpenTransaction(
-        connection + " " + row.getString(2), "connection " + connection, false);
   }
 
   /**

@@ -36,14 +36,17 @@ final class RowHash {
                 "), 256), 15), 16, 10) AS SIGNED)"));
   }
 
-  /** Text that holds neither a comma nor just an N, and is short. A FLOAT prints six digits. */
+  /** Text that holds neither a comma nor just an N, and is short. */
   private static String spelled(MysqlColumn column) {
     String value = "query." + Sql.quote(column.name());
     return switch (column.type().kind().family) {
       case INTEGER, YEAR, DECIMAL, MOMENT, TIME, PRINTED -> value;
-      case FLOAT -> "CAST(" + value + " AS DOUBLE)";
+      // A FLOAT prints six digits, and MySQL cuts a double short too, so what is left out follows.
+      case FLOAT ->
+          "CONCAT(%1$s, ' ', %1$s - CONCAT(%1$s))".formatted("CAST(" + value + " AS DOUBLE)");
       case BIT -> "HEX(" + value + ")";
-      case TEXT, LABELS, JSON, BYTES, OPAQUE -> "SHA2(CAST(" + value + " AS BINARY), 224)";
+      // In MariaDB, a cast would make NULL of a value that is larger than max_allowed_packet.
+      case TEXT, LABELS, JSON, BYTES, OPAQUE -> "SHA2(" + value + ", 224)";
     };
   }
 }

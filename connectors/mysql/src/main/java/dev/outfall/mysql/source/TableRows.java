@@ -45,7 +45,7 @@ public record TableRows(
 
   public static TableRows of(
       Snapshot snapshot, ValueForms forms, Catalog.Table table, List<String> key, String location) {
-    Resource resource = forms.resource(table.name(), table.columns(), key);
+    Resource resource = forms.resource(table, key);
     return new TableRows(snapshot, forms, resource, table, Optional.empty(), Optional.of(location));
   }
 

@@ -12,8 +12,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A statement of the user's, and the columns that the server says it yields. */
-record UserQuery(String sql, List<MysqlColumn> columns) {
+/**
+ * A statement of the user's, and the columns that the server says it yields.
+ *
+ * @param labelled the names of the enums and sets, which it describes as text
+ */
+record UserQuery(String sql, List<MysqlColumn> columns, List<String> labelled) {
 
   static UserQuery describe(MysqlSession session, Charsets charsets, String written) {
     // It must mean what it would in the user's own client, whose sql_mode is the server's.
@@ -33,13 +37,17 @@ record UserQuery(String sql, List<MysqlColumn> columns) {
         sql,
         result.columns().stream()
             .map(column -> new MysqlColumn(column.column().name(), column.type(), true))
+            .toList(),
+        result.columns().stream()
+            .filter(ResultColumn::labelled)
+            .map(column -> column.column().name())
             .toList());
   }
 
   TableRows rows(TableName name, Snapshot snapshot, ValueForms forms) {
     Listed view = new Listed(name, "VIEW", "", false, 0, 0);
-    Resource resource = forms.resource(view.name(), columns, List.of());
-    Catalog.Table table = new Catalog.Table(view, columns, Map.of());
+    Catalog.Table table = new Catalog.Table(view, columns, Map.of(), labelled);
+    Resource resource = forms.resource(table, List.of());
     return new TableRows(snapshot, forms, resource, table, Optional.of(this), Optional.empty());
   }
 }

@@ -11,6 +11,7 @@ import dev.outfall.api.TableName;
 import dev.outfall.jdbc.source.TextColumns;
 import dev.outfall.mysql.catalog.Charsets;
 import dev.outfall.mysql.catalog.InformationSchema;
+import dev.outfall.mysql.catalog.Kind;
 import dev.outfall.mysql.catalog.Listed;
 import dev.outfall.mysql.catalog.MysqlColumn;
 import dev.outfall.mysql.catalog.MysqlType;
@@ -36,6 +37,7 @@ public final class ValueForms {
   private final boolean zeroDatesAreNull;
   private final TextColumns asText;
   private final Map<TableName, Map<String, String>> defaults = new ConcurrentHashMap<>();
+  private final Map<TableName, List<String>> labelled = new ConcurrentHashMap<>();
 
   ValueForms(Options options, Charsets charsets) {
     this.charsets = charsets;
@@ -43,8 +45,16 @@ public final class ValueForms {
     asText = new TextColumns(options.find(AS_TEXT).orElse(List.of()));
   }
 
-  public Resource resource(TableName table, List<MysqlColumn> columns, List<String> key) {
-    return new Resource(table, columns.stream().map(c -> field(table, c)).toList(), key);
+  public Resource resource(Catalog.Table table, List<String> key) {
+    TableName name = table.name();
+    labelled.put(name, table.labelled());
+    return new Resource(name, table.columns().stream().map(c -> field(name, c)).toList(), key);
+  }
+
+  /** An enum passes for text in a query, and where the catalog cannot spell its labels. */
+  boolean passesForText(TableName table, MysqlColumn column) {
+    return column.type().kind().family == Kind.Family.TEXT
+        && labelled.getOrDefault(table, List.of()).contains(column.name());
   }
 
   public Field field(TableName table, MysqlColumn column) {
@@ -58,6 +68,9 @@ public final class ValueForms {
     }
     boolean nullable = column.nullable() || (date && zeroDatesAreNull && !text);
     Field field = column.type().field(column.name(), nullable, text);
+    if (passesForText(table, column)) {
+      field = FieldNote.BASE_TYPE.on(field, "enum");
+    }
     String given = defaults.getOrDefault(table, Map.of()).get(column.name());
     return given == null ? field : FieldNote.DEFAULT.on(field, given);
   }

@@ -77,7 +77,7 @@ public record Relation(
 
     @Override
     public Field described() {
-      Field field = PgTypes.TYPE.on(field(), type.name());
+      Field field = type.on(field());
       return type.base().equals("jsonb") ? FieldNote.UNIQUE_NAMES.on(field, "true") : field;
     }
   }

@@ -93,7 +93,13 @@ public final class TypeCatalog {
       String base,
       String unmodified,
       boolean pseudo,
-      Optional<String> element) {}
+      Optional<String> element) {
+    /** Returns a field with the notes that name this type. */
+    Field on(Field field) {
+      Field named = PgTypes.TYPE.on(field, name);
+      return name.equals(base) ? named : FieldNote.BASE_TYPE.on(named, base);
+    }
+  }
 
   public TypeCatalog(PgSession session) {
     this.session = session;
@@ -134,9 +140,7 @@ public final class TypeCatalog {
 
   /** Returns the field with the notes that let another PostgreSQL give it the same type. */
   Field annotate(Field field, Type type) {
-    return type.pseudo()
-        ? field
-        : TypeDefinition.on(PgTypes.TYPE.on(field, type.name()), definitions(type.oid()));
+    return type.pseudo() ? field : TypeDefinition.on(type.on(field), definitions(type.oid()));
   }
 
   /** Returns the field in which a column travels. Call it within {@link PgSession#qualifying}. */

@@ -12,6 +12,7 @@ import dev.outfall.jdbc.log.TablePosition;
 import dev.outfall.postgres.catalog.TypeDefinition;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -175,7 +176,9 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
               : dropped.keep(this, was.archive());
       compareColumns(now, was);
       now.leaves().forEach((id, leaf) -> compareLeaf(id, leaf, was, taken));
-      definition = Optional.of(PgFingerprint.Definition.of(now, key(), publication, archive));
+      definition =
+          Optional.of(
+              PgFingerprint.Definition.of(now, key(), publication, archive).orGuardsOf(was));
     } catch (OutfallException e) {
       // For the fresh copy.
       renames(now.columns().keySet(), now.columns()).forEach(this::rename);
@@ -190,6 +193,10 @@ final class CapturedTable extends FollowedTable<WalPoint, PgFingerprint> {
 
   private void compareColumns(TableState now, PgFingerprint.Definition was) {
     requireKey(now);
+    // Of two rows that shared the key meanwhile, the delete of one would remove both.
+    if (!was.guards().isEmpty() && Collections.disjoint(was.guards(), now.uniques().keySet())) {
+      unknownValues("the index that kept its key unique was dropped");
+    }
     columns.forEach(
         (column, number) -> {
           if (!now.columns().getOrDefault(column, number).equals(number)) {

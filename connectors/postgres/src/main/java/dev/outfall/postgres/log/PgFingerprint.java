@@ -31,7 +31,7 @@ public record PgFingerprint(
     Map<Long, Long> files,
     Optional<Definition> definition)
     implements Fingerprint {
-  static final int VERSION = 2;
+  static final int VERSION = 3;
 
   /** Whether the destination has rows of partitions that the source has dropped. Stored by name. */
   public enum Archive {
@@ -46,6 +46,7 @@ public record PgFingerprint(
    *
    * @param publication see {@link Publication#versions}
    * @param attributes by leaf, like the files and the toasts
+   * @param guards see {@link TableState#guardsOf}; empty in version 2
    */
   public record Definition(
       List<String> key,
@@ -54,7 +55,8 @@ public record PgFingerprint(
       Map<Long, Long> toasts,
       Map<Long, Long> spellings,
       long horizon,
-      Archive archive) {
+      Archive archive,
+      List<Long> guards) {
     static Definition of(TableState table, List<String> key, long publication, Archive archive) {
       return new Definition(
           key,
@@ -63,11 +65,20 @@ public record PgFingerprint(
           table.byLeaf(TableState.Leaf::toast),
           table.spellings(),
           table.horizon(),
-          archive);
+          archive,
+          table.guardsOf(key));
+    }
+
+    /** While the stream has yet to meet a rename, the key has a name that no index has. */
+    Definition orGuardsOf(Definition was) {
+      List<Long> known = guards.isEmpty() ? was.guards : guards;
+      return new Definition(
+          key, publication, attributes, toasts, spellings, horizon, archive, known);
     }
 
     Definition withKey(List<String> other) {
-      return new Definition(other, publication, attributes, toasts, spellings, horizon, archive);
+      return new Definition(
+          other, publication, attributes, toasts, spellings, horizon, archive, guards);
     }
   }
 
@@ -114,6 +125,7 @@ public record PgFingerprint(
       writeNumbers(out, definition.get().spellings);
       out.writeLong(definition.get().horizon);
       out.writeUTF(definition.get().archive.name());
+      Stored.writeList(out, definition.get().guards, DataOutputStream::writeLong);
     }
   }
 
@@ -138,7 +150,8 @@ public record PgFingerprint(
                   readNumbers(in),
                   readNumbers(in),
                   in.readLong(),
-                  Archive.valueOf(in.readUTF())));
+                  Archive.valueOf(in.readUTF()),
+                  version > 2 ? Stored.readList(in, DataInputStream::readLong) : List.of()));
     }
     return new PgFingerprint(oid, membership, columns, lastColumn, files, definition);
   }

@@ -11,6 +11,7 @@ import dev.outfall.jdbc.log.CatalogTable;
 import dev.outfall.jdbc.log.Subscription;
 import dev.outfall.postgres.client.PgSession;
 import dev.outfall.postgres.source.Listed;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -18,6 +19,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -36,6 +38,8 @@ import java.util.stream.Stream;
  * @param leaves where its rows lie: its partitions, or itself
  * @param spellings a hash for each label of an enum and each row type in its columns, by its
  *     number. When one changes, so does the text of values that nobody has written
+ * @param uniques the columns of each unique index, by its number and by that of its constraint,
+ *     which outlasts REINDEX CONCURRENTLY
  */
 record TableState(
     TableName name,
@@ -50,7 +54,8 @@ record TableState(
     boolean policed,
     long horizon,
     Map<Long, Leaf> leaves,
-    Map<Long, Long> spellings)
+    Map<Long, Long> spellings,
+    Map<Long, List<String>> uniques)
     implements CatalogTable {
   private static final String KEY =
       """
@@ -117,6 +122,14 @@ record TableState(
       FROM used JOIN pg_type t ON t.oid = id
         JOIN pg_attribute ON attrelid = typrelid AND attnum > 0 AND NOT attisdropped
       GROUP BY 1, 2""";
+  private static final String UNIQUES =
+      """
+      SELECT indrelid, id, attname FROM pg_index
+        JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey[0:indnkeyatts - 1]),
+        LATERAL (VALUES (indexrelid) UNION ALL SELECT oid FROM pg_constraint
+          WHERE conrelid = indrelid AND conindid = indexrelid AND contype IN ('p', 'u')) AS ids (id)
+      WHERE indrelid = ANY (?::oid[]) AND indisunique AND indimmediate AND indisvalid
+        AND indpred IS NULL AND indexprs IS NULL""";
 
   /**
    * A relation that holds rows.
@@ -175,7 +188,8 @@ record TableState(
               row.getBoolean(9),
               row.getLong(11),
               new LinkedHashMap<>(),
-              new LinkedHashMap<>());
+              new LinkedHashMap<>(),
+              new TreeMap<>());
         };
     session.query(TABLES, table, generated, oids).forEach(state -> found.put(state.oid(), state));
     Session.RowReader<Boolean> leaf =
@@ -202,7 +216,23 @@ record TableState(
             SPELLINGS, r -> new long[] {r.getLong(1), r.getLong(2), r.getLong(3)}, oids)) {
       Optional.ofNullable(found.get(row[0])).ifPresent(root -> root.spellings.put(row[1], row[2]));
     }
+    for (List<String> row : session.query(UNIQUES, Session::texts, oids)) {
+      Optional.ofNullable(found.get(Long.valueOf(row.get(0))))
+          .ifPresent(
+              root ->
+                  root.uniques
+                      .computeIfAbsent(Long.valueOf(row.get(1)), id -> new ArrayList<>())
+                      .add(row.get(2)));
+    }
     return found;
+  }
+
+  /** Returns the numbers of what keeps a key unique. */
+  List<Long> guardsOf(List<String> some) {
+    return uniques.entrySet().stream()
+        .filter(unique -> some.containsAll(unique.getValue()))
+        .map(Map.Entry::getKey)
+        .toList();
   }
 
   String sql() {

@@ -63,6 +63,22 @@ final class PgObjects {
       UNION ALL SELECT root, 'replica identity of ' || name, format('ALTER TABLE %%s REPLICA IDENTITY %%s', name, CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING'
           ELSE (SELECT format('USING INDEX %%I', i.relname) FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = r.oid AND indisreplident) END), 'DEPENDENTS', 102
         FROM r WHERE relkind IN ('r', 'p') AND relreplident <> 'd'
+      UNION ALL SELECT root, 'settings of ' || name, format('ALTER TABLE %%s%%s %%s', CASE relkind WHEN 'm' THEN '' ELSE 'ONLY ' END, name, string_agg(action, ', ' ORDER BY action)), 'DEPENDENTS', 102
+        FROM r, LATERAL (
+          SELECT format('ALTER %%I SET ', attname) || unnest(ARRAY['STATISTICS ' || nullif(attstattarget, -1), '(' || array_to_string(attoptions, ', ') || ')',
+              'STORAGE ' || CASE nullif(attstorage, typstorage) WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END,
+              'COMPRESSION ' || CASE to_jsonb(a) ->> 'attcompression' WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END])
+            FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid WHERE attrelid = r.oid AND attnum > 0
+          UNION ALL SELECT format('CLUSTER ON %%I', i.relname) FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = r.oid AND indisclustered
+          UNION ALL SELECT 'SET (toast.' || unnest(reloptions) || ')' FROM pg_class WHERE oid = r.reltoastrelid
+        ) AS actions (action) WHERE relkind IN ('r', 'p', 'm') AND action IS NOT NULL GROUP BY root, name, relkind
+      UNION ALL SELECT 0, format('default of %%s.%%I', name, attname), format('ALTER VIEW %%s ALTER %%I SET DEFAULT %%s', name, attname, pg_get_expr(adbin, adrelid)), 'DEPENDENTS', 102
+        FROM r JOIN pg_attrdef ON adrelid = r.oid JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum WHERE relkind = 'v'
+      UNION ALL SELECT 0, 'collation of ' || what, 'COLLATE ' || own::regcollation, '', 0 FROM (
+          SELECT 'domain ' || t.oid::regtype, typcollation, typbasetype FROM pg_type t WHERE %2$s
+          UNION ALL SELECT format('attribute %%s.%%I', name, attname), attcollation, atttypid FROM r JOIN pg_attribute ON attrelid = oid WHERE relkind = 'c'
+        ) AS collated (what, own, base) JOIN pg_type ON oid = base AND typcollation <> own
+      UNION ALL SELECT root, 'tie of ' || name || ' to its type', format('ALTER TABLE %%s OF %%s', name, reloftype::regtype), 'DEPENDENTS', 102 FROM r WHERE reloftype <> 0
       UNION ALL SELECT 0, 'publication ' || pubname, format('CREATE PUBLICATION %%I%%s', pubname,
           (SELECT ' FOR TABLE ' || string_agg(format('%%I.%%I', schemaname, tablename), ', ') FROM pg_publication_tables t WHERE t.pubname = p.pubname)), '', 0
         FROM pg_publication p WHERE pubname !~ '^_?outfall'

@@ -49,7 +49,7 @@ final class Gathering {
         parts.stream().anyMatch(part -> part.target().policy().onlyIfEmpty())
             && PgCheckpoints.readable(session).stream()
                 .noneMatch(table -> PartWriter.hasCommitted(table.peek(), commit.epoch()));
-    for (List<Load> round : rounds(session, parts, first)) {
+    for (List<Load> round : rounds(destination, parts, first)) {
       new Switchover(destination, round, BadRows.refusing(session, context)).run();
     }
   }
@@ -60,7 +60,7 @@ final class Gathering {
    *
    * @param first whether the job has committed nothing yet
    */
-  private static List<List<Load>> rounds(PgSession session, List<Load> parts, boolean first) {
+  private static List<List<Load>> rounds(Destination destination, List<Load> parts, boolean first) {
     Map<String, List<Gathering>> byTable = new LinkedHashMap<>();
     for (Load part : parts) {
       List<Gathering> all = byTable.computeIfAbsent(part.target().sql(), name -> new ArrayList<>());
@@ -78,7 +78,8 @@ final class Gathering {
         }
         Target target = all.get(i).target(first && i == 0, !replaced);
         replaced |= target.replaces();
-        rounds.get(i).add(all.get(i).load(session, target));
+        KeySpellings.check(destination, all.get(i).parts);
+        rounds.get(i).add(all.get(i).load(destination.session(), target));
       }
     }
     return rounds;
@@ -156,7 +157,7 @@ final class Gathering {
   }
 
   /** In halves, since the server goes one call deeper for each link of a chain. */
-  private static String union(List<String> queries) {
+  static String union(List<String> queries) {
     int half = queries.size() / 2;
     return "("
         + (half == 0

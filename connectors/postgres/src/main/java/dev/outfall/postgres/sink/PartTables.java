@@ -22,8 +22,9 @@ final class PartTables {
       """
       SELECT nspname, relname, obj_description(c.oid, 'pg_class')
       FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-      WHERE relname ~ '^_outfall_part_[0-9a-f]{32}$' AND relkind = 'r'
-        AND pg_has_role(relowner, 'USAGE')""";
+      WHERE relname ~ '^%s$' AND relkind = 'r'
+        AND pg_has_role(relowner, 'USAGE')"""
+          .formatted(KeySpellings.NAME.pattern());
 
   private PartTables() {}
 

@@ -95,12 +95,14 @@ final class PgPartWriter extends PartWriter<Target, Load> {
       destination.commit();
     }
     Stage.Table table =
-        new Stage.Table(PartTables.schemaFor(destination, target), PartNote.newName());
+        new Stage.Table(
+            PartTables.schemaFor(destination, target), KeySpellings.newPartName(context));
     // A dead letter that is read back from here must have its values as they came.
     List<String> types =
         context.toleratesBadRows()
             ? target.naturalTypes()
-            : DirectCopy.stagingTypes(target, destination.existing(target.sql()));
+            : KeySpellings.keptIn(
+                target, DirectCopy.stagingTypes(target, destination.existing(target.sql())));
     staging(table.sql());
     destination
         .session()
