@@ -351,6 +351,50 @@ class KafkaSourceTest extends TopicCase {
         .containsExactly("64|64|64|7");
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"INCREMENTAL", "CDC"})
+  void aKeyThatRepeatsAHiddenValueOnlyLaterStopsTheRunThen(ReadMode mode) {
+    KAFKA.create(topic, 1);
+    send("user-1", "{'email':'ada@a.org','n':7}");
+    Pipeline load = read(mode, "metadata=key").maskKey("k").mask("email").exclude("n");
+    load.run();
+    send("user-2", "{'email':'bob@a.org','n':2}");
+    load.run();
+    send("user-cyd@a.org", "{'email':'cyd@a.org','n':7}");
+
+    for (int run = 0; run < 2; run++) {
+      assertThatThrownBy(load::run).hasMessageContainingAll("\"email\"", "Add --mask _key");
+    }
+    assertThat(rows("SELECT _key FROM t ORDER BY 1")).containsExactly("user-1", "user-2");
+    load.set("rename", "_key=_key").run();
+    assertThat(rows("SELECT count(*) FROM t")).containsExactly("3");
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"FULL", "INCREMENTAL", "CDC"})
+  void soDoesOneKeyAmongOthersThatRepeatsANestedValue(ReadMode mode) {
+    KAFKA.create(topic, 1);
+    send("user-1", "{'id':'a','user':{'mails':['ada@a.org'],'age':30}}");
+    send("bob@a.org", "{'id':'b','user':{'mails':['bob@a.org'],'age':40}}");
+
+    assertThatThrownBy(read(mode, "metadata=key").exclude("user")::run)
+        .hasMessageContainingAll("\"user\"", "Add --mask _key");
+  }
+
+  @Test
+  void aLaterKeyThatRepeatsAnOpenValueChangesNothing() {
+    KAFKA.create(topic, 1);
+    send("user-1", "{'email':'ada@a.org','phone':'555 0100'}");
+    Pipeline load = read(ReadMode.CDC).exclude("phone");
+    load.run();
+    send("bob@a.org", "{'email':'bob@a.org','phone':'555 0101'}");
+    load.run();
+    send("user-1", null);
+    load.run();
+
+    assertThat(rows("TABLE t")).containsExactly("bob@a.org|bob@a.org");
+  }
+
   @Test
   void aKeyThatOnlyHappensToHoldAHiddenValueArrivesOnRequest() {
     KAFKA.create(topic, 1);

@@ -230,7 +230,7 @@ final class ChangeTable {
         change -> {
           columns.see(change.row());
           columns.see(change.key);
-          columns.seeRepeats(change);
+          columns.seeRepeats(change, true);
           first.compareAndSet(null, change);
           if (parser.envelopes) {
             Map<?, ?> earliest = requireNonNull(first.get()).row().members();
@@ -322,6 +322,7 @@ final class ChangeTable {
     }
     columns.see(change.row());
     columns.see(change.key);
+    columns.seeRepeats(change, false);
     if (columns.isUnsettled()) {
       Resource before = resource;
       if (change.row().type() == null) {

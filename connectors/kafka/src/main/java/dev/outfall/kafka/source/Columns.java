@@ -83,13 +83,14 @@ final class Columns {
             });
   }
 
-  /** Takes a record of the first look at a topic. A later poll may be too small to judge by. */
-  void seeRepeats(Change change) {
-    if (!change.key.isObject() || beside.containsKey(Metadata.KEY.column)) {
-      inKey.see(change.after, change.key.value());
+  /** Takes a record, and whether it is of the first look at a topic. */
+  void seeRepeats(Change change, boolean first) {
+    // After the first look, a plain key may become the table's key.
+    if (beside.containsKey(Metadata.KEY.column) || (first && changes && !change.key.isObject())) {
+      unsettled |= inKey.see(change.row(), change.key.value(), first);
     }
     if (beside.containsKey(Metadata.HEADERS.column)) {
-      inHeaders.see(change.after, Metadata.HEADERS.of(change, ColumnType.JSON));
+      unsettled |= inHeaders.see(change.row(), Metadata.HEADERS.of(change, ColumnType.JSON), first);
     }
   }
 

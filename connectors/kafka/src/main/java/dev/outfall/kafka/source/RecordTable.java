@@ -58,9 +58,7 @@ final class RecordTable implements SourceTable {
         stored.isEmpty(),
         change -> {
           columns.see(change.after);
-          if (stored.isEmpty()) {
-            columns.seeRepeats(change);
-          }
+          columns.seeRepeats(change, stored.isEmpty());
           return true;
         });
     columns.settle(stored.isEmpty());
