@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a user may change between two runs of a pipeline: its flags, and its table. */
 class ContinuityTest extends SourcesCase {
@@ -103,8 +104,9 @@ class ContinuityTest extends SourcesCase {
     assertThat(to.sql("select id from t")).isEqualTo("3");
   }
 
-  @Test
-  void aKeyedReadOfFilesStopsThereToo() throws IOException {
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aKeyedReadOfFilesStopsThereToo(boolean hasNewFile) throws IOException {
     create(Read.SQLITE_POLL, ROWS);
     Path inbox = Files.createDirectory(folder.resolve("in"));
     Pipeline pipeline =
@@ -112,12 +114,33 @@ class ContinuityTest extends SourcesCase {
     Files.writeString(inbox.resolve("1.csv"), "id,v\n1,a\n");
     pipeline.write(WriteMode.UPSERT).key("id").run();
     to.sql("delete from t");
-    Files.writeString(inbox.resolve("2.csv"), "id,v\n2,b\n");
+    if (hasNewFile) {
+      Files.writeString(inbox.resolve("2.csv"), "id,v\n2,b\n");
+    }
 
     assertThatThrownBy(pipeline::run).hasMessageContainingAll("was emptied", "--table in");
     pipeline.table("in").reset(false);
     pipeline.run();
-    assertThat(to.sql("select id from t order by id")).isEqualTo("1\n2");
+    assertThat(to.sql("select id from t order by id")).isEqualTo(hasNewFile ? "1\n2" : "1");
+
+    to.sql("delete from t");
+    assertThat(pipeline.write(WriteMode.APPEND).run().rowsRead()).isZero();
+  }
+
+  @Test
+  void aFollowerOfFilesStopsBeforeItWritesToOne() throws IOException {
+    create(Read.POSTGRESQL_POLL, ROWS);
+    Path inbox = Files.createDirectory(folder.resolve("in"));
+    Files.writeString(inbox.resolve("1.csv"), "id,v\n1,a\n");
+    Pipeline pipeline =
+        Pipeline.from(inbox + "/*.csv").to(to.address()).into("t").read(ReadMode.INCREMENTAL);
+    Run run = follow(pipeline.write(WriteMode.UPSERT).key("id"));
+    to.sql("delete from t");
+    Path next = Files.writeString(folder.resolve("2.csv"), "id,v\n2,b\n");
+    Files.move(next, inbox.resolve("2.csv"));
+
+    assertThat(run.await().error().orElseThrow()).hasMessageContaining("was emptied");
+    assertThat(to.sql("select count(*) from t")).isEqualTo("0");
   }
 
   @Test

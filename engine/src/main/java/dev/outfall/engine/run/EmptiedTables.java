@@ -1,15 +1,23 @@
 package dev.outfall.engine.run;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.outfall.api.Batch;
+import dev.outfall.api.Resource;
+import dev.outfall.api.TableName;
 import dev.outfall.api.sink.RowCounter;
 import dev.outfall.api.sink.WriteMode;
 import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.error.Errors;
+import dev.outfall.engine.job.TableRules;
 import dev.outfall.engine.plan.TablePlan;
 import dev.outfall.engine.plan.TableWrite;
 import dev.outfall.engine.write.Lane;
 import dev.outfall.engine.write.SinkSession;
 import java.util.List;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 
 /**
  * Stops a keyed incremental read whose table someone else has emptied, as no poll would bring those
@@ -37,7 +45,36 @@ final class EmptiedTables {
       if (checkpoints.positions().find(plan.name()).isEmpty()) {
         counts.clear(plan.name());
       } else if (isWatched(plan) && (first || plan.lead().from.estimatedRows().orElse(1) > 0)) {
-        attempt.failure.interruptibly(() -> attempt.fanOut.inTurn(plan, this::refuse));
+        BiConsumer<SinkSession, TableWrite> look =
+            (session, write) -> refuse(session, write.name(), write.to.name(), write.policy.mode());
+        attempt.failure.interruptibly(() -> attempt.fanOut.inTurn(plan, look));
+      }
+    }
+    if (watches && first && attempt.job.input().cursors().isEmpty()) {
+      refuseAmongIdle(plans);
+    }
+  }
+
+  /** A poll of files offers only the tables that have new ones. */
+  private void refuseAmongIdle(List<TablePlan> offered) {
+    Set<TableName> busy = offered.stream().map(TablePlan::name).collect(toSet());
+    TableRules rules = attempt.job.rules();
+    for (TableName table : checkpoints.positions().tables()) {
+      if (!busy.contains(table) && attempt.tableQueue.selection().covers(table)) {
+        Resource written = checkpoints.positions().written(table).orElseThrow();
+        Consumer<SinkSession> look =
+            session ->
+                refuse(
+                    session,
+                    table,
+                    written.name(),
+                    rules
+                        .mode()
+                        .writeMode(
+                            rules.of(table),
+                            session.destination.capabilities(),
+                            !written.key().isEmpty()));
+        attempt.failure.interruptibly(() -> attempt.fanOut.inTurn(look));
       }
     }
   }
@@ -74,18 +111,18 @@ final class EmptiedTables {
     return watches && plan.writes().stream().anyMatch(write -> write.policy.mode().needsKey());
   }
 
-  private void refuse(SinkSession session, TableWrite write) {
-    if (write.policy.mode().needsKey()
-        && checkpoints.of(session).get(StateKey.ROWS).containsKey(write.name().qualified())
+  private void refuse(SinkSession session, TableName table, TableName there, WriteMode mode) {
+    if (mode.needsKey()
+        && checkpoints.of(session).get(StateKey.ROWS).containsKey(table.qualified())
         && session.sink instanceof RowCounter counter
-        && counter.countRows(write.to.name(), 1).orElse(1) == 0) {
-      throw Errors.conflict("the table " + write.to.name() + " has a checkpoint, but was emptied")
-          .about(write.name())
+        && counter.countRows(there, 1).orElse(1) == 0) {
+      throw Errors.conflict("the table " + there + " has a checkpoint, but was emptied")
+          .about(table)
           .hint(
               "To copy it afresh, run %s.%s"
                   .formatted(
-                      Errors.resetOf(write.name()),
-                      write.destination.takes(WriteMode.APPEND)
+                      Errors.resetOf(table),
+                      session.destination.takes(WriteMode.APPEND)
                           ? " If it is emptied on purpose, pass --write append."
                           : ""));
     }

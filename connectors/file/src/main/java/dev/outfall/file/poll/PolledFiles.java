@@ -39,8 +39,12 @@ record PolledFiles(
 
   @Override
   public OptionalLong estimatedRows() {
-    return OptionalLong.of(
-        table.estimatedRows().orElse(0) - files.stream().mapToLong(NewFile::done).sum());
+    long done = files.stream().mapToLong(NewFile::done).sum();
+    // An estimate from a sample may fall short of what has been read.
+    return table.estimatedRows().stream()
+        .map(all -> all - done)
+        .filter(left -> left >= 0)
+        .findFirst();
   }
 
   @Override
