@@ -1,10 +1,13 @@
 package dev.outfall.engine.cluster;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.outfall.api.Address;
 import dev.outfall.api.ColumnType;
 import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
+import dev.outfall.api.VersionedBytes;
 import dev.outfall.api.sink.Capabilities.Durability;
 import dev.outfall.api.sink.Capabilities.Feature;
 import dev.outfall.api.sink.DestinationResolver;
@@ -44,6 +47,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -206,6 +210,22 @@ public final class ClusterSink<T> implements Serializable {
   /** Whether the job's checkpoint in the destination keeps the versions of its deletes. */
   public boolean keepsDeletes() {
     return streaming && holdsCheckpoint && DeletedVersions.matter(policy);
+  }
+
+  /** Whether every destination keeps the job's checkpoint, and so its masks, with each commit. */
+  public boolean holdsCheckpoint() {
+    return holdsCheckpoint;
+  }
+
+  /**
+   * Refuses to go on under other masks than the job's own state records. Some destinations keep no
+   * such record, and none has one before the first commit.
+   *
+   * @return the record to keep in that state, unless the table has neither a mask nor a key
+   */
+  public Optional<VersionedBytes> holdToMasks(String lineage, Optional<VersionedBytes> record) {
+    String where = lineage + " " + factory.normalize(ClusterOptions.address(options));
+    return masks.holdTo(record, UUID.nameUUIDFromBytes(where.getBytes(UTF_8)).toString());
   }
 
   /** Opens one of so many writers. Its first rows commit in this epoch or a later one. */

@@ -1,15 +1,19 @@
 package dev.outfall.engine.cluster;
 
+import dev.outfall.api.Checkpoint;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
+import dev.outfall.api.VersionedBytes;
 import dev.outfall.engine.checkpoint.StateKey;
 import dev.outfall.engine.error.Errors;
 import dev.outfall.engine.value.Mask;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -71,5 +75,20 @@ record ColumnMasks(String table, Map<String, String> notes, List<String> key)
     return Stream.concat(earlier.stream().filter(old -> known.contains(old.lineage())), own)
         .distinct()
         .toList();
+  }
+
+  /** Refuses a misfit with what a runner has stored, and returns what it should store now. */
+  Optional<VersionedBytes> holdTo(Optional<VersionedBytes> stored, String lineage) {
+    List<Written> earlier =
+        stored
+            .map(bytes -> STORED.in(new Checkpoint(Map.of(STORED.storedAs(), bytes))))
+            .orElse(List.of());
+    refuseMisfit(lineage, earlier);
+    Set<String> all = earlier.stream().map(Written::lineage).collect(Collectors.toSet());
+    return Optional.ofNullable(
+        STORED
+            .set(Checkpoint.START, after(earlier, lineage, all))
+            .positions()
+            .get(STORED.storedAs()));
   }
 }

@@ -33,6 +33,7 @@ final class FlinkWriter<T>
   private final ClusterSink<T> target;
   private final ClusterWriter<T> writer;
   private final String lineage;
+  private final Optional<VersionedBytes> masks;
   private final TaskInfo task;
   private final SinkWriterMetricGroup metrics;
   private final ProcessingTimeService time;
@@ -44,17 +45,20 @@ final class FlinkWriter<T>
   private boolean closed;
 
   /** One share of the writers' state. */
-  record State(String lineage, Optional<VersionedBytes> buffer) {
-    private static final int VERSION = 1;
+  record State(String lineage, Optional<VersionedBytes> buffer, Optional<VersionedBytes> masks) {
+    private static final int VERSION = 2;
 
     VersionedBytes toBytes() {
       return VersionedBytes.write(
-          VERSION,
+          masks.isEmpty() ? 1 : VERSION,
           out -> {
             out.writeUTF(lineage);
             out.writeBoolean(buffer.isPresent());
             if (buffer.isPresent()) {
               buffer.get().writeTo(out);
+            }
+            if (masks.isPresent()) {
+              masks.get().writeTo(out);
             }
           });
     }
@@ -65,7 +69,10 @@ final class FlinkWriter<T>
           in ->
               new State(
                   in.readUTF(),
-                  in.readBoolean() ? Optional.of(VersionedBytes.readFrom(in)) : Optional.empty()));
+                  in.readBoolean() ? Optional.of(VersionedBytes.readFrom(in)) : Optional.empty(),
+                  stored.version() > 1
+                      ? Optional.of(VersionedBytes.readFrom(in))
+                      : Optional.empty()));
     }
   }
 
@@ -95,6 +102,7 @@ final class FlinkWriter<T>
     time = context.getProcessingTimeService();
     List<State> states = restored.stream().map(State::of).toList();
     lineage = states.isEmpty() ? freshLineage : states.get(0).lineage();
+    masks = target.holdToMasks(lineage, states.stream().findFirst().flatMap(State::masks));
     long first = target.isStreaming() ? context.getRestoredCheckpointId().orElse(0) + 1 : 0;
     writer =
         target.openWriter(
@@ -146,14 +154,14 @@ final class FlinkWriter<T>
   @Override
   public List<VersionedBytes> snapshotState(long checkpointId) {
     writer.begin(new Epoch(target.name(), lineage, checkpointId + 1));
-    // Flink deals these out, and each writer must get the lineage however many there will be.
+    // Flink deals these out, and each writer must get one, however many there will be.
     int shares = task.getMaxNumberOfParallelSubtasks();
     List<VersionedBytes> state =
         new ArrayList<>(
             Collections.nCopies(
                 shares / task.getNumberOfParallelSubtasks(),
-                new State(lineage, Optional.empty()).toBytes()));
-    state.add(new State(lineage, writer.saveBuffer()).toBytes());
+                new State(lineage, Optional.empty(), masks).toBytes()));
+    state.add(new State(lineage, writer.saveBuffer(), masks).toBytes());
     return state;
   }
 

@@ -14,7 +14,8 @@ import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Two spellings of one key may go to different writers, whose rows have no order. */
 class KeySpellingsTest extends FlinkCase {
@@ -23,9 +24,12 @@ class KeySpellingsTest extends FlinkCase {
 
   private final SharedDestination to = Kind.POSTGRESQL.create(Path.of(""));
 
-  @Test
-  void aKeyThatChangesItsCaseIsNotLost() {
-    to.sql("CREATE EXTENSION citext; CREATE TABLE t (k citext PRIMARY KEY)");
+  @ParameterizedTest
+  @ValueSource(strings = {"citext", "text COLLATE any_case"})
+  void aKeyThatChangesItsCaseIsNotLost(String type) {
+    to.sql(
+        "CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)");
+    to.sql("CREATE EXTENSION citext; CREATE TABLE t (k " + type + " PRIMARY KEY)");
     to.sql("INSERT INTO t SELECT 'key' || i FROM generate_series(0, 19) i");
 
     String failure = toUpperCase(3);
@@ -33,7 +37,8 @@ class KeySpellingsTest extends FlinkCase {
     assertThat(failure).contains("are one key to the table", "one writer");
 
     assertThat(toUpperCase(1)).isEmpty();
-    assertThat(to.sql("SELECT count(*) FROM t WHERE k::text ~ '^KEY'")).isEqualTo("20");
+    assertThat(to.sql("SELECT count(*) FROM t WHERE k::text COLLATE \"C\" ~ '^KEY'"))
+        .isEqualTo("20");
   }
 
   private String toUpperCase(int writers) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.outfall.engine.Rows;
 import dev.outfall.fixtures.FaultySinks;
+import dev.outfall.fixtures.Programs;
 import dev.outfall.fixtures.SharedDestination;
 import dev.outfall.fixtures.SharedDestination.Kind;
 import java.util.Map;
@@ -26,6 +27,7 @@ class RecoveryTest extends FlinkCase {
   private static final int ROWS = 60_000;
   private static final String EACH_ONCE = "60000|60000|1|60000";
   private static final AtomicLong SEEN = new AtomicLong();
+  private static final String SECRET = "OUTFALL_MASK_KEY";
   // Rows trickle until this says that the test has done what it needs a running job for.
   private static volatile BooleanSupplier hurry = () -> true;
 
@@ -158,6 +160,34 @@ class RecoveryTest extends FlinkCase {
         .sinkTo(OutfallSink.of(Rows.converter("events", Versioned.class, "id"), options))
         .uid("events");
     return environment;
+  }
+
+  @Test
+  void aJobGoesOnOnlyUnderTheSecretOfItsEarlierRows() {
+    SharedDestination to = Kind.POSTGRESQL.create(folder);
+    Map<String, String> options = Map.of("to", to.address(), "name", "n", "mask", "note");
+    try {
+      Programs.environment().put(SECRET, "one");
+      hurry = () -> false;
+      JobID first = submit(write(manual(2), options), "");
+      String pending = savepoint(first);
+      cancel(first);
+      hurry = () -> true;
+
+      Programs.environment().put(SECRET, "two");
+      assertThat(await(submit(write(manual(2), options), pending))).contains("another " + SECRET);
+      Programs.environment().put(SECRET, "one");
+      assertThat(await(submit(write(manual(2), options), pending))).isEmpty();
+    } finally {
+      Programs.environment().remove(SECRET);
+    }
+
+    assertThat(to.ids("events")).isEqualTo(EACH_ONCE);
+    to.sql("CREATE EXTENSION pgcrypto");
+    assertThat(
+            to.sql(
+                "SELECT bool_and(note = encode(hmac('row ' || id, 'one', 'sha256'), 'hex')) FROM events"))
+        .isEqualTo("t");
   }
 
   @Test

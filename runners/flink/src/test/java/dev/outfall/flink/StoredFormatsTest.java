@@ -18,8 +18,15 @@ class StoredFormatsTest {
 
   @Test
   void aWritersStateHasItsLineageAndBuffer() throws IOException {
-    FlinkWriter.State state = new FlinkWriter.State("line", Optional.of(INNER));
+    FlinkWriter.State state = new FlinkWriter.State("line", Optional.of(INNER), Optional.empty());
     assertThat(FlinkWriter.State.of(restore("flink-writer-1"))).isEqualTo(state);
+  }
+
+  @Test
+  void aWritersStateHasItsMasks() throws IOException {
+    FlinkWriter.State state = new FlinkWriter.State("line", Optional.empty(), Optional.of(INNER));
+    assertThat(FlinkWriter.State.of(restore("flink-writer-2"))).isEqualTo(state);
+    assertThat(FlinkWriter.State.of(state.toBytes())).isEqualTo(state);
   }
 
   @Test

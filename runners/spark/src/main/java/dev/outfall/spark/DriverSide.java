@@ -34,12 +34,12 @@ final class DriverSide implements BatchWrite, StreamingWrite {
 
   @Override
   public DataWriterFactory createBatchWriterFactory(PhysicalWriteInfo info) {
-    return tasks.of(info.numPartitions());
+    return tasks(info);
   }
 
   @Override
   public StreamingDataWriterFactory createStreamingWriterFactory(PhysicalWriteInfo info) {
-    return tasks.of(info.numPartitions());
+    return tasks(info);
   }
 
   /** Any number of attempts may prepare, since only the one whose message arrives is committed. */
@@ -87,4 +87,11 @@ final class DriverSide implements BatchWrite, StreamingWrite {
   /** Spark runs the batch again, and that commit clears what this try staged. */
   @Override
   public void abort(long batchId, WriterCommitMessage[] messages) {}
+
+  private TaskSide tasks(PhysicalWriteInfo info) {
+    if (sink.isStreaming()) {
+      QueryMasks.hold(sink, tasks.lineage());
+    }
+    return tasks.of(info.numPartitions());
+  }
 }

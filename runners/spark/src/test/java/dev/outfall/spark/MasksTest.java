@@ -1,35 +1,41 @@
 package dev.outfall.spark;
 
+import static dev.outfall.fixtures.Programs.environment;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.outfall.fixtures.RedisServer;
 import dev.outfall.fixtures.SharedDestination;
 import dev.outfall.fixtures.SharedDestination.Kind;
-import java.lang.reflect.Field;
 import java.nio.file.Files;
 import java.util.Map;
 import org.apache.spark.api.java.function.FilterFunction;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.streaming.DataStreamWriter;
 import org.apache.spark.sql.streaming.Trigger;
 import org.assertj.core.util.Throwables;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class MasksTest extends SparkCase {
   private static final String VARIABLE = "OUTFALL_MASK_KEY";
 
   private final SharedDestination to = Kind.POSTGRESQL.create(folder);
+  private String address = to.address();
+  private boolean foreachBatch;
   private int files;
 
   @BeforeEach
-  void setSecret() throws Exception {
+  void setSecret() {
     environment().put(VARIABLE, "one");
   }
 
   @AfterEach
-  void removeSecret() throws Exception {
+  void removeSecret() {
     environment().remove(VARIABLE);
   }
 
@@ -87,29 +93,43 @@ class MasksTest extends SparkCase {
     assertThat(to.sql("SELECT length(id), v FROM u")).isEqualTo("64|a");
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void soDoesOneWhoseDestinationHoldsNoCheckpoint(boolean throughFunction) throws Exception {
+    try (RedisServer redis = new RedisServer()) {
+      address = redis.address(0);
+      foreachBatch = throughFunction;
+      stream("mask", "id");
+      stream("mask", "id,v");
+
+      assertThatThrownBy(() -> stream("mask", "id"))
+          .hasMessageContaining("earlier rows of \"v\" were masked");
+      environment().put(VARIABLE, "two");
+      assertThatThrownBy(() -> stream("mask", "id,v"))
+          .hasMessageContaining("under another OUTFALL_MASK_KEY");
+      assertThat(redis.cli(0, "KEYS", "t:*")).hasLineCount(2);
+
+      environment().put(VARIABLE, "one");
+      stream("mask", "id,v");
+      assertThat(redis.cli(0, "KEYS", "t:*")).hasLineCount(5);
+    }
+  }
+
   /** Adds a row with a new key, and lets the one query go on. */
   private void stream(String... more) throws Exception {
     files++;
     Files.writeString(
         Files.createDirectories(folder.resolve("in")).resolve(files + ".csv"), files + ",a");
-    SPARK
-        .readStream()
-        .schema("id STRING, v STRING")
-        .csv(folder + "/in")
-        .writeStream()
-        .format("outfall")
-        .options(options(to.address(), more))
-        .options(Map.of("name", "n", "key", "id", "checkpointLocation", folder + "/query"))
+    Map<String, String> options = options(address, more);
+    options.putAll(Map.of("name", "n", "key", "id"));
+    DataStreamWriter<Row> writer =
+        SPARK.readStream().schema("id STRING, v STRING").csv(folder + "/in").writeStream();
+    (foreachBatch
+            ? writer.foreachBatch(ForeachBatch.<Row>of(options))
+            : writer.format("outfall").options(options))
+        .option("checkpointLocation", folder + "/query")
         .trigger(Trigger.AvailableNow())
         .start()
         .awaitTermination();
-  }
-
-  /** Returns this JVM's own variables, which its executors share. */
-  @SuppressWarnings("unchecked")
-  private static Map<String, String> environment() throws ReflectiveOperationException {
-    Field all = System.getenv().getClass().getDeclaredField("m");
-    all.setAccessible(true);
-    return (Map<String, String>) all.get(System.getenv());
   }
 }
