@@ -19,6 +19,11 @@ public enum WriteMode {
     return this != APPEND && this != REPLACE;
   }
 
+  /** Whether the result depends on the order of a key's rows. */
+  public boolean laterRowWins() {
+    return needsKey() && this != DELETE;
+  }
+
   /** Returns the word that users write. */
   @Override
   public String toString() {

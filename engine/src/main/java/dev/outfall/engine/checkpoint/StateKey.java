@@ -67,25 +67,31 @@ public record StateKey<T>(
   }
 
   public T in(Checkpoint checkpoint) {
-    VersionedBytes stored = checkpoint.positions().get(storedAs);
-    return decode.apply(
-        stored == null
-            ? List.of()
-            : stored.read(VERSION, in -> Stored.readList(in, from -> from.readUTF())));
+    return read(Optional.ofNullable(checkpoint.positions().get(storedAs)));
   }
 
   /** Returns the checkpoint with this item set. */
   public Checkpoint set(Checkpoint checkpoint, T value) {
-    List<String> words = encode.apply(value);
     Map<TableName, VersionedBytes> all = new HashMap<>(checkpoint.positions());
     all.remove(storedAs);
-    if (!words.isEmpty()) {
-      all.put(
-          storedAs,
-          VersionedBytes.write(
-              VERSION, out -> Stored.writeList(out, words, DataOutputStream::writeUTF)));
-    }
+    write(value).ifPresent(stored -> all.put(storedAs, stored));
     return new Checkpoint(all);
+  }
+
+  public T read(Optional<VersionedBytes> stored) {
+    return decode.apply(
+        stored
+            .map(bytes -> bytes.read(VERSION, in -> Stored.readList(in, from -> from.readUTF())))
+            .orElse(List.of()));
+  }
+
+  public Optional<VersionedBytes> write(T value) {
+    List<String> words = encode.apply(value);
+    return words.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            VersionedBytes.write(
+                VERSION, out -> Stored.writeList(out, words, DataOutputStream::writeUTF)));
   }
 
   public static <T> List<T> paired(List<String> words, BiFunction<String, String, T> join) {

@@ -20,7 +20,6 @@ import dev.outfall.api.sink.Sink;
 import dev.outfall.api.sink.SinkContext;
 import dev.outfall.api.sink.SinkFactory;
 import dev.outfall.api.sink.TableLookup;
-import dev.outfall.api.sink.WriteMode;
 import dev.outfall.api.sink.WritePolicy;
 import dev.outfall.api.source.SourceTable;
 import dev.outfall.engine.ReadMode;
@@ -99,7 +98,7 @@ public final class ClusterSink<T> implements Serializable {
     }
     Job job = job();
     name = job.name();
-    secret = secretOf(job);
+    secret = job.rules().secretNote();
     List<Sink> sinks =
         job.destinations().stream().map(destination -> destination.sinks().first).toList();
     try {
@@ -204,7 +203,7 @@ public final class ClusterSink<T> implements Serializable {
 
   /** Whether the result depends on the order of a key's rows. */
   public boolean laterRowWins() {
-    return policy.mode().needsKey() && policy.mode() != WriteMode.DELETE;
+    return policy.mode().laterRowWins();
   }
 
   /** Whether the job's checkpoint in the destination keeps the versions of its deletes. */
@@ -259,7 +258,7 @@ public final class ClusterSink<T> implements Serializable {
 
   /** Each machine takes the secret of the masks from its own environment. */
   void requireSameSecret(Job job) {
-    if (!secret.equals(secretOf(job))) {
+    if (!secret.equals(job.rules().secretNote())) {
       throw job.errors()
           .writing(
               Errors.usage(
@@ -277,11 +276,6 @@ public final class ClusterSink<T> implements Serializable {
     TablePlan plan = planner.ofChanges(table);
     TableLocations.refuseReserved(plan.lead().to.name());
     return plan;
-  }
-
-  /** Returns what tells one secret from another without showing it. */
-  private static String secretOf(Job job) {
-    return job.rules().mask().flatMap(mask -> Mask.NOTE.of(mask.field("", true))).orElse("");
   }
 
   private static Optional<String> inputOf(TableWrite write, String column) {

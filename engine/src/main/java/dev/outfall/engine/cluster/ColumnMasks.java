@@ -1,6 +1,5 @@
 package dev.outfall.engine.cluster;
 
-import dev.outfall.api.Checkpoint;
 import dev.outfall.api.Resource;
 import dev.outfall.api.TableName;
 import dev.outfall.api.VersionedBytes;
@@ -79,16 +78,9 @@ record ColumnMasks(String table, Map<String, String> notes, List<String> key)
 
   /** Refuses a misfit with what a runner has stored, and returns what it should store now. */
   Optional<VersionedBytes> holdTo(Optional<VersionedBytes> stored, String lineage) {
-    List<Written> earlier =
-        stored
-            .map(bytes -> STORED.in(new Checkpoint(Map.of(STORED.storedAs(), bytes))))
-            .orElse(List.of());
+    List<Written> earlier = STORED.read(stored);
     refuseMisfit(lineage, earlier);
     Set<String> all = earlier.stream().map(Written::lineage).collect(Collectors.toSet());
-    return Optional.ofNullable(
-        STORED
-            .set(Checkpoint.START, after(earlier, lineage, all))
-            .positions()
-            .get(STORED.storedAs()));
+    return STORED.write(after(earlier, lineage, all));
   }
 }

@@ -61,7 +61,9 @@ public record Shape(Map<String, String> flags) {
                     .forEach(column -> add.accept("--rename " + column, to)));
     own.cast().forEach((column, to) -> ofColumn.apply("--cast").accept(column, TypeNames.of(to)));
     own.maskKinds()
-        .forEach((column, kind) -> ofColumn.apply("--mask").accept(column, kind.name() + key(job)));
+        .forEach(
+            (column, kind) ->
+                ofColumn.apply("--mask").accept(column, kind.name() + job.rules().secretNote()));
     options
         .deletedColumn()
         .map(column -> own.sourceName(name, columns, column))
@@ -161,10 +163,6 @@ public record Shape(Map<String, String> flags) {
 
   private static String digestOf(String text) {
     return Digest.sha256(text).substring(0, 16);
-  }
-
-  private static String key(Job job) {
-    return job.rules().mask().flatMap(mask -> Mask.NOTE.of(mask.field("", true))).orElse("");
   }
 
   private static String spaced(String text) {

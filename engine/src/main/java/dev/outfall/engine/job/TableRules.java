@@ -50,6 +50,11 @@ public record TableRules(
     return Stream.concat(Stream.of(general), overrides.stream().map(ForTables::options));
   }
 
+  /** Returns what tells one secret of the masks from another without showing it. It is stored. */
+  public String secretNote() {
+    return mask.flatMap(own -> Mask.NOTE.of(own.field("", true))).orElse("");
+  }
+
   /** Whether captured changes are appended as rows, not applied. */
   public boolean keepsHistory() {
     return mode.keepsHistory(general);

@@ -155,14 +155,15 @@ final class TableReplay {
       RowWriter out) {
     Operation operation = letter.text("op").equals("delete") ? Operation.DELETE : Operation.INSERT;
     try {
-      Map<String, @Nullable Object> row = rowOf(letter);
+      Map<String, @Nullable Object> ofLetter = rowOf(letter);
+      Map<String, @Nullable Object> row = ofLetter;
       Map<String, @Nullable Object> now = byKey() ? present.get(identify(row)) : null;
       if (now != null) {
         Map<String, @Nullable Object> compared = BadRow.pick(now, row.keySet());
         source
             .transform
             .timeDependentColumns()
-            .forEach(name -> compared.replace(name, rowOf(letter).get(name)));
+            .forEach(name -> compared.replace(name, ofLetter.get(name)));
         boolean unchanged =
             BadRow.digest(compared).equals(letter.text("digest"))
                 || BadRow.digest(converted(compared)).equals(letter.text("digest"));
@@ -171,7 +172,7 @@ final class TableReplay {
                 .allMatch(
                     own ->
                         own.expression().isPresent()
-                            || rowOf(letter).containsKey(own.field().getName()));
+                            || ofLetter.containsKey(own.field().getName()));
         if (!sameFlags && !(unchanged && whole)) {
           throw Errors.badRow(
               "the source has another row, and nothing records the flags of the run: pass its --state, or run the pipeline again");

@@ -5,7 +5,6 @@ import dev.outfall.api.ErrorCode;
 import dev.outfall.api.OutfallException;
 import dev.outfall.api.Resource;
 import dev.outfall.api.sink.SinkContext;
-import dev.outfall.api.sink.WriteMode;
 import dev.outfall.jdbc.Sql;
 import dev.outfall.jdbc.sink.PartNote;
 import dev.outfall.postgres.apply.Fill;
@@ -104,7 +103,7 @@ final class KeySpellings {
 
   /** Returns none where the order of a key's rows does not matter. */
   private static List<String> textsOfKey(Target target) {
-    if (!target.keyed() || target.policy().mode() == WriteMode.DELETE) {
+    if (!target.policy().mode().laterRowWins()) {
       return List.of();
     }
     Resource rows = target.resource();
